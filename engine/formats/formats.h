@@ -1,0 +1,25 @@
+/* Model files to graphs. */
+#pragma once
+
+#include "graph/graph.h"
+
+/* How a file says that its picture input is fed: value = (pixel - mean) * scale. */
+typedef struct {
+    gboolean present;
+    gboolean bgr;
+    float mean[3], scale[3];
+} QnetInputHint;
+
+typedef struct {
+    QnetGraph *graph;   /* the caller's to free; not yet simplified */
+    const char *format; /* "onnx", "tflite", "ncnn", "awnn" or "espresso" */
+    QnetInputHint hint;
+} QnetModelFile;
+
+/* Reads a model of any format, with its side files. Errors name the file, the place and the
+ * cause. */
+gboolean qnet_formats_read_file(const char *path, QnetModelFile *file, GError **error);
+
+/* The same for a single-file format in memory. `name` is for messages. */
+gboolean qnet_formats_read_bytes(const char *name, GBytes *bytes, QnetModelFile *file,
+                                 GError **error);

@@ -1,0 +1,4 @@
+engine_sources += files(
+  'graph.c',
+  'grid.c',
+)

@@ -1,0 +1,38 @@
+/* Errors, shapes and facts about the library. */
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+#define QNET_API __attribute__((visibility("default")))
+
+#define QNET_ERROR (qnet_error_quark())
+QNET_API GQuark qnet_error_quark(void);
+
+typedef enum {
+    QNET_ERROR_NOT_FOUND,   /* a file is missing or cannot be read */
+    QNET_ERROR_INVALID,     /* a file or an argument is malformed */
+    QNET_ERROR_UNSUPPORTED, /* well formed, but not something that qnet runs */
+    QNET_ERROR_LIMIT,       /* larger than a documented limit */
+    QNET_ERROR_NO_MEMORY,
+} QnetError;
+
+#define QNET_MAX_RANK 6
+
+/* Outermost dimension first. In a declared shape, -1 is a size that the file leaves free. */
+typedef struct {
+    int rank;
+    int dims[QNET_MAX_RANK];
+} QnetShape;
+
+/* The library's version, such as "0.1.0". */
+QNET_API const char *qnet_version(void);
+
+/* The instruction set in use, such as "avx2": the processor's best, capped by QNET_CPU. */
+QNET_API const char *qnet_cpu_name(void);
+
+/* The cores that this process may use, given its affinity mask and its cgroup's quota. */
+QNET_API int qnet_usable_cores(void);
+
+G_END_DECLS

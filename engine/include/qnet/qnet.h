@@ -1,0 +1,10 @@
+/* libqnet: an int8 neural-network engine and face detector.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <qnet/common.h>
+#include <qnet/detector.h>
+#include <qnet/face.h>
+#include <qnet/frame.h>
+#include <qnet/model.h>
+#include <qnet/tracker.h>

@@ -1,0 +1,39 @@
+/* Turns each frame's detections into steady tracks. */
+#pragma once
+
+#include <qnet/face.h>
+#include <qnet/frame.h>
+
+G_BEGIN_DECLS
+
+/* The tracks of one stream. Use it from one thread at a time. Times are in nanoseconds. */
+typedef struct QnetTracker QnetTracker;
+
+typedef struct {
+    float threshold;  /* least score that starts a track */
+    gboolean instant; /* report a new track at once, without waiting to see it again */
+} QnetTrackOptions;
+
+QNET_API QnetTracker *qnet_tracker_new(void);
+QNET_API void qnet_tracker_free(QnetTracker *tracker);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetTracker, qnet_tracker_free)
+
+/* Ends every track, as after a seek. Ids are not used again. */
+QNET_API void qnet_tracker_reset(QnetTracker *tracker);
+
+/* The threshold to give the detector: weaker detections than `threshold` continue a track. */
+QNET_API float qnet_tracker_weak_threshold(float threshold);
+
+/* Call first for every frame, seen by the network or not. At a scene cut it resets the tracker
+ * and returns TRUE; detections from earlier frames must then be dropped. */
+QNET_API gboolean qnet_tracker_watch(QnetTracker *tracker, const QnetFrame *frame);
+
+/* Takes the detections in the frame at `time`, which may be older than the last report. */
+QNET_API void qnet_tracker_update(QnetTracker *tracker, QnetFaces detections, gint64 time,
+                                  const QnetTrackOptions *options);
+
+/* The faces in the frame at `time`, valid until the tracker's next call. Those that no detection
+ * at that very time supports are marked predicted. */
+QNET_API QnetFaces qnet_tracker_report(QnetTracker *tracker, gint64 time);
+
+G_END_DECLS

@@ -1,0 +1,22 @@
+kernel_args = ['-DQNET_SIMD=@0@'.format(get_option('simd').to_int())]
+
+# Each instruction set's flags and files. Only these files are compiled with those flags.
+kernel_levels = {
+  'c': [[], files('cpu.c')],
+}
+if get_option('simd') and host_machine.cpu_family() == 'x86_64'
+  kernel_levels += {
+  }
+elif get_option('simd') and host_machine.cpu_family() == 'aarch64'
+  kernel_levels += {
+  }
+endif
+
+kernel_libs = []
+foreach name, level : kernel_levels
+  kernel_libs += static_library('kernels-' + name, level[1],
+    c_args: kernel_args + level[0],
+    include_directories: '..',
+    gnu_symbol_visibility: 'hidden',
+  )
+endforeach

@@ -1,0 +1,3 @@
+foreach part : ['kernels', 'graph', 'formats', 'runtime', 'model', 'vision']
+  subdir(part)
+endforeach

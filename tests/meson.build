@@ -1,0 +1,10 @@
+test_env = environment()
+test_env.prepend('GST_PLUGIN_PATH', meson.project_build_root() / 'gst')
+test_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
+
+subdir('support')
+subdir('engine')
+subdir('gst')
+subdir('cli')
+subdir('fuzz')
+subdir('bench')
