@@ -1,1 +1,5 @@
-engine_sources += files()
+engine_sources += files(
+  'builder.c',
+  'files.c',
+  'numbers.c',
+)

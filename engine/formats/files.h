@@ -1,0 +1,30 @@
+/* Reading files that nobody vouches for. */
+#pragma once
+
+#include <glib.h>
+
+/* A file's contents, with its name for messages. Neither is owned. */
+typedef struct {
+    const char *name;
+    GBytes *bytes;
+} QnetSource;
+
+/* Reads a regular file of 1 to `max_size` bytes. A Git LFS pointer or a web page is refused as
+ * such. Errors start with the path. */
+GBytes *qnet_file_read(const char *path, gsize max_size, GError **error);
+
+/* The checks of qnet_file_read() for contents that are already in memory. */
+gboolean qnet_file_check(const QnetSource *source, gsize max_size, GError **error);
+
+/* The contents as valid UTF-8 with no byte-order mark, "\n" for every line end and no blanks at the
+ * end of a line. Lines keep their numbers. Errors start with the name. */
+char *qnet_file_to_text(const QnetSource *source, GError **error);
+
+/* qnet_file_read() followed by qnet_file_to_text(). */
+char *qnet_file_read_text(const char *path, gsize max_size, GError **error);
+
+/* The path of the file that `path` calls `name`. Refuses a name that leads to another folder. */
+char *qnet_file_beside(const char *path, const char *name, GError **error);
+
+/* `path` with the extension of its file name, if any, replaced by `extension`, such as ".bin". */
+char *qnet_file_with_extension(const char *path, const char *extension);
