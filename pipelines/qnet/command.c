@@ -1,0 +1,66 @@
+#include "command.h"
+
+#include <gst/gst.h>
+#include <stdio.h>
+#include <unistd.h>
+
+gboolean command_parse(GOptionContext *context, char **argv, GStrv *operands)
+{
+    *operands = NULL;
+    const GOptionEntry entries[] = {
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, operands},
+        {NULL},
+    };
+    g_option_context_add_main_entries(context, entries, NULL);
+
+    g_auto(GStrv) arguments = g_strdupv(argv);
+    g_autoptr(GError) error = NULL;
+    if (!g_option_context_parse_strv(context, &arguments, &error)) {
+        command_usage("%s", error->message);
+        return FALSE;
+    }
+    if (!*operands)
+        *operands = g_new0(char *, 1);
+    return TRUE;
+}
+
+G_GNUC_PRINTF(1, 0) static void say(const char *format, va_list arguments)
+{
+    g_autofree char *bytes = g_strdup_vprintf(format, arguments);
+    g_autofree char *text = g_utf8_make_valid(bytes, -1);
+    /* A file name must not be able to drive the terminal. */
+    for (char *c = text; *c; c++)
+        if (g_ascii_iscntrl(*c) && *c != '\n')
+            *c = '?';
+    /* On a terminal the line takes the progress bar's place. */
+    fprintf(stderr, "%sqnet: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", text);
+}
+
+void command_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+Status command_fail(const GError *error)
+{
+    command_say("%s", error->message);
+    return STATUS_FAILED;
+}
+
+Status command_usage(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "Try '%s --help'.\n", g_get_prgname());
+    return STATUS_USAGE;
+}
+
+void command_init_gstreamer(void)
+{
+    gst_init(NULL, NULL);
+}

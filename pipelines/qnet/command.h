@@ -1,0 +1,27 @@
+/* What all commands share: exit statuses, option parsing and messages. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+    STATUS_DONE,
+    STATUS_FAILED,
+    STATUS_USAGE,
+} Status;
+
+/* Parses a command's `argv`, which starts with the command's name, and gives the arguments that
+ * are not options, byte for byte. Reports a usage error itself. */
+gboolean command_parse(GOptionContext *context, char **argv, GStrv *operands);
+
+/* Prints "qnet: " and a line on standard error. File names in it may hold any bytes. */
+void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Each says what is wrong and gives the status to return. */
+Status command_fail(const GError *error);
+Status command_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Initialises GStreamer, with qnet's elements. That takes time, so it is left to the commands
+ * that need it. Any thread may call it, any number of times. */
+void command_init_gstreamer(void);
+
+/* The commands, as listed in main.c. */

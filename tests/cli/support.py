@@ -1,0 +1,49 @@
+"""What the tests of the qnet command share: running it, and a folder to work in."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+QNET = os.environ.get("QNET_EXE") or shutil.which("qnet")
+PORTRAIT = Path("/usr/share/matplotlib/mpl-data/sample_data/grace_hopper.jpg")
+PATIENCE = 300  # seconds; only there to turn a hang into a failure
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+class CommandTest(unittest.TestCase):
+    """Each test runs in an empty folder of its own, which is the current one."""
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory(prefix="qnet-test-")
+        self.addCleanup(folder.cleanup)
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(folder.name)
+
+    def qnet(self, *arguments, status=0, env=None, **options):
+        """Runs the command, checks its exit status and returns the CompletedProcess."""
+        result = subprocess.run(
+            [QNET, *arguments],
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=PATIENCE,
+            check=False,
+            **options,
+        )
+        self.assertEqual(result.returncode, status, result.stderr)
+        self.assertNotRegex(result.stderr, "CRITICAL|Sanitizer|runtime error")
+        return result
+
+    def data(self, name):
+        """The path of `name` under QNET_TEST_DATA; skips the test without it."""
+        root = os.environ.get("QNET_TEST_DATA")
+        if not root or not Path(root, name).exists():
+            self.skipTest(f"QNET_TEST_DATA has no {name}")
+        return Path(root, name)
