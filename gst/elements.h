@@ -1,0 +1,6 @@
+/* The plugin's elements. */
+#pragma once
+
+#include <gst/gst.h>
+
+GST_ELEMENT_REGISTER_DECLARE(qnetjson);

@@ -1,0 +1,97 @@
+#include "video.h"
+
+G_STATIC_ASSERT((int)QNET_ORIENTATION_ANTI_TRANSPOSE == (int)GST_VIDEO_ORIENTATION_UR_LL);
+
+static QnetFormat engine_format(GstVideoFormat format)
+{
+    static const QnetFormat formats[] = {
+        [GST_VIDEO_FORMAT_I420] = QNET_FORMAT_I420,
+        [GST_VIDEO_FORMAT_YV12] = QNET_FORMAT_YV12,
+        [GST_VIDEO_FORMAT_NV12] = QNET_FORMAT_NV12,
+        [GST_VIDEO_FORMAT_NV21] = QNET_FORMAT_NV21,
+        [GST_VIDEO_FORMAT_YUY2] = QNET_FORMAT_YUY2,
+        [GST_VIDEO_FORMAT_UYVY] = QNET_FORMAT_UYVY,
+        [GST_VIDEO_FORMAT_Y42B] = QNET_FORMAT_Y42B,
+        [GST_VIDEO_FORMAT_Y444] = QNET_FORMAT_Y444,
+        [GST_VIDEO_FORMAT_BGRx] = QNET_FORMAT_BGRX,
+        [GST_VIDEO_FORMAT_RGBx] = QNET_FORMAT_RGBX,
+        [GST_VIDEO_FORMAT_xRGB] = QNET_FORMAT_XRGB,
+        [GST_VIDEO_FORMAT_xBGR] = QNET_FORMAT_XBGR,
+        [GST_VIDEO_FORMAT_BGRA] = QNET_FORMAT_BGRX,
+        [GST_VIDEO_FORMAT_RGBA] = QNET_FORMAT_RGBX,
+        [GST_VIDEO_FORMAT_ARGB] = QNET_FORMAT_XRGB,
+        [GST_VIDEO_FORMAT_ABGR] = QNET_FORMAT_XBGR,
+        [GST_VIDEO_FORMAT_RGB] = QNET_FORMAT_RGB,
+        [GST_VIDEO_FORMAT_BGR] = QNET_FORMAT_BGR,
+        [GST_VIDEO_FORMAT_P010_10LE] = QNET_FORMAT_P010_10LE,
+        [GST_VIDEO_FORMAT_I420_10LE] = QNET_FORMAT_I420_10LE,
+        [GST_VIDEO_FORMAT_GRAY8] = QNET_FORMAT_GRAY8,
+    };
+
+    g_assert((gsize)format < G_N_ELEMENTS(formats));
+    return formats[format];
+}
+
+static QnetMatrix engine_matrix(GstVideoColorMatrix matrix)
+{
+    switch (matrix) {
+    case GST_VIDEO_COLOR_MATRIX_BT709:
+        return QNET_MATRIX_BT709;
+    case GST_VIDEO_COLOR_MATRIX_BT2020:
+        return QNET_MATRIX_BT2020;
+    case GST_VIDEO_COLOR_MATRIX_SMPTE240M:
+        return QNET_MATRIX_SMPTE240M;
+    case GST_VIDEO_COLOR_MATRIX_FCC:
+        return QNET_MATRIX_FCC;
+    default:
+        return QNET_MATRIX_BT601;
+    }
+}
+
+static void describe_crop(QnetFrame *frame, const GstVideoCropMeta *crop)
+{
+    const guint width = frame->width, height = frame->height;
+
+    if (!crop || crop->x >= width || crop->y >= height || !crop->width || !crop->height)
+        return;
+    frame->crop.x = crop->x;
+    frame->crop.y = crop->y;
+    frame->crop.width = MIN(crop->width, width - crop->x);
+    frame->crop.height = MIN(crop->height, height - crop->y);
+}
+
+QnetFrame video_describe_frame(const GstVideoFrame *frame, QnetOrientation orientation)
+{
+    const GstVideoInfo *const info = &frame->info;
+    QnetFrame described = {
+        .format = engine_format(GST_VIDEO_INFO_FORMAT(info)),
+        .width = info->width,
+        .height = info->height,
+        .matrix = engine_matrix(info->colorimetry.matrix),
+        .full_range = info->colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255,
+        .pixel_aspect = (double)info->par_n / info->par_d,
+        .interlaced = GST_VIDEO_FRAME_IS_INTERLACED(frame),
+        .orientation = orientation,
+    };
+
+    for (guint i = 0; i < GST_VIDEO_INFO_N_PLANES(info); i++) {
+        described.planes[i] = frame->data[i];
+        described.strides[i] = info->stride[i];
+    }
+    describe_crop(&described, gst_buffer_get_video_crop_meta(frame->buffer));
+    return described;
+}
+
+void video_follow_orientation(QnetOrientation *orientation, GstEvent *event)
+{
+    if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {
+        *orientation = QNET_ORIENTATION_IDENTITY;
+    } else if (GST_EVENT_TYPE(event) == GST_EVENT_TAG) {
+        GstVideoOrientationMethod method;
+        GstTagList *tags;
+
+        gst_event_parse_tag(event, &tags);
+        if (gst_video_orientation_from_tag(tags, &method))
+            *orientation = (QnetOrientation)method;
+    }
+}

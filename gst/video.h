@@ -1,0 +1,16 @@
+/* What the elements share about raw video: formats, frames and orientation. */
+#pragma once
+
+#include <gst/video/video.h>
+#include <qnet/frame.h>
+
+/* For GST_VIDEO_CAPS_MAKE(). The engine reads each of them in place. */
+#define VIDEO_FORMATS                                                                              \
+    "{ I420, YV12, NV12, NV21, YUY2, UYVY, Y42B, Y444, BGRx, RGBx, xRGB, xBGR, BGRA, RGBA, ARGB, " \
+    "ABGR, RGB, BGR, P010_10LE, I420_10LE, GRAY8 }"
+
+/* The engine's view of a mapped frame in one of VIDEO_FORMATS, with its buffer's crop meta. */
+QnetFrame video_describe_frame(const GstVideoFrame *frame, QnetOrientation orientation);
+
+/* Call with every sink event. Keeps `orientation` at what the stream's tags say. */
+void video_follow_orientation(QnetOrientation *orientation, GstEvent *event);
