@@ -1,0 +1,177 @@
+/* The network's kernels. Each has a plain C twin that gives the same bits.
+ *
+ * A picture is stored as planes, one for each block of 16 channels; a plane is rows of pixels, and
+ * a pixel is its 16 channels side by side. A channel is an 8-bit unsigned *level*, a 16-bit
+ * signed *word* or a float.
+ *
+ * Kernels may read QNET_SLACK bytes past the end of an input. They write only their result, unless
+ * they say otherwise. They do not allocate, and know nothing of threads. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "kernels/cpu.h"
+
+enum {
+    QNET_BLOCK = 16,     /* channels in a block */
+    QNET_DOT = 4,        /* input channels that one step multiplies */
+    QNET_STEP_SIZE = 64, /* bytes of weights for one step of one block */
+    QNET_SLACK = 512,
+};
+
+/* What a convolution's steps multiply. The dense kinds differ in how long sums of products may
+ * stay in 16 bits, which saves instructions where there is no dot product. Their weights are
+ * int8_t [block][step][16 outputs][4 inputs]. */
+typedef enum {
+    QNET_PRODUCT_ANY,
+    /* No weight is -128, and the sum of products of inputs 0 and 1, or 2 and 3, fits 16 bits. */
+    QNET_PRODUCT_PAIRS,
+    /* Among the weights of such a pair in steps 2n and 2n + 1, those of one sign sum to at most 128
+     * in magnitude, and none is -128. */
+    QNET_PRODUCT_QUADS,
+    /* Each channel meets only itself: int32_t [block][step][16], each within 16 bits. */
+    QNET_PRODUCT_DEPTHWISE,
+} QnetProduct;
+
+/* What becomes of a sum. activate(v) is clamp(v < 0 ? v * slope : v, min, max). */
+typedef enum {
+    QNET_FINISH_LEVELS,           /* round(sum * scale) + zero, saturated; scale is at most 0.5 */
+    QNET_FINISH_ACTIVATED_LEVELS, /* round(activate(sum * scale)) + zero, saturated */
+    QNET_FINISH_FLOATS,           /* activate(sum * scale + offset) */
+    QNET_FINISH_FIXED,            /* AWNN: rescale(rs(sum * multiplier, 10) + addend) + 128 */
+} QnetFinish;
+
+/* rs(clamp(v, -limit, limit) * multiplier, shift), where rs() divides by a power of two with ties
+ * away from zero. `shift` is at least 1, and `limit` keeps the product within 31 bits. */
+typedef struct {
+    int32_t multiplier, shift, limit;
+} QnetRescale;
+
+/* The constants of one block of a convolution's outputs. */
+typedef struct {
+    int32_t bias[QNET_BLOCK];
+    int32_t weight_sums[QNET_BLOCK]; /* for processors that multiply only signed by signed */
+    float scale[QNET_BLOCK];
+    int32_t zero[QNET_BLOCK];
+    float offset[QNET_BLOCK];
+    float slope[QNET_BLOCK], min[QNET_BLOCK], max[QNET_BLOCK];
+    int32_t multiplier[QNET_BLOCK], addend[QNET_BLOCK]; /* the multiplier is within 0..32767 */
+} QnetConvBlock;
+
+/* Any convolution of levels. Output pixel (x, y) reads, at each step, the levels at
+ * input + y * row_step + x * column_step + offsets[step], so the caller supplies the padding. */
+typedef struct {
+    const uint8_t *input;
+    ptrdiff_t row_step, column_step;
+    ptrdiff_t input_plane; /* depthwise only: bytes from one block to the next */
+    const int32_t *offsets;
+    int n_steps;
+
+    QnetProduct product;
+    const void *weights;
+    const QnetConvBlock *blocks;
+    int n_blocks;
+
+    QnetFinish finish;
+    QnetRescale rescale;
+    uint8_t *output;
+    ptrdiff_t output_plane; /* bytes */
+    int width, n_pixels;    /* the output's rows follow each other with no gap */
+} QnetConv;
+
+/* clamp(max(v, mulhrs(v, slope)), min, max), where mulhrs(a, b) is (a * b + 2^14) >> 15 and the
+ * slope is not negative. */
+typedef struct {
+    int16_t slope[QNET_BLOCK], min[QNET_BLOCK], max[QNET_BLOCK];
+} QnetWordActivation;
+
+typedef struct {
+    int32_t bias[QNET_BLOCK], weight_sums[QNET_BLOCK];
+    int32_t shift[QNET_BLOCK];
+    QnetWordActivation activation;
+    int16_t unused[QNET_BLOCK]; /* keeps the next block aligned */
+} QnetPointwiseBlock;
+
+/* One row of a 1x1 convolution from levels to words: activate(saturate(sum >> shift)).
+ * The weights are QNET_PRODUCT_QUADS, with four steps for each input block. The row is written in
+ * whole tiles, up to QNET_POINTWISE_TILE - 1 pixels past its end. */
+enum {
+    QNET_POINTWISE_TILE = 8
+};
+
+typedef struct {
+    const uint8_t *input;
+    ptrdiff_t input_plane;
+    int n_input_blocks;
+
+    const int8_t *weights;
+    const QnetPointwiseBlock *blocks;
+    int n_blocks;
+    bool activated;
+
+    int16_t *output;
+    ptrdiff_t output_plane; /* words */
+    int width;
+} QnetPointwise;
+
+typedef struct {
+    int16_t bias[QNET_BLOCK];
+    int16_t multiplier[QNET_BLOCK], zero[QNET_BLOCK]; /* the multiplier is not negative */
+    QnetWordActivation activation;
+    float scale[QNET_BLOCK];
+} QnetDepthwiseBlock;
+
+/* A depthwise convolution of words: sum = activate(bias + each mulhrs(word, weight)). Sums wrap,
+ * so weights must be small enough; none is -32768. The result is the level
+ * mulhrs(sum, multiplier) + zero, saturated, or the float sum * scale. */
+typedef struct {
+    const int16_t *const *rows;                        /* the padded input rows, top first */
+    ptrdiff_t input_plane;                             /* words */
+    int window_width, window_height, stride, dilation; /* the last two are horizontal */
+
+    const int16_t *weights; /* [block][row][column][16] */
+    const QnetDepthwiseBlock *blocks;
+    int n_blocks;
+    bool activated;
+
+    bool to_floats;
+    uint8_t *output;
+    ptrdiff_t output_plane; /* bytes */
+    int width;              /* of the output */
+} QnetDepthwise;
+
+typedef struct {
+    void (*conv)(const QnetConv *conv);
+    void (*pointwise)(const QnetPointwise *pointwise);
+
+    /* One row. */
+    void (*depthwise)(const QnetDepthwise *depthwise);
+    /* Two rows of levels from four input rows, with a 3x3 window and no stride or dilation. */
+    void (*depthwise_3x3)(const QnetDepthwise *depthwise);
+    /* The same, and then one row of their 2x2 maxima. */
+    void (*depthwise_3x3_pool)(const QnetDepthwise *depthwise);
+
+    /* word = (level - zero) * 128. May write one pixel past the end. */
+    void (*widen)(int16_t *words, const uint8_t *levels, const int16_t zero[QNET_BLOCK],
+                  int n_pixels);
+    /* level = round(clamp(value * scale, min, max)) + zero, which must be within 0..255. */
+    void (*quantise)(uint8_t *levels, const float *values, const QnetConvBlock *block,
+                     int n_pixels);
+    /* Widens range[0]..range[1] to hold every value that is a number. */
+    void (*extend_range)(float range[2], const float *values, int n_pixels);
+
+    /* `output` may be `input`. */
+    void (*lookup)(uint8_t *output, const uint8_t *input, const uint8_t table[256], int n_pixels);
+    /* AWNN, with levels offset by 128: rescales[1](rescales[0](a) + b). */
+    void (*fixed_add)(uint8_t *output, const uint8_t *a, const uint8_t *b,
+                      const QnetRescale rescales[2], int n_pixels);
+} QnetKernels;
+
+/* The level must be supported. */
+const QnetKernels *qnet_kernels_get(QnetCpuLevel level);
+
+extern const QnetKernels qnet_kernels_c;
+extern const QnetKernels qnet_kernels_avx2, qnet_kernels_avxvnni, qnet_kernels_avx512;
+extern const QnetKernels qnet_kernels_neon, qnet_kernels_dotprod;

@@ -1,0 +1,199 @@
+/* Depthwise convolutions of words. A vector holds whole pixels, so a tap is one multiplication by
+ * the block's 16 weights, repeated across the vector. Two vectors make one store of levels. */
+#pragma once
+
+#include "kernels/simd/common.h"
+
+enum {
+    WORDS_PER_VECTOR = PIXELS_PER_WORDS * QNET_BLOCK
+};
+
+SIMD_INLINE Words sums_to_levels(Words sums, const QnetDepthwiseBlock *block, bool activated)
+{
+    if (activated)
+        sums = activate_words(sums, &block->activation);
+    return words_add_saturated(words_mulhrs(sums, words_repeat(block->multiplier)),
+                               words_repeat(block->zero));
+}
+
+SIMD_INLINE void store_sums_as_levels(uint8_t *output, const Words sums[2],
+                                      const QnetDepthwiseBlock *block, bool activated, int n_pixels)
+{
+    const Bytes levels = bytes_from_words(sums_to_levels(sums[0], block, activated),
+                                          sums_to_levels(sums[1], block, activated));
+
+    bytes_store_pixels(output, levels, n_pixels);
+}
+
+SIMD_INLINE void store_sums_as_floats(float *output, const Words sums[2],
+                                      const QnetDepthwiseBlock *block, bool activated, int n_pixels)
+{
+    UNROLLED_FOR (int i = 0; i < 4; i++) {
+        const Words words =
+            activated ? activate_words(sums[i / 2], &block->activation) : sums[i / 2];
+        const Floats values = floats_from_ints(ints_from_words(words, i % 2));
+
+        if (i / INTS_PER_PIXEL < n_pixels)
+            floats_store(output + i * LANES,
+                         floats_multiply(values, floats_load(block->scale + first_lane(i))));
+    }
+}
+
+SIMD_INLINE void window_sums(Words sums[2], const QnetDepthwise *depthwise, int b, int x,
+                             int window_width, int window_height, int stride, int n_pixels)
+{
+    const int16_t *weights = depthwise->weights + b * window_width * window_height * QNET_BLOCK;
+    const ptrdiff_t pixel_step = (ptrdiff_t)stride * QNET_BLOCK;
+
+    sums[0] = sums[1] = words_repeat(depthwise->blocks[b].bias);
+    for (int row = 0; row < window_height; row++) {
+        const int16_t *tap = depthwise->rows[row] + b * depthwise->input_plane + x * pixel_step;
+
+        for (int column = 0; column < window_width; column++) {
+            const Words weight = words_repeat(weights);
+
+            UNROLLED_FOR (int i = 0; i < 2; i++) {
+                /* A long stride could carry the pixels past the last beyond the slack. */
+                const int p = min_int(i * PIXELS_PER_WORDS, n_pixels - 1);
+                const Words words =
+                    stride == 1
+                        ? words_load(tap + i * WORDS_PER_VECTOR)
+                        : words_load_apart(tap + p * pixel_step, p + 1 < n_pixels ? pixel_step : 0);
+
+                sums[i] = words_add(sums[i], words_mulhrs(words, weight));
+            }
+            weights += QNET_BLOCK;
+            tap += depthwise->dilation * QNET_BLOCK;
+        }
+    }
+}
+
+SIMD_INLINE void depthwise_row(const QnetDepthwise *depthwise, int window_width, int window_height,
+                               int stride)
+{
+    for (int b = 0; b < depthwise->n_blocks; b++) {
+        const QnetDepthwiseBlock block = depthwise->blocks[b];
+        uint8_t *const output = depthwise->output + b * depthwise->output_plane;
+
+        for (int x = 0; x < depthwise->width; x += PIXELS_PER_BYTES) {
+            const int n_pixels = depthwise->width - x;
+            Words sums[2];
+
+            window_sums(sums, depthwise, b, x, window_width, window_height, stride, n_pixels);
+            if (depthwise->to_floats)
+                store_sums_as_floats((float *)output + x * QNET_BLOCK, sums, &block,
+                                     depthwise->activated, n_pixels);
+            else
+                store_sums_as_levels(output + x * QNET_BLOCK, sums, &block, depthwise->activated,
+                                     n_pixels);
+        }
+    }
+}
+
+static void depthwise_simd(const QnetDepthwise *arguments)
+{
+    const QnetDepthwise depthwise = *arguments;
+    const bool is_3x3 = depthwise.window_width == 3 && depthwise.window_height == 3;
+
+    if (is_3x3 && depthwise.stride == 1)
+        depthwise_row(&depthwise, 3, 3, 1);
+    else if (is_3x3 && depthwise.stride == 2)
+        depthwise_row(&depthwise, 3, 3, 2);
+    else
+        depthwise_row(&depthwise, depthwise.window_width, depthwise.window_height,
+                      depthwise.stride);
+}
+
+/* What one block of a 3x3 convolution keeps in registers along a row. */
+typedef struct {
+    const int16_t *rows[4];
+    Words weights[3][3], bias;
+} Window3x3;
+
+SIMD_INLINE Window3x3 window_3x3_load(const QnetDepthwise *depthwise, int b)
+{
+    Window3x3 window;
+
+    UNROLLED_FOR (int row = 0; row < 4; row++)
+        window.rows[row] = depthwise->rows[row] + b * depthwise->input_plane;
+    UNROLLED_FOR (int tap = 0; tap < 9; tap++)
+        window.weights[tap / 3][tap % 3] =
+            words_repeat(depthwise->weights + (b * 9 + tap) * QNET_BLOCK);
+    window.bias = words_repeat(depthwise->blocks[b].bias);
+    return window;
+}
+
+/* Two vectors of each of two output rows, which share the middle input rows' loads. */
+SIMD_INLINE void window_3x3_sums(const Window3x3 *window, ptrdiff_t x, Words upper[2],
+                                 Words lower[2])
+{
+    UNROLLED_FOR (int i = 0; i < 2; i++) {
+        upper[i] = lower[i] = window->bias;
+        UNROLLED_FOR (int row = 0; row < 4; row++) {
+            UNROLLED_FOR (int column = 0; column < 3; column++) {
+                const Words words = words_load(window->rows[row] + (x + column) * QNET_BLOCK +
+                                               i * WORDS_PER_VECTOR);
+
+                if (row < 3)
+                    upper[i] =
+                        words_add(upper[i], words_mulhrs(words, window->weights[row][column]));
+                if (row > 0)
+                    lower[i] =
+                        words_add(lower[i], words_mulhrs(words, window->weights[row - 1][column]));
+            }
+        }
+    }
+}
+
+static void depthwise_3x3_simd(const QnetDepthwise *arguments)
+{
+    const QnetDepthwise depthwise = *arguments;
+
+    for (int b = 0; b < depthwise.n_blocks; b++) {
+        const Window3x3 window = window_3x3_load(&depthwise, b);
+        const QnetDepthwiseBlock *const block = &depthwise.blocks[b];
+        uint8_t *const output = depthwise.output + b * depthwise.output_plane;
+
+        for (ptrdiff_t x = 0; x < depthwise.width; x += PIXELS_PER_BYTES) {
+            Words upper[2], lower[2];
+
+            window_3x3_sums(&window, x, upper, lower);
+            store_sums_as_levels(output + x * QNET_BLOCK, upper, block, depthwise.activated,
+                                 depthwise.width - x);
+            store_sums_as_levels(output + (depthwise.width + x) * QNET_BLOCK, lower, block,
+                                 depthwise.activated, depthwise.width - x);
+        }
+    }
+}
+
+static void depthwise_3x3_pool_simd(const QnetDepthwise *arguments)
+{
+    const QnetDepthwise depthwise = *arguments;
+
+    for (int b = 0; b < depthwise.n_blocks; b++) {
+        const Window3x3 window = window_3x3_load(&depthwise, b);
+        uint8_t *const output = depthwise.output + b * depthwise.output_plane;
+
+        for (ptrdiff_t x = 0; x < depthwise.width; x += PIXELS_PER_WORDS) {
+            Words upper[2], lower[2];
+
+            window_3x3_sums(&window, 2 * x, upper, lower);
+
+            const Words maxima = words_max_of_neighbours(words_max(upper[0], lower[0]),
+                                                         words_max(upper[1], lower[1]));
+            const Words levels = sums_to_levels(maxima, &depthwise.blocks[b], depthwise.activated);
+            bytes_store_pixels(output + x * QNET_BLOCK, bytes_from_words(levels, levels),
+                               min_int(depthwise.width - x, PIXELS_PER_WORDS));
+        }
+    }
+}
+
+static void widen_simd(int16_t *words, const uint8_t *levels, const int16_t zero[QNET_BLOCK],
+                       int n_pixels)
+{
+    const Words zeros = words_repeat(zero);
+
+    for (int i = 0; i < n_pixels * QNET_BLOCK; i += WORDS_PER_VECTOR)
+        words_store(words + i,
+                    words_times_128(words_subtract(words_from_levels(levels + i), zeros)));
+}

@@ -1,0 +1,85 @@
+/* The 1x1 convolution that feeds a depthwise one. It has few steps, so it saves what the general
+ * convolution spends around them: its pixels are neighbours, and a shift is all its rounding. */
+#pragma once
+
+#include "kernels/simd/common.h"
+
+SIMD_INLINE void store_words(const Tile *tile, int n_pixels, int n_blocks,
+                             const QnetPointwise *pointwise, int first_block, int x)
+{
+    UNROLLED_FOR (int b = 0; b < n_blocks; b++) {
+        const QnetPointwiseBlock *const block = &pointwise->blocks[first_block + b];
+        int16_t *const output =
+            pointwise->output + (first_block + b) * pointwise->output_plane + x * QNET_BLOCK;
+
+        UNROLLED_FOR (int p = 0; p < n_pixels; p += PIXELS_PER_WORDS) {
+            Ints halves[2];
+
+            UNROLLED_FOR (int i = 0; i < 2; i++) {
+                const int v = b * INTS_PER_PIXEL + i % INTS_PER_PIXEL;
+
+                halves[i] = ints_shift_right(tile->sums[p + i / INTS_PER_PIXEL][v],
+                                             ints_load(block->shift + first_lane(v)));
+            }
+
+            const Words words = words_from_ints(halves[0], halves[1]);
+            words_store(output + p * QNET_BLOCK,
+                        pointwise->activated ? activate_words(words, &block->activation) : words);
+        }
+    }
+}
+
+SIMD_INLINE void pointwise_tile(const QnetPointwise *pointwise, int first_block, int x,
+                                int n_pixels, int n_blocks)
+{
+    const int n_vectors = n_blocks * INTS_PER_PIXEL;
+    const ptrdiff_t block_size = (ptrdiff_t)pointwise->n_input_blocks * QNET_BLOCK * QNET_BLOCK;
+    const int8_t *weights = pointwise->weights + first_block * block_size;
+    const uint8_t *input = pointwise->input + x * QNET_BLOCK;
+    Tile tile;
+
+    UNROLLED_FOR (int v = 0; v < n_vectors; v++) {
+        const QnetPointwiseBlock *const block =
+            &pointwise->blocks[first_block + v / INTS_PER_PIXEL];
+
+        UNROLLED_FOR (int p = 0; p < n_pixels; p++)
+            tile.sums[p][v] =
+                dense_bias(block->bias + first_lane(v), block->weight_sums + first_lane(v));
+    }
+
+    int remaining = pointwise->n_input_blocks;
+    do {
+        const uint8_t *pixels[MAX_TILE_PIXELS];
+
+        UNROLLED_FOR (int p = 0; p < n_pixels; p++)
+            pixels[p] = input + p * QNET_BLOCK;
+        UNROLLED_FOR (int c = 0; c < QNET_BLOCK; c += 2 * QNET_DOT, weights += 2 * QNET_STEP_SIZE)
+            add_dense_step_pair(&tile, n_pixels, n_vectors, pixels, c, c + QNET_DOT, weights,
+                                block_size);
+        input += pointwise->input_plane;
+    } while (--remaining);
+
+    store_words(&tile, n_pixels, n_blocks, pointwise, first_block, x);
+}
+
+SIMD_INLINE void pointwise_blocks(const QnetPointwise *pointwise, int first_block, int n_pixels,
+                                  int n_blocks)
+{
+    for (int x = 0; x < pointwise->width; x += n_pixels)
+        pointwise_tile(pointwise, first_block, x, n_pixels, n_blocks);
+}
+
+static void pointwise_simd(const QnetPointwise *arguments)
+{
+    const QnetPointwise pointwise = *arguments;
+    int b = 0;
+
+    if (TILE_BLOCKS >= 4)
+        for (; b + 4 <= pointwise.n_blocks; b += 4)
+            pointwise_blocks(&pointwise, b, 4, 4);
+    if (TILE_BLOCKS >= 2)
+        for (; b + 2 <= pointwise.n_blocks; b += 2)
+            pointwise_blocks(&pointwise, b, TILE_PIXELS, 2);
+    for (; b < pointwise.n_blocks; b++)
+        pointwise_blocks(&pointwise, b, TILE_PIXELS, 1);
+}

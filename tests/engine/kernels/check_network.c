@@ -1,0 +1,309 @@
+/* Cases for kernels.h. Outputs start as random bytes with gaps, which must survive. */
+#include <math.h>
+#include <string.h>
+
+#include "checker.h"
+#include "kernels/kernels.h"
+
+static float random_float(float min, float max)
+{
+    return min + (max - min) * ((float)random_extreme(0, 1 << 20) / (1 << 20));
+}
+
+/* Weights that share a 16-bit sum, often right at the bound. */
+static void fill_bounded(int8_t *const weights[], int count)
+{
+    int budgets[2] = {128, 128};
+    const int favoured_sign = random_int(0, 1);
+
+    for (int i = 0; i < count; i++) {
+        const int negative = random_int(0, 3) ? favoured_sign : !favoured_sign;
+        const int magnitude = random_extreme(0, budgets[negative] < 127 ? budgets[negative] : 127);
+
+        budgets[negative] -= magnitude;
+        *weights[i] = negative ? -magnitude : magnitude;
+    }
+}
+
+static void fill_dense_block(int8_t *weights, int n_steps, QnetProduct product, int32_t *sums)
+{
+    const int span = product == QNET_PRODUCT_QUADS ? 2 : 1;
+
+    for (int i = 0; i < n_steps * QNET_STEP_SIZE; i++)
+        weights[i] = -random_extreme(-127, 128);
+    for (int step = 0; product != QNET_PRODUCT_ANY && step < n_steps; step += span) {
+        for (int i = 0; i < QNET_STEP_SIZE; i += 2) {
+            int8_t *const pair = weights + step * QNET_STEP_SIZE + i;
+            const bool quad = span == 2 && step + 1 < n_steps;
+            int8_t *const next = quad ? pair + QNET_STEP_SIZE : pair;
+
+            fill_bounded((int8_t *const[]){pair, pair + 1, next, next + 1}, quad ? 4 : 2);
+        }
+    }
+    memset(sums, 0, QNET_BLOCK * sizeof *sums);
+    for (int i = 0; i < n_steps * QNET_STEP_SIZE; i++)
+        sums[i / QNET_DOT % QNET_BLOCK] += weights[i];
+}
+
+static QnetRescale random_rescale(void)
+{
+    const int multiplier = random_extreme(1, 32767), shift = random_int(1, 22);
+
+    return (QnetRescale){multiplier, shift, (int32_t)((257LL << shift) / multiplier + 1)};
+}
+
+static void fill_conv_block(QnetConvBlock *block)
+{
+    for (int c = 0; c < QNET_BLOCK; c++) {
+        block->bias[c] = random_extreme(-100000, 100000);
+        /* Powers of two make ties, which must round alike. */
+        block->scale[c] = ldexpf(random_int(0, 1) ? 1 : random_float(0.5f, 1), -random_int(1, 14));
+        block->zero[c] = random_extreme(0, 255);
+        block->offset[c] = random_float(-100, 100);
+        block->slope[c] = random_float(-1, 2);
+        block->min[c] = random_float(-300, 0);
+        block->max[c] = random_float(0, 300);
+        block->multiplier[c] = random_extreme(0, 32767) >> random_int(0, 8);
+        block->addend[c] = random_extreme(-40000, 40000);
+    }
+}
+
+static void fill_conv_weights(QnetConv *conv)
+{
+    const int block_size = conv->n_steps * QNET_STEP_SIZE;
+    QnetConvBlock *const blocks = case_alloc(conv->n_blocks * sizeof *blocks);
+    int8_t *const weights = case_alloc((size_t)conv->n_blocks * block_size);
+
+    for (int b = 0; b < conv->n_blocks; b++) {
+        fill_conv_block(&blocks[b]);
+        if (conv->product != QNET_PRODUCT_DEPTHWISE)
+            fill_dense_block(weights + b * block_size, conv->n_steps, conv->product,
+                             blocks[b].weight_sums);
+        else
+            for (int i = 0; i < conv->n_steps * QNET_BLOCK; i++)
+                ((int32_t *)(weights + b * block_size))[i] =
+                    random_extreme(-32767, 32767) / conv->n_steps;
+    }
+    conv->weights = weights;
+    conv->blocks = blocks;
+}
+
+void check_conv(QnetCpuLevel level)
+{
+    enum {
+        MAX_STEPS = 24,
+        MAX_OFFSET = 400
+    };
+    int32_t offsets[MAX_STEPS];
+    QnetConv conv = {.offsets = offsets};
+
+    conv.n_steps = random_int(1, MAX_STEPS);
+    conv.product = random_int(QNET_PRODUCT_ANY, QNET_PRODUCT_DEPTHWISE);
+    conv.finish = random_int(QNET_FINISH_LEVELS, QNET_FINISH_FIXED);
+    conv.rescale = random_rescale();
+    conv.n_blocks = random_int(1, 7);
+    conv.width = random_int(1, 20);
+    conv.column_step = random_int(1, 8) * QNET_DOT;
+    conv.row_step = conv.width * conv.column_step + random_int(0, 8) * QNET_DOT;
+
+    const int height = random_int(1, 3);
+    conv.n_pixels = conv.width * height;
+    conv.input_plane = height * conv.row_step + MAX_OFFSET + QNET_BLOCK;
+    conv.input = case_alloc(conv.n_blocks * conv.input_plane);
+    for (int step = 0; step < conv.n_steps; step++)
+        offsets[step] = random_int(0, MAX_OFFSET / QNET_DOT) * QNET_DOT;
+    fill_conv_weights(&conv);
+
+    const int pixel_size = QNET_BLOCK * (conv.finish == QNET_FINISH_FLOATS ? sizeof(float) : 1);
+    conv.output_plane = (conv.n_pixels + 2) * pixel_size;
+
+    const size_t size = conv.n_blocks * conv.output_plane;
+    uint8_t *const expected = case_alloc(size), *const actual = case_copy(expected, size);
+    conv.output = expected;
+    qnet_kernels_c.conv(&conv);
+    conv.output = actual;
+    qnet_kernels_get(level)->conv(&conv);
+    expect_same(expected, actual, size, "product %d, finish %d, %d steps, %d blocks, %dx%d",
+                conv.product, conv.finish, conv.n_steps, conv.n_blocks, conv.width, height);
+}
+
+static void fill_word_activation(QnetWordActivation *activation)
+{
+    for (int c = 0; c < QNET_BLOCK; c++) {
+        activation->slope[c] = random_extreme(0, INT16_MAX);
+        activation->min[c] = -random_extreme(0, 32768);
+        activation->max[c] = random_extreme(0, INT16_MAX);
+    }
+}
+
+void check_pointwise(QnetCpuLevel level)
+{
+    QnetPointwise pointwise = {0};
+
+    pointwise.n_input_blocks = random_int(1, 5);
+    pointwise.n_blocks = random_int(1, 7);
+    pointwise.activated = random_int(0, 1);
+    pointwise.width = random_int(1, 30);
+    pointwise.input_plane = (pointwise.width + random_int(0, 3)) * QNET_BLOCK;
+    pointwise.input = case_alloc(pointwise.n_input_blocks * pointwise.input_plane + QNET_SLACK);
+    pointwise.output_plane = (pointwise.width + QNET_POINTWISE_TILE - 1) * QNET_BLOCK;
+
+    const int n_steps = pointwise.n_input_blocks * QNET_BLOCK / QNET_DOT;
+    QnetPointwiseBlock *const blocks = case_alloc(pointwise.n_blocks * sizeof *blocks);
+    int8_t *const weights = case_alloc((size_t)pointwise.n_blocks * n_steps * QNET_STEP_SIZE);
+    for (int b = 0; b < pointwise.n_blocks; b++) {
+        fill_dense_block(weights + b * n_steps * QNET_STEP_SIZE, n_steps, QNET_PRODUCT_QUADS,
+                         blocks[b].weight_sums);
+        fill_word_activation(&blocks[b].activation);
+        for (int c = 0; c < QNET_BLOCK; c++) {
+            blocks[b].bias[c] = random_extreme(-100000, 100000);
+            blocks[b].shift[c] = random_int(0, 8);
+        }
+    }
+    pointwise.weights = weights;
+    pointwise.blocks = blocks;
+
+    const size_t size = pointwise.n_blocks * pointwise.output_plane * sizeof(int16_t);
+    int16_t *const expected = case_alloc(size), *const actual = case_alloc(size);
+    pointwise.output = expected;
+    qnet_kernels_c.pointwise(&pointwise);
+    pointwise.output = actual;
+    qnet_kernels_get(level)->pointwise(&pointwise);
+    for (int b = 0; b < pointwise.n_blocks; b++)
+        expect_same(expected + b * pointwise.output_plane, actual + b * pointwise.output_plane,
+                    sizeof(int16_t) * pointwise.width * QNET_BLOCK, "%d to %d blocks, width %d",
+                    pointwise.n_input_blocks, pointwise.n_blocks, pointwise.width);
+}
+
+static void fill_depthwise_weights(QnetDepthwise *depthwise)
+{
+    const int n_weights =
+        depthwise->n_blocks * depthwise->window_width * depthwise->window_height * QNET_BLOCK;
+    QnetDepthwiseBlock *const blocks = case_alloc(depthwise->n_blocks * sizeof *blocks);
+    int16_t *const weights = case_alloc(n_weights * sizeof *weights);
+
+    for (int i = 0; i < n_weights; i++)
+        weights[i] = random_extreme(-INT16_MAX, INT16_MAX);
+    for (int b = 0; b < depthwise->n_blocks; b++) {
+        fill_word_activation(&blocks[b].activation);
+        for (int c = 0; c < QNET_BLOCK; c++) {
+            blocks[b].multiplier[c] = random_extreme(0, INT16_MAX) >> random_int(0, 8);
+            blocks[b].zero[c] = random_extreme(0, UINT8_MAX);
+            blocks[b].scale[c] = random_float(0, 3);
+        }
+    }
+    depthwise->weights = weights;
+    depthwise->blocks = blocks;
+}
+
+typedef enum {
+    ONE_ROW,
+    TWO_ROWS,
+    POOLED
+} DepthwiseKind;
+
+static void run_depthwise(const QnetKernels *kernels, DepthwiseKind kind, QnetDepthwise depthwise,
+                          uint8_t *output)
+{
+    depthwise.output = output;
+    if (kind == ONE_ROW)
+        kernels->depthwise(&depthwise);
+    else if (kind == TWO_ROWS)
+        kernels->depthwise_3x3(&depthwise);
+    else
+        kernels->depthwise_3x3_pool(&depthwise);
+}
+
+void check_depthwise(QnetCpuLevel level)
+{
+    enum {
+        MAX_WINDOW = 5
+    };
+    const DepthwiseKind kind = random_int(ONE_ROW, POOLED);
+    const int16_t *rows[MAX_WINDOW];
+    QnetDepthwise depthwise = {rows, .window_width = 3, .window_height = 3, .stride = 1,
+                               .dilation = 1};
+
+    if (kind == ONE_ROW) {
+        depthwise.window_width = random_int(0, 1) ? 3 : random_int(1, MAX_WINDOW);
+        depthwise.window_height = random_int(0, 1) ? 3 : random_int(1, MAX_WINDOW);
+        depthwise.stride = random_int(0, 9) ? random_int(1, 3) : 20;
+        depthwise.dilation = random_int(1, 3);
+        depthwise.to_floats = random_int(0, 1);
+    }
+    depthwise.n_blocks = random_int(1, 3);
+    depthwise.activated = random_int(0, 1);
+    depthwise.width = random_int(1, 19);
+    fill_depthwise_weights(&depthwise);
+
+    const int n_windows = depthwise.width * (kind == POOLED ? 2 : 1);
+    depthwise.input_plane = QNET_BLOCK * ((n_windows - 1) * depthwise.stride +
+                                          (depthwise.window_width - 1) * depthwise.dilation + 1);
+    for (int row = 0; row < MAX_WINDOW; row++)
+        rows[row] =
+            case_alloc(depthwise.n_blocks * depthwise.input_plane * sizeof(int16_t) + QNET_SLACK);
+    depthwise.output_plane = (ptrdiff_t)sizeof(float) * QNET_BLOCK * (depthwise.width + 1);
+
+    const size_t size = depthwise.n_blocks * depthwise.output_plane;
+    uint8_t *const expected = case_alloc(size), *const actual = case_copy(expected, size);
+    run_depthwise(&qnet_kernels_c, kind, depthwise, expected);
+    run_depthwise(qnet_kernels_get(level), kind, depthwise, actual);
+    expect_same(expected, actual, size, "kind %d, %dx%d, stride %d, dilation %d, width %d", kind,
+                depthwise.window_width, depthwise.window_height, depthwise.stride,
+                depthwise.dilation, depthwise.width);
+}
+
+static void check_float_kernels(const QnetKernels *simd, int n_pixels, uint8_t *expected,
+                                uint8_t *actual, size_t size)
+{
+    static const float oddities[] = {NAN, INFINITY, -INFINITY, -0.0f, 1e30f};
+    float *const values = case_alloc(sizeof(float) * n_pixels * QNET_BLOCK + QNET_SLACK);
+    QnetConvBlock block;
+
+    for (int i = 0; i < n_pixels * QNET_BLOCK; i++)
+        values[i] = random_int(0, 99) ? (float)random_int(-9999, 9999) : oddities[random_int(0, 4)];
+    fill_conv_block(&block);
+    for (int c = 0; c < QNET_BLOCK; c++) {
+        block.min[c] = (float)-block.zero[c];
+        block.max[c] = (float)(UINT8_MAX - block.zero[c]);
+    }
+    qnet_kernels_c.quantise(expected, values, &block, n_pixels);
+    simd->quantise(actual, values, &block, n_pixels);
+    expect_same(expected, actual, size, "quantise, %d pixels", n_pixels);
+
+    float ranges[2][2] = {{0}};
+    qnet_kernels_c.extend_range(ranges[0], values, n_pixels);
+    simd->extend_range(ranges[1], values, n_pixels);
+    expect_same(ranges[0], ranges[1], sizeof ranges[0], "extend_range, %d pixels", n_pixels);
+}
+
+void check_elementwise(QnetCpuLevel level)
+{
+    const QnetKernels *const simd = qnet_kernels_get(level);
+    const int n_pixels = random_int(1, 21);
+    const size_t size = sizeof(int16_t) * (n_pixels + 1) * QNET_BLOCK;
+    const uint8_t *const a = case_alloc(n_pixels * QNET_BLOCK + QNET_SLACK);
+    const uint8_t *const b = case_alloc(n_pixels * QNET_BLOCK + QNET_SLACK);
+    uint8_t *const expected = case_alloc(size), *const actual = case_copy(expected, size);
+
+    const uint8_t *const table = case_alloc(256);
+    qnet_kernels_c.lookup(expected, a, table, n_pixels);
+    simd->lookup(actual, a, table, n_pixels);
+    expect_same(expected, actual, size, "lookup, %d pixels", n_pixels);
+
+    QnetRescale rescales[2];
+    rescales[0] = random_rescale();
+    rescales[1] = random_rescale();
+    qnet_kernels_c.fixed_add(expected, a, b, rescales, n_pixels);
+    simd->fixed_add(actual, a, b, rescales, n_pixels);
+    expect_same(expected, actual, size, "fixed_add, %d pixels", n_pixels);
+
+    check_float_kernels(simd, n_pixels, expected, actual, size);
+
+    int16_t zero[QNET_BLOCK];
+    for (int c = 0; c < QNET_BLOCK; c++)
+        zero[c] = random_extreme(0, UINT8_MAX);
+    qnet_kernels_c.widen((int16_t *)expected, a, zero, n_pixels);
+    simd->widen((int16_t *)actual, a, zero, n_pixels);
+    expect_same(expected, actual, sizeof zero * n_pixels, "widen, %d pixels", n_pixels);
+}
