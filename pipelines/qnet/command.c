@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define PLUGIN_FILE "libgstqnet.so"
+
 gboolean command_parse(GOptionContext *context, char **argv, GStrv *operands)
 {
     *operands = NULL;
@@ -60,7 +62,27 @@ Status command_usage(const char *format, ...)
     return STATUS_USAGE;
 }
 
-void command_init_gstreamer(void)
+/* The plugin that was built with this program, whether or not GStreamer looks in its folder. */
+static char *find_own_plugin(void)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    if (!program || !g_str_has_suffix(program, "/pipelines/qnet/qnet"))
+        return g_strdup(QNET_PLUGIN_DIR "/" PLUGIN_FILE);
+    return g_canonicalize_filename("../../../gst/" PLUGIN_FILE, program);
+}
+
+static gpointer init_gstreamer(gpointer unused)
 {
     gst_init(NULL, NULL);
+    /* If it is not there, the registry may yet have one; else making an element reports it. */
+    g_autofree char *path = find_own_plugin();
+    GstPlugin *plugin = gst_plugin_load_file(path, NULL);
+    gst_clear_object(&plugin);
+    return NULL;
+}
+
+void command_init_gstreamer(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    g_once(&once, init_gstreamer, NULL);
 }

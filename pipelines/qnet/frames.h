@@ -3,6 +3,7 @@
 
 #include "inputs.h"
 
+#include <gst/video/video.h>
 #include <qnet/frame.h>
 
 /* The frame is upright, in QNET_FORMAT_RGB, and valid until the function returns. Return FALSE to
@@ -13,3 +14,6 @@ typedef gboolean (*FrameFunc)(const QnetFrame *frame, gpointer user_data, GError
  * another thread. Initialises GStreamer. An error's message starts with the input's source. */
 gboolean frames_read(const Input *input, int stride, FrameFunc func, gpointer user_data,
                      GError **error);
+
+/* Maps, for reading, a buffer that is passing `pad`. */
+gboolean frames_map(GstPad *pad, GstBuffer *buffer, GstVideoFrame *frame, GError **error);

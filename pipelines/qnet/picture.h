@@ -1,0 +1,20 @@
+/* Makes a decoded picture a stream of one frame that is tagged with its orientation. */
+#pragma once
+
+#include <gst/gst.h>
+
+typedef struct Picture Picture;
+
+/* Must outlive the pipeline's streaming. */
+Picture *picture_new(void);
+void picture_free(Picture *picture);
+
+/* Collects the file's bytes on their way into `decoder`. */
+void picture_watch_decoder(Picture *picture, GstElement *decoder);
+
+/* Once the decoder has made a frame: the value for GST_TAG_IMAGE_ORIENTATION, or NULL. */
+const char *picture_get_orientation(Picture *picture);
+
+/* Tags the first frame to leave `pad` and ends the stream after it. Phones append previews and
+ * depth maps to a JPEG, which the decoder takes for further frames. */
+void picture_watch_frames(Picture *picture, GstPad *pad);
