@@ -9,10 +9,14 @@ typedef struct {
     gboolean known; /* a constant, or computed from constants and shapes: `values` is filled */
 } QnetValue;
 
+typedef struct QnetGeometry QnetGeometry;
+
 typedef struct {
     const QnetGraph *graph;
-    QnetValue *values; /* by tensor index */
-    GPtrArray *owned;  /* the memory of computed values */
+    QnetValue *values;      /* by tensor index */
+    GPtrArray *owned;       /* the memory of computed values, by tensor index */
+    QnetGeometry *geometry; /* what each node worked out, by its output's index */
+    guint64 work;           /* roughly the operations in one run */
 } QnetBinding;
 
 /* Works out every shape and all arithmetic on shapes, and checks every node against them: what
@@ -20,6 +24,10 @@ typedef struct {
  * layer. The graph must outlive the binding. */
 QnetBinding *qnet_binding_new(const QnetGraph *graph, const QnetShape *input_shapes,
                               GError **error);
+
+/* Binds only the nodes that depend on constants alone, so all that it binds is known. */
+QnetBinding *qnet_binding_new_for_constants(const QnetGraph *graph, GError **error);
+
 void qnet_binding_free(QnetBinding *binding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetBinding, qnet_binding_free)
 
@@ -27,6 +35,9 @@ static inline QnetValue *qnet_binding_value(const QnetBinding *binding, const Qn
 {
     return &binding->values[tensor->index];
 }
+
+/* Gives a tensor memory that the binding owns, in place of any that it gave it before. */
+gboolean qnet_binding_allocate(QnetBinding *binding, const QnetTensor *tensor, GError **error);
 
 /* The window of a convolution or a pool at this size, with explicit padding and size. The last
  * window of a pool that rounds up may reach past `pad_end`. */
@@ -39,3 +50,6 @@ int qnet_binding_source_index(const QnetBinding *binding, const QnetNode *node, 
 
 /* "Conv", "MaxPool" and so on. */
 const char *qnet_op_name(QnetOp op);
+
+/* Puts the layer's name and operator before the message, and returns FALSE. */
+gboolean qnet_blame_node(const QnetNode *node, GError **error);

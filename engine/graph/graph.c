@@ -163,3 +163,14 @@ gboolean qnet_shape_equal(const QnetShape *a, const QnetShape *b)
 {
     return a->rank == b->rank && memcmp(a->dims, b->dims, a->rank * sizeof(int)) == 0;
 }
+
+gboolean qnet_shape_is_permutation(const QnetShape *shape)
+{
+    guint seen = 0;
+
+    for (int i = 0; i < shape->rank; i++) {
+        if (shape->dims[i] >= 0 && shape->dims[i] < shape->rank)
+            seen |= 1u << shape->dims[i];
+    }
+    return seen == (1u << shape->rank) - 1;
+}

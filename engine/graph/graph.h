@@ -20,7 +20,7 @@ typedef struct {
     guint index;        /* in the graph's `tensors` */
     QnetNode *producer; /* NULL for inputs and constants */
     QnetShape shape;    /* a constant's own, or an input's as declared; otherwise unset */
-    gboolean integer;   /* sizes and indices: division truncates */
+    gboolean integer;   /* sizes and indices: a division into it truncates */
     float *values;      /* constants only */
     /* Convolution weights that arrive quantised: `values` are integers from -255 to 255, with the
      * zero point removed, and those of output channel o stand for value * weight_scales[o]. */
@@ -41,9 +41,12 @@ struct QnetNode {
     int groups;
     /* CONV: the format itself rounds x to -127..127 by its largest magnitude, as Espresso does. */
     gboolean dynamic_input;
-    int axis;              /* negative counts from the end */
+    int axis; /* negative counts from the end */
+    gboolean to_end;
+    gboolean keep_axes;
     QnetShape permutation; /* output axis i is input axis dims[i] */
     QnetResize resize;
+    QnetBlocks blocks;
     QnetFixedPoint fixed;
 };
 
@@ -80,3 +83,6 @@ gboolean qnet_node_has_activation(const QnetNode *node);
 gssize qnet_shape_elements(const QnetShape *shape);
 
 gboolean qnet_shape_equal(const QnetShape *a, const QnetShape *b);
+
+/* Whether the dimensions are 0 to rank - 1 in some order. */
+gboolean qnet_shape_is_permutation(const QnetShape *shape);

@@ -1,4 +1,18 @@
 engine_sources += files(
+  'binding.c',
   'graph.c',
   'grid.c',
+  'operators/convolution.c',
+  'operators/elementwise.c',
+  'operators/fixed.c',
+  'operators/movement.c',
+  'operators/operators.c',
+  'operators/reduction.c',
+  'operators/reshape.c',
+  'operators/resize.c',
+  'operators/walk.c',
+  'operators/window.c',
+  'oracle.c',
+  'simplify.c',
+  'uses.c',
 )

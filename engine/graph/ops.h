@@ -14,7 +14,18 @@ typedef enum {
     QNET_OP_PRELU, /* x, slopes, broadcast */
     QNET_OP_SIGMOID,
     QNET_OP_EXP,
-    QNET_OP_SOFTMAX, /* along `axis` alone */
+    QNET_OP_SOFTMAX, /* along `axis` alone, or with `to_end` over it and all that follow */
+    QNET_OP_TANH,
+    QNET_OP_SQRT,
+    QNET_OP_ABS,
+    QNET_OP_FLOOR,
+    QNET_OP_CEIL,
+    QNET_OP_TRUNCATE, /* a cast to an integer */
+
+    /* x, [axes]; all axes if there are none. With `keep_axes` they stay, at size 1. */
+    QNET_OP_REDUCE_SUM,
+    QNET_OP_REDUCE_MEAN,
+    QNET_OP_REDUCE_MAX,
 
     /* a, b, broadcast. Batch norm is a multiplication and an addition. */
     QNET_OP_ADD,
@@ -29,9 +40,14 @@ typedef enum {
     QNET_OP_RESHAPE,   /* x, shape */
     QNET_OP_SLICE,     /* x, starts, ends, [axes], [steps] */
     QNET_OP_PAD,       /* x, pads (every axis's beginning, then every end), [value] */
-    QNET_OP_RESIZE,    /* x, [scales], [sizes] */
-    QNET_OP_GATHER,    /* x, indices, along `axis` */
+    QNET_OP_RESIZE,    /* x, [scales], [sizes]: for N, C, H, W or for H, W. N and C stay. */
+    QNET_OP_GATHER,    /* x, indices, along `axis`. Only known indices may be negative. */
     QNET_OP_SHAPE,
+    QNET_OP_SQUEEZE,   /* x, [axes] */
+    QNET_OP_UNSQUEEZE, /* x, axes */
+    QNET_OP_FLATTEN,   /* x, to two axes that part before `axis` */
+    QNET_OP_EXPAND,    /* x, shape */
+    QNET_OP_DEPTH_TO_SPACE,
 
     /* AWNN's fixed-point arithmetic, on levels: all of these tensors have grids with zero 0.
      * rs(v, n) is v / 2^n with ties away from zero; out(v) is rs(v * multiplier, shift), clamped.
@@ -43,6 +59,8 @@ typedef enum {
     QNET_OP_FIXED_ADD,
     /* x, constant table [1 or C][256]: the output level for each input level from -128 up. */
     QNET_OP_LOOKUP,
+
+    QNET_N_OPS,
 } QnetOp;
 
 typedef enum {
@@ -70,6 +88,7 @@ typedef struct {
     float slope, min, max;
 } QnetActivation;
 
+/* Multipliers are within -32768..32768 and shifts within 0..31. */
 typedef struct {
     int multiplier, shift;
     int a_multiplier, a_shift;
@@ -79,6 +98,7 @@ typedef enum {
     QNET_COORDINATES_HALF_PIXEL,
     QNET_COORDINATES_ASYMMETRIC,
     QNET_COORDINATES_ALIGN_CORNERS,
+    QNET_COORDINATES_PYTORCH_HALF_PIXEL,
 } QnetCoordinates;
 
 typedef enum {
@@ -93,3 +113,9 @@ typedef struct {
     QnetCoordinates coordinates;
     QnetSampling sampling;
 } QnetResize;
+
+/* DEPTH_TO_SPACE */
+typedef struct {
+    int size;
+    gboolean channels_first; /* the input's channels are [C][y][x], and otherwise [y][x][C] */
+} QnetBlocks;
