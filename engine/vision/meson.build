@@ -1,1 +1,8 @@
-engine_sources += files()
+engine_sources += files(
+  'face.c',
+  'layout.c',
+  'motion.c',
+  'rank.c',
+  'scene.c',
+  'tracker.c',
+)
