@@ -4,3 +4,5 @@
 #include <gst/gst.h>
 
 GST_ELEMENT_REGISTER_DECLARE(qnetjson);
+GST_ELEMENT_REGISTER_DECLARE(qnetoverlay);
+GST_ELEMENT_REGISTER_DECLARE(qnetredact);

@@ -6,6 +6,11 @@
 
 #define FACES_META_NAME "QnetFacesMeta"
 
+/* What the named element tells the user when a frame comes without it. */
+#define FACES_META_MISSING(element)                                                                \
+    "A frame has no " FACES_META_NAME ". Put qnetdetect before " element                           \
+    ", and after any element that flips, crops or adds borders."
+
 /* The meta's content. */
 typedef struct {
     int width, height; /* of the uncropped buffer that the coordinates refer to */

@@ -42,10 +42,7 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
 
     /* An empty list would claim that the frame was searched. */
     if (!faces_meta_read(video, self->faces, &found)) {
-        GST_ELEMENT_ERROR(self, STREAM, FORMAT,
-                          ("A frame has no " FACES_META_NAME ". Put qnetdetect before qnetjson, "
-                           "and after any element that flips, crops or adds borders."),
-                          (NULL));
+        GST_ELEMENT_ERROR(self, STREAM, FORMAT, (FACES_META_MISSING("qnetjson")), (NULL));
         return GST_FLOW_ERROR;
     }
 

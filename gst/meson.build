@@ -15,8 +15,15 @@ gst_common_dep = declare_dependency(
 )
 
 gstqnet = shared_module('gstqnet',
+  'canvas.c',
+  'cover.c',
+  'draw-style.c',
+  'draw.c',
   'json-lines.c',
+  'overlay.c',
   'plugin.c',
+  'redact.c',
+  'trails.c',
   dependencies: [gst_common_dep, cairo_dep],
   gnu_symbol_visibility: 'hidden',
   install: true,

@@ -10,6 +10,8 @@ static gboolean plugin_init(GstPlugin *plugin)
 
     faces_meta_register();
     registered &= GST_ELEMENT_REGISTER(qnetjson, plugin);
+    registered &= GST_ELEMENT_REGISTER(qnetoverlay, plugin);
+    registered &= GST_ELEMENT_REGISTER(qnetredact, plugin);
     return registered;
 }
 

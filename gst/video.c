@@ -2,6 +2,17 @@
 
 G_STATIC_ASSERT((int)QNET_ORIENTATION_ANTI_TRANSPOSE == (int)GST_VIDEO_ORIENTATION_UR_LL);
 
+void video_add_pad_templates(GstElementClass *klass)
+{
+    static GstStaticPadTemplate sink = GST_STATIC_PAD_TEMPLATE(
+        "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS(GST_VIDEO_CAPS_MAKE(VIDEO_FORMATS)));
+    static GstStaticPadTemplate src = GST_STATIC_PAD_TEMPLATE(
+        "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS(GST_VIDEO_CAPS_MAKE(VIDEO_FORMATS)));
+
+    gst_element_class_add_static_pad_template(klass, &sink);
+    gst_element_class_add_static_pad_template(klass, &src);
+}
+
 static QnetFormat engine_format(GstVideoFormat format)
 {
     static const QnetFormat formats[] = {

@@ -9,6 +9,9 @@
     "{ I420, YV12, NV12, NV21, YUY2, UYVY, Y42B, Y444, BGRx, RGBx, xRGB, xBGR, BGRA, RGBA, ARGB, " \
     "ABGR, RGB, BGR, P010_10LE, I420_10LE, GRAY8 }"
 
+/* Gives the class the pads "sink" and "src", both for VIDEO_FORMATS. */
+void video_add_pad_templates(GstElementClass *klass);
+
 /* The engine's view of a mapped frame in one of VIDEO_FORMATS, with its buffer's crop meta. */
 QnetFrame video_describe_frame(const GstVideoFrame *frame, QnetOrientation orientation);
 

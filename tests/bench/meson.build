@@ -1,0 +1,1 @@
+executable('bench-draw', 'draw.c', dependencies: gst_support_dep)

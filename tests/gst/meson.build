@@ -2,12 +2,15 @@ gst_check_dep = dependency('gstreamer-check-1.0')
 gst_test_deps = [gst_common_dep, gst_check_dep, support_dep]
 
 gst_support_dep = declare_dependency(
-  link_with: static_library('gst-support', 'support.c', dependencies: gst_test_deps),
+  link_with: static_library('gst-support', 'picture.c', 'support.c', dependencies: gst_test_deps),
   include_directories: '.',
   dependencies: gst_test_deps,
 )
 
 gst_tests = [
+  'overlay',
+  'redact-pixels',
+  'redact-stream',
 ]
 
 foreach name : gst_tests

@@ -1,0 +1,525 @@
+/* qnetredact: hides the faces in QnetFacesMeta. It never pushes a frame that it cannot vouch for.
+ *
+ *   gst-launch-1.0 v4l2src ! qnetdetect draw=none ! qnetredact ! videoconvert ! autovideosink
+ */
+#include "elements.h"
+#include "trails.h"
+#include "video.h"
+
+#include <math.h>
+
+#define MAX_HOLD_MS 60000
+#define MAX_LOOK_AHEAD_MS 10000
+
+/* For a stream that tells neither its frames' times nor its rate. */
+#define ASSUMED_FRAME_TIME (GST_SECOND / 30)
+/* The first bounds the number of frames that wait, and the second keeps the clock from overflow. */
+#define MIN_FRAME_TIME GST_MSECOND
+#define MAX_FRAME_TIME (3600 * GST_SECOND)
+
+#define GST_TYPE_QNET_REDACT (gst_qnet_redact_get_type())
+G_DECLARE_FINAL_TYPE(GstQnetRedact, gst_qnet_redact, GST, QNET_REDACT, GstElement)
+
+typedef struct {
+    CoverStyle style;
+    guint hold_ms, look_ahead_ms;
+    gboolean allow_predicted;
+} Settings;
+
+/* A frame that waits for the look-ahead, or an event that waits behind one. */
+typedef struct {
+    GstBuffer *buffer;
+    GstEvent *event;
+    GstVideoInfo info;
+    gint64 time, duration;
+} Item;
+
+struct _GstQnetRedact {
+    GstElement parent;
+    GstPad *sink_pad, *src_pad;
+
+    /* Under the object's lock. */
+    Settings settings;
+    GstClockTime frame_time;
+
+    GstVideoInfo info;
+    GQueue waiting;
+    Trails *trails;
+    GArray *faces;
+    gint64 now; /* follows the timestamps, but rises with every frame whatever they do */
+    GstClockTime last_pts;
+    gboolean warned;
+};
+
+enum {
+    PROP_METHOD = 1,
+    PROP_SHAPE,
+    PROP_MARGIN,
+    PROP_HOLD,
+    PROP_LOOK_AHEAD,
+    PROP_ALLOW_PREDICTED,
+};
+
+G_DEFINE_FINAL_TYPE(GstQnetRedact, gst_qnet_redact, GST_TYPE_ELEMENT)
+GST_ELEMENT_REGISTER_DEFINE(qnetredact, "qnetredact", GST_RANK_NONE, GST_TYPE_QNET_REDACT)
+
+static const Settings defaults = {.style = {.margin = 0.25}, .hold_ms = 1000};
+
+static Settings get_settings(GstQnetRedact *self)
+{
+    GST_OBJECT_LOCK(self);
+    const Settings settings = self->settings;
+    GST_OBJECT_UNLOCK(self);
+    return settings;
+}
+
+/* Returns the time since the previous frame. */
+static gint64 advance_clock(GstQnetRedact *self, GstClockTime pts, GstClockTime duration)
+{
+    const gboolean anchored = GST_CLOCK_TIME_IS_VALID(self->last_pts);
+    GstClockTime step = GST_CLOCK_TIME_IS_VALID(duration) && duration ? duration : self->frame_time;
+
+    if (GST_CLOCK_TIME_IS_VALID(pts) && anchored && pts > self->last_pts)
+        step = pts - self->last_pts;
+    step = CLAMP(step, MIN_FRAME_TIME, MAX_FRAME_TIME);
+
+    self->last_pts = !GST_CLOCK_TIME_IS_VALID(pts) && anchored ? self->last_pts + step : pts;
+    self->now += (gint64)step;
+    return (gint64)step;
+}
+
+static GstFlowReturn fail_to_map(GstQnetRedact *self)
+{
+    GST_ELEMENT_ERROR(self, RESOURCE, WRITE,
+                      ("A frame cannot be mapped, so its faces cannot be hidden."), (NULL));
+    return GST_FLOW_ERROR;
+}
+
+static GstFlowReturn push_frame(GstQnetRedact *self, Item *item, const Settings *settings)
+{
+    const TrailReach reach = {
+        .hold = settings->hold_ms * GST_MSECOND,
+        .look_ahead = settings->look_ahead_ms * GST_MSECOND,
+        .field = GST_VIDEO_INFO_IS_INTERLACED(&item->info) ? item->duration / 2 : 0,
+    };
+    const GArray *const covers = trails_take_covers(self->trails, item->time, &reach);
+    GstVideoFrame frame;
+
+    if (covers->len) {
+        item->buffer = gst_buffer_make_writable(item->buffer);
+        if (!gst_video_frame_map(&frame, &item->info, item->buffer, GST_MAP_READWRITE))
+            return fail_to_map(self);
+        for (guint i = 0; i < covers->len; i++)
+            cover_apply(&g_array_index(covers, Cover, i), &settings->style, &frame);
+        gst_video_frame_unmap(&frame);
+    }
+    return gst_pad_push(self->src_pad, g_steal_pointer(&item->buffer));
+}
+
+static void item_free(Item *item)
+{
+    gst_clear_buffer(&item->buffer);
+    gst_clear_event(&item->event);
+    g_free(item);
+}
+
+/* Pushes the frames whose look-ahead is complete, and the events between them, given that no
+ * frame will come for the next `quiet` nanoseconds. */
+static GstFlowReturn push_waiting(GstQnetRedact *self, GstClockTime quiet)
+{
+    const Settings settings = get_settings(self);
+    const gint64 due =
+        self->now + MIN(quiet, MAX_FRAME_TIME) - settings.look_ahead_ms * GST_MSECOND + TIME_SLACK;
+    GstFlowReturn flow = GST_FLOW_OK;
+
+    while (flow == GST_FLOW_OK && !g_queue_is_empty(&self->waiting)) {
+        Item *const item = g_queue_peek_head(&self->waiting);
+
+        if (item->buffer && item->time > due)
+            break;
+        g_queue_pop_head(&self->waiting);
+        if (item->buffer)
+            flow = push_frame(self, item, &settings);
+        else
+            gst_pad_push_event(self->src_pad, g_steal_pointer(&item->event));
+        item_free(item);
+    }
+    return flow;
+}
+
+static gboolean faces_fit_frame(const FrameFaces *found, const GstVideoInfo *info)
+{
+    for (guint i = 0; i < found->faces.n_faces; i++) {
+        const QnetRect box = found->faces.faces[i].box;
+        if (!isfinite((double)box.x + box.y + box.width + box.height) || box.width < 0 ||
+            box.height < 0)
+            return FALSE;
+    }
+    return found->width == info->width && found->height == info->height;
+}
+
+static GstFlowReturn read_faces(GstQnetRedact *self, GstBuffer *buffer, FrameFaces *found)
+{
+    GstVideoFrame frame;
+
+    if (!faces_meta_read(buffer, self->faces, found)) {
+        GST_ELEMENT_ERROR(self, STREAM, FORMAT, (FACES_META_MISSING("qnetredact")), (NULL));
+        return GST_FLOW_ERROR;
+    }
+    if (!gst_video_frame_map(&frame, &self->info, buffer, GST_MAP_READ))
+        return fail_to_map(self);
+    const gboolean fits = faces_fit_frame(found, &frame.info);
+    gst_video_frame_unmap(&frame);
+    if (fits)
+        return GST_FLOW_OK;
+    GST_ELEMENT_ERROR(self, STREAM, FORMAT,
+                      ("A frame's " FACES_META_NAME " has an invalid box or is for another size."),
+                      ("The meta is for %dx%d.", found->width, found->height));
+    return GST_FLOW_ERROR;
+}
+
+static void warn_of_drops(GstQnetRedact *self)
+{
+    if (!self->warned)
+        GST_ELEMENT_WARNING(self, STREAM, FAILED,
+                            ("Dropping frames that the network did not see. Give qnetdetect "
+                             "interval=1 overload=wait, or set allow-predicted."),
+                            (NULL));
+    self->warned = TRUE;
+}
+
+static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
+{
+    GstQnetRedact *const self = GST_QNET_REDACT(parent);
+    const Settings settings = get_settings(self);
+    g_autoptr(GstBuffer) input = buffer;
+    FrameFaces found;
+
+    if (!gst_pad_has_current_caps(pad))
+        return GST_FLOW_NOT_NEGOTIATED;
+    const GstFlowReturn flow = read_faces(self, input, &found);
+    if (flow != GST_FLOW_OK)
+        return flow;
+
+    const gint64 step = advance_clock(self, GST_BUFFER_PTS(input), GST_BUFFER_DURATION(input));
+    if (!found.inferred && !settings.allow_predicted) {
+        warn_of_drops(self);
+        return push_waiting(self, 0);
+    }
+
+    /* A camera or decoder may have only a few buffers, and would stall while we held them. */
+    const Item item = {
+        .buffer = settings.look_ahead_ms ? gst_buffer_copy_deep(input) : g_steal_pointer(&input),
+        .info = self->info,
+        .time = self->now,
+        .duration = step,
+    };
+    gst_clear_buffer(&input);
+    if (!item.buffer)
+        return fail_to_map(self);
+    trails_add(self->trails, &found, self->now);
+    g_queue_push_tail(&self->waiting, g_memdup2(&item, sizeof item));
+    return push_waiting(self, 0);
+}
+
+static void reset(GstQnetRedact *self)
+{
+    g_queue_clear_full(&self->waiting, (GDestroyNotify)item_free);
+    trails_clear(self->trails);
+    self->now = 0;
+    self->last_pts = GST_CLOCK_TIME_NONE;
+}
+
+/* Caps and tags outlast a flush, even those that were still waiting. */
+static void keep_sticky_event(gpointer data, gpointer pad)
+{
+    GstEvent *const event = ((Item *)data)->event;
+
+    if (event && GST_EVENT_IS_STICKY(event) && GST_EVENT_TYPE(event) != GST_EVENT_SEGMENT)
+        gst_pad_store_sticky_event(pad, event);
+}
+
+static gboolean set_caps(GstQnetRedact *self, GstEvent *event)
+{
+    GstVideoInfo *const info = &self->info;
+    GstCaps *caps;
+
+    gst_event_parse_caps(event, &caps);
+    if (!gst_video_info_from_caps(info, caps))
+        return FALSE;
+    GST_OBJECT_LOCK(self);
+    self->frame_time = info->fps_n > 0 ? gst_util_uint64_scale(GST_SECOND, info->fps_d, info->fps_n)
+                                       : ASSUMED_FRAME_TIME;
+    GST_OBJECT_UNLOCK(self);
+    return TRUE;
+}
+
+/* An event has no way to return a failure to push, so it is posted. */
+static void drain(GstQnetRedact *self, GstClockTime quiet)
+{
+    const GstFlowReturn flow = push_waiting(self, quiet);
+
+    if (flow == GST_FLOW_NOT_NEGOTIATED)
+        GST_ELEMENT_FLOW_ERROR(self, flow);
+}
+
+/* From the last frame to the gap's end. */
+static GstClockTime gap_length(const GstQnetRedact *self, GstEvent *event)
+{
+    GstClockTime start, duration;
+
+    gst_event_parse_gap(event, &start, &duration);
+    if (!GST_CLOCK_TIME_IS_VALID(duration) || !GST_CLOCK_TIME_IS_VALID(self->last_pts))
+        return GST_CLOCK_TIME_NONE;
+    return MAX(start + duration, self->last_pts) - self->last_pts;
+}
+
+static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event)
+{
+    GstQnetRedact *const self = GST_QNET_REDACT(parent);
+
+    switch (GST_EVENT_TYPE(event)) {
+    case GST_EVENT_FLUSH_STOP: {
+        const gboolean pushed = gst_pad_event_default(pad, parent, event);
+        g_queue_foreach(&self->waiting, keep_sticky_event, self->src_pad);
+        reset(self);
+        return pushed;
+    }
+    case GST_EVENT_EOS:
+    case GST_EVENT_SEGMENT_DONE:
+    case GST_EVENT_STREAM_GROUP_DONE:
+        drain(self, GST_CLOCK_TIME_NONE);
+        return gst_pad_event_default(pad, parent, event);
+    case GST_EVENT_GAP:
+        drain(self, gap_length(self, event));
+        break;
+    case GST_EVENT_CAPS:
+        if (!set_caps(self, event)) {
+            gst_event_unref(event);
+            return FALSE;
+        }
+        break;
+    case GST_EVENT_SEGMENT:
+        self->last_pts = GST_CLOCK_TIME_NONE;
+        break;
+    default:
+        break;
+    }
+
+    if (!GST_EVENT_IS_SERIALIZED(event) || g_queue_is_empty(&self->waiting))
+        return gst_pad_event_default(pad, parent, event);
+    g_queue_push_tail(&self->waiting, g_memdup2(&(Item){.event = event}, sizeof(Item)));
+    return TRUE;
+}
+
+static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query)
+{
+    if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
+        return gst_pad_query_default(pad, parent, query);
+
+    /* Downstream cannot answer for caps that it has yet to get. Plain frames suit everyone. */
+    GstPad *const src_pad = GST_QNET_REDACT(parent)->src_pad;
+    g_autoptr(GstCaps) theirs = gst_pad_get_current_caps(src_pad);
+    g_autoptr(GstCaps) ours = gst_pad_get_current_caps(pad);
+    if (theirs && ours && !gst_caps_is_equal(theirs, ours))
+        return TRUE;
+    if (!gst_pad_peer_query(src_pad, query))
+        return FALSE;
+
+    /* With this meta a sink would show the decoder's own surface, not the pixels that we hid. */
+    guint index;
+    if (gst_query_find_allocation_meta(query, GST_VIDEO_GL_TEXTURE_UPLOAD_META_API_TYPE, &index))
+        gst_query_remove_nth_allocation_meta(query, index);
+    return TRUE;
+}
+
+static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query)
+{
+    GstQnetRedact *const self = GST_QNET_REDACT(parent);
+
+    if (GST_QUERY_TYPE(query) != GST_QUERY_LATENCY)
+        return gst_pad_query_default(pad, parent, query);
+    if (!gst_pad_peer_query(self->sink_pad, query))
+        return FALSE;
+
+    /* A frame leaves when the first one at or past the end of its look-ahead arrives. */
+    GST_OBJECT_LOCK(self);
+    const guint look_ahead_ms = self->settings.look_ahead_ms;
+    const GstClockTime delay = look_ahead_ms ? look_ahead_ms * GST_MSECOND + self->frame_time : 0;
+    GST_OBJECT_UNLOCK(self);
+
+    gboolean live;
+    GstClockTime min, max;
+    gst_query_parse_latency(query, &live, &min, &max);
+    gst_query_set_latency(query, live, min + delay,
+                          GST_CLOCK_TIME_IS_VALID(max) ? max + delay : max);
+    return TRUE;
+}
+
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition)
+{
+    GstQnetRedact *const self = GST_QNET_REDACT(element);
+    const GstStateChangeReturn result =
+        GST_ELEMENT_CLASS(gst_qnet_redact_parent_class)->change_state(element, transition);
+
+    if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
+        reset(self);
+        self->warned = FALSE;
+    }
+    return result;
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+    GstQnetRedact *const self = GST_QNET_REDACT(object);
+    Settings *const settings = &self->settings;
+
+    GST_OBJECT_LOCK(self);
+    switch (id) {
+    case PROP_METHOD:
+        settings->style.method = g_value_get_enum(value);
+        break;
+    case PROP_SHAPE:
+        settings->style.shape = g_value_get_enum(value);
+        break;
+    case PROP_MARGIN:
+        settings->style.margin = g_value_get_double(value);
+        break;
+    case PROP_HOLD:
+        settings->hold_ms = g_value_get_uint(value);
+        break;
+    case PROP_LOOK_AHEAD:
+        settings->look_ahead_ms = g_value_get_uint(value);
+        break;
+    case PROP_ALLOW_PREDICTED:
+        settings->allow_predicted = g_value_get_boolean(value);
+        break;
+    default:
+        G_OBJECT_WARN_INVALID_PROPERTY_ID(object, id, pspec);
+    }
+    GST_OBJECT_UNLOCK(self);
+
+    if (id == PROP_LOOK_AHEAD)
+        gst_element_post_message(GST_ELEMENT(self), gst_message_new_latency(GST_OBJECT(self)));
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+    const Settings settings = get_settings(GST_QNET_REDACT(object));
+
+    switch (id) {
+    case PROP_METHOD:
+        g_value_set_enum(value, settings.style.method);
+        break;
+    case PROP_SHAPE:
+        g_value_set_enum(value, settings.style.shape);
+        break;
+    case PROP_MARGIN:
+        g_value_set_double(value, settings.style.margin);
+        break;
+    case PROP_HOLD:
+        g_value_set_uint(value, settings.hold_ms);
+        break;
+    case PROP_LOOK_AHEAD:
+        g_value_set_uint(value, settings.look_ahead_ms);
+        break;
+    case PROP_ALLOW_PREDICTED:
+        g_value_set_boolean(value, settings.allow_predicted);
+        break;
+    default:
+        G_OBJECT_WARN_INVALID_PROPERTY_ID(object, id, pspec);
+    }
+}
+
+static void finalize(GObject *object)
+{
+    GstQnetRedact *const self = GST_QNET_REDACT(object);
+
+    trails_free(self->trails);
+    g_array_unref(self->faces);
+    G_OBJECT_CLASS(gst_qnet_redact_parent_class)->finalize(object);
+}
+
+static void install_properties(GObjectClass *klass)
+{
+    static const GEnumValue methods[] = {
+        {COVER_METHOD_BLUR, "Blur beyond recognition", "blur"},
+        {COVER_METHOD_PIXELATE, "A few large blocks", "pixelate"},
+        {COVER_METHOD_FILL, "Solid black", "fill"},
+        {0},
+    };
+    static const GEnumValue shapes[] = {
+        {COVER_SHAPE_ELLIPSE, "An ellipse", "ellipse"},
+        {COVER_SHAPE_BOX, "A rectangle", "box"},
+        {0},
+    };
+    const GParamFlags flags =
+        G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING;
+    GParamSpec *specs[] = {
+        [PROP_METHOD] = g_param_spec_enum("method", "Method", "How faces are hidden",
+                                          g_enum_register_static("GstQnetRedactMethod", methods),
+                                          defaults.style.method, flags),
+        [PROP_SHAPE] = g_param_spec_enum("shape", "Shape", "The shape of a face's cover",
+                                         g_enum_register_static("GstQnetRedactShape", shapes),
+                                         defaults.style.shape, flags),
+        [PROP_MARGIN] = g_param_spec_double(
+            "margin", "Margin", "How much more to cover on each side, as a fraction of the box", 0,
+            10, defaults.style.margin, flags),
+        [PROP_HOLD] = g_param_spec_uint("hold", "Hold",
+                                        "How long to keep covering a lost face, in milliseconds", 0,
+                                        MAX_HOLD_MS, defaults.hold_ms, flags),
+        [PROP_LOOK_AHEAD] = g_param_spec_uint(
+            "look-ahead", "Look-ahead",
+            "How long to cover a face before it is found, and so to delay frames, in milliseconds",
+            0, MAX_LOOK_AHEAD_MS, defaults.look_ahead_ms, flags),
+        [PROP_ALLOW_PREDICTED] = g_param_spec_boolean(
+            "allow-predicted", "Allow predicted",
+            "Pass frames that the network did not see, which may show a new face",
+            defaults.allow_predicted, flags),
+    };
+
+    g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
+}
+
+static void gst_qnet_redact_class_init(GstQnetRedactClass *klass)
+{
+    GObjectClass *const object_class = G_OBJECT_CLASS(klass);
+    GstElementClass *const element_class = GST_ELEMENT_CLASS(klass);
+
+    object_class->set_property = set_property;
+    object_class->get_property = get_property;
+    object_class->finalize = finalize;
+    install_properties(object_class);
+
+    element_class->change_state = change_state;
+    video_add_pad_templates(element_class);
+    gst_element_class_set_static_metadata(element_class, "Face redaction", "Filter/Effect/Video",
+                                          "Hides the faces that qnetdetect found",
+                                          "The qnet project");
+}
+
+static GstPad *add_pad(GstElement *element, const char *name)
+{
+    GstPad *const pad =
+        gst_pad_new_from_template(gst_element_get_pad_template(element, name), name);
+
+    GST_PAD_SET_PROXY_CAPS(pad);
+    gst_element_add_pad(element, pad);
+    return pad;
+}
+
+static void gst_qnet_redact_init(GstQnetRedact *self)
+{
+    self->settings = defaults;
+    self->frame_time = ASSUMED_FRAME_TIME;
+    self->trails = trails_new();
+    self->faces = g_array_new(FALSE, FALSE, sizeof(QnetFace));
+    reset(self);
+
+    self->sink_pad = add_pad(GST_ELEMENT(self), "sink");
+    gst_pad_set_chain_function(self->sink_pad, chain);
+    gst_pad_set_event_function(self->sink_pad, sink_event);
+    gst_pad_set_query_function(self->sink_pad, sink_query);
+    self->src_pad = add_pad(GST_ELEMENT(self), "src");
+    gst_pad_set_query_function(self->src_pad, src_query);
+}
