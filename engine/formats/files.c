@@ -1,26 +1,33 @@
 #include "formats/files.h"
 
+#include "graph/errors.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <qnet/common.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+static const char *skip_byte_order_mark(const char *text)
+{
+    return g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
+const char *qnet_text_skip_blanks(const char *text)
+{
+    const char *const start = skip_byte_order_mark(text);
+
+    return start + strspn(start, " \t\r\n");
+}
 
 static gboolean check_size(const char *name, guint64 size, gsize max_size, GError **error)
 {
-    if (size == 0) {
-        g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID, "%s: the file is empty", name);
-        return FALSE;
-    }
-    if (size > max_size) {
-        g_set_error(error, QNET_ERROR, QNET_ERROR_LIMIT,
-                    "%s: the file has %" G_GUINT64_FORMAT " bytes, and the limit is %zu", name,
-                    size, max_size);
-        return FALSE;
-    }
+    if (size == 0)
+        return qnet_invalid(error, "%s: the file is empty", name);
+    if (size > max_size)
+        return qnet_over_limit(error,
+                               "%s: the file has %" G_GUINT64_FORMAT " bytes, and the limit is %zu",
+                               name, size, max_size);
     return TRUE;
 }
 
@@ -33,23 +40,20 @@ gboolean qnet_file_check(const QnetSource *source, gsize max_size, GError **erro
         return FALSE;
 
     g_autofree char *head = g_ascii_strdown(data, MIN(size, 256));
-    const char *start = head + (g_str_has_prefix(head, BYTE_ORDER_MARK) ? 3 : 0);
-    start += strspn(start, " \t\r\n");
+    const char *const start = qnet_text_skip_blanks(head);
 
-    if (g_str_has_prefix(start, "version https://git-lfs.")) {
-        g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
-                    "%s: this is a Git LFS pointer, not the file itself; run 'git lfs pull' or "
-                    "download the raw file",
-                    source->name);
-        return FALSE;
-    }
-    if (g_str_has_prefix(start, "<!doctype html") || g_str_has_prefix(start, "<html")) {
-        g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
-                    "%s: this is a saved web page (HTML), not the file itself; download the raw "
-                    "file",
-                    source->name);
-        return FALSE;
-    }
+    if (g_str_has_prefix(start, "version https://git-lfs."))
+        return qnet_invalid(
+            error,
+            "%s: this is a Git LFS pointer, not the file itself; run 'git lfs pull' or "
+            "download the raw file",
+            source->name);
+    if (g_str_has_prefix(start, "<!doctype html") || g_str_has_prefix(start, "<html"))
+        return qnet_invalid(
+            error,
+            "%s: this is a saved web page (HTML), not the file itself; download the raw "
+            "file",
+            source->name);
     return TRUE;
 }
 
@@ -124,7 +128,7 @@ char *qnet_file_to_text(const QnetSource *source, GError **error)
     }
 
     char *const text = g_utf8_make_valid(data, (gssize)size);
-    const char *from = text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? 3 : 0);
+    const char *from = skip_byte_order_mark(text);
     char *to = text;
 
     while (*from) {

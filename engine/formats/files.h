@@ -20,6 +20,9 @@ gboolean qnet_file_check(const QnetSource *source, gsize max_size, GError **erro
  * end of a line. Lines keep their numbers. Errors start with the name. */
 char *qnet_file_to_text(const QnetSource *source, GError **error);
 
+/* Past any byte-order mark and white space. */
+const char *qnet_text_skip_blanks(const char *text);
+
 /* qnet_file_read() followed by qnet_file_to_text(). */
 char *qnet_file_read_text(const char *path, gsize max_size, GError **error);
 

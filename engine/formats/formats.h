@@ -20,6 +20,10 @@ typedef struct {
  * cause. */
 gboolean qnet_formats_read_file(const char *path, QnetModelFile *file, GError **error);
 
-/* The same for a single-file format in memory. `name` is for messages. */
+/* The path that qnet_formats_read_file() starts from: for weights or an .mlmodelc folder that of
+ * the .param or .net file, and otherwise a copy of `path`. */
+char *qnet_formats_find_network(const char *path);
+
+/* Reads a single-file format in memory. `name` is for messages. */
 gboolean qnet_formats_read_bytes(const char *name, GBytes *bytes, QnetModelFile *file,
                                  GError **error);

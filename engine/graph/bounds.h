@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #define QNET_MAX_FILE_BYTES (256 << 20)
+#define QNET_MAX_TEXT_BYTES (8 << 20) /* of a .param or JSON file */
 #define QNET_MAX_NODES 16384
 #define QNET_MAX_TENSORS 65536
 #define QNET_MAX_NESTING 32          /* of JSON and protobuf */
