@@ -26,6 +26,7 @@ gstqnet = shared_module('gstqnet',
   'trails.c',
   dependencies: [gst_common_dep, cairo_dep],
   gnu_symbol_visibility: 'hidden',
+  install_rpath: library_rpath,
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
 )

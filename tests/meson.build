@@ -2,6 +2,13 @@ test_env = environment()
 test_env.prepend('GST_PLUGIN_PATH', meson.project_build_root() / 'gst')
 test_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
 
+if get_option('b_sanitize') != 'none'
+  # Python and GStreamer's plugin scanner load the plugin without being sanitised themselves.
+  test_env.set('ASAN_OPTIONS', 'verify_asan_link_order=0:allocator_may_return_null=1')
+  test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
+  test_env.set('G_SLICE', 'always-malloc')
+endif
+
 subdir('support')
 subdir('engine')
 subdir('gst')
