@@ -2,11 +2,11 @@ kernel_args = ['-DQNET_SIMD=@0@'.format(get_option('simd').to_int())]
 
 # Each instruction set's flags and files. Only these files are compiled with those flags.
 kernel_levels = {
-  'c': [[], files('cpu.c', 'kernels.c', 'plain.c')],
+  'c': [[], files('cpu.c', 'kernels.c', 'picture.c', 'plain.c')],
 }
 if get_option('simd') and host_machine.cpu_family() == 'x86_64'
   kernel_levels += {
-    'avx2': [['-mavx2'], files('x86/avx2.c')],
+    'avx2': [['-mavx2'], files('x86/avx2.c', 'x86/picture_avx2.c')],
     'avxvnni': [['-mavx2', '-mavxvnni'], files('x86/avxvnni.c')],
     'avx512': [
       ['-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni'],
@@ -15,7 +15,7 @@ if get_option('simd') and host_machine.cpu_family() == 'x86_64'
   }
 elif get_option('simd') and host_machine.cpu_family() == 'aarch64'
   kernel_levels += {
-    'neon': [[], files('arm/neon.c')],
+    'neon': [[], files('arm/neon.c', 'arm/picture_neon.c')],
     'dotprod': [['-march=armv8.2-a+dotprod'], files('arm/dotprod.c')],
   }
 endif

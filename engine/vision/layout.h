@@ -3,10 +3,7 @@
 
 #include <qnet/frame.h>
 
-/* A rectangle of whole pixels. */
-typedef struct {
-    int x, y, width, height;
-} QnetArea;
+#include "vision/rect.h"
 
 typedef struct {
     int plane;

@@ -3,6 +3,10 @@ engine_sources += files(
   'layout.c',
   'motion.c',
   'rank.c',
+  'scaler.c',
   'scene.c',
+  'suppress.c',
+  'taps.c',
   'tracker.c',
+  'view.c',
 )

@@ -3,6 +3,16 @@
 
 #include <qnet/face.h>
 
+/* A rectangle of whole pixels. */
+typedef struct {
+    int x, y, width, height;
+} QnetArea;
+
+static inline QnetRect qnet_area_to_rect(QnetArea area)
+{
+    return (QnetRect){area.x, area.y, area.width, area.height};
+}
+
 static inline float qnet_rect_area(const QnetRect *rect)
 {
     return rect->width * rect->height;

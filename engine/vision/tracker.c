@@ -108,14 +108,13 @@ gboolean qnet_tracker_watch(QnetTracker *tracker, const QnetFrame *frame)
     if (!qnet_frame_check(frame, NULL))
         return FALSE;
 
-    const QnetArea view = qnet_frame_get_visible_area(frame);
     const gboolean resized = tracker->scene.started &&
                              (frame->width != tracker->width || frame->height != tracker->height);
     const QnetSceneChange change = qnet_scene_watch(&tracker->scene, frame);
 
     tracker->width = frame->width;
     tracker->height = frame->height;
-    tracker->view = (QnetRect){view.x, view.y, view.width, view.height};
+    tracker->view = qnet_area_to_rect(qnet_frame_get_visible_area(frame));
     if (resized || change == QNET_SCENE_CUT) {
         end_tracks(tracker);
         return TRUE;

@@ -26,3 +26,4 @@ void check_conv(QnetCpuLevel level);
 void check_pointwise(QnetCpuLevel level);
 void check_depthwise(QnetCpuLevel level);
 void check_elementwise(QnetCpuLevel level);
+void check_picture(QnetCpuLevel level);

@@ -1,4 +1,4 @@
-kernel_checks = files('check_network.c', 'checker.c')
+kernel_checks = files('check_network.c', 'check_picture.c', 'checker.c')
 
 test('kernels',
   executable('check-kernels', kernel_checks,

@@ -1,0 +1,42 @@
+/* Which source samples make each scaled one, and the kernels' tables that say so. */
+#pragma once
+
+#include <glib.h>
+
+#include "kernels/picture.h"
+
+/* One direction of a scaling. Each output is the mean over its area of the source, which is taken
+ * as at least one pixel wide; when enlarging, that is linear interpolation. */
+typedef struct {
+    int start, length; /* in the source, in pixels */
+    int n_outputs;
+    int shift; /* the samples' subsampling */
+    gboolean reversed;
+    gboolean interlaced; /* weigh even and odd samples alike */
+} QnetAxis;
+
+/* Ascending indices with weights that are not zero. */
+typedef struct {
+    int n;
+    int indices[QNET_TAP_TOTAL];
+    guint8 weights[QNET_TAP_TOTAL];
+} QnetTaps;
+
+void qnet_axis_get_taps(const QnetAxis *axis, int output, QnetTaps *taps);
+
+/* Scales one component of a row, or three into pixels of four bytes. Sample `i` of component `c`
+ * is the row's byte `offsets[c] + i * step`. */
+typedef struct {
+    QnetAxis axis;
+    int n_components, offsets[3], step;
+} QnetRowRule;
+
+typedef struct {
+    int n_blocks, n_steps;
+    QnetPickBlock *picks; /* when no output needs arithmetic */
+    QnetFilterStep *steps;
+} QnetRowTable;
+
+/* Fails only for lack of memory. */
+gboolean qnet_row_table_init(QnetRowTable *table, const QnetRowRule *rule);
+void qnet_row_table_clear(QnetRowTable *table);
