@@ -39,8 +39,6 @@ typedef struct {
     float means[MAX_CELLS][MAX_CELLS];
 } Grid;
 
-static const Span empty_span = {G_MAXINT / 2, 0};
-
 static int span_length(Span span)
 {
     return span.end - span.begin;
@@ -48,7 +46,9 @@ static int span_length(Span span)
 
 static void span_include(Span *span, Span other)
 {
-    if (span_length(other) > 0)
+    if (span_length(*span) == 0)
+        *span = other;
+    else if (span_length(other) > 0)
         *span = (Span){MIN(span->begin, other.begin), MAX(span->end, other.end)};
 }
 
@@ -111,7 +111,7 @@ static Span outline_row(const Outline *outline, const Canvas *canvas, const Chan
     const gboolean woven = channel->sub_y && GST_VIDEO_INFO_IS_INTERLACED(canvas->info);
     const int first = woven ? 2 * row - row % 2 : row << channel->sub_y;
     const int last = first + (woven ? 2 : channel->sub_y);
-    Span span = empty_span;
+    Span span = {0};
 
     for (int y = first; y <= last && y < canvas->height; y++)
         span_include(&span, outline->rows[y]);
@@ -192,10 +192,12 @@ static void grid_paint(const Grid *grid, CoverMethod method, const Outline *outl
 
         const Taps taps = taps_at(grid->down, y - grid->down.begin, grid->rows, method);
         const float *const start = lines + (span.begin - grid->across.begin);
-        for (int i = 0; i < n; i++)
-            samples[i] = taps.weights[0] * start[taps.cells[0] * width + i] +
-                         taps.weights[1] * start[taps.cells[1] * width + i] +
-                         taps.weights[2] * start[taps.cells[2] * width + i] + 0.5f;
+        for (int i = 0; i < n; i++) {
+            float sum = 0.5f; /* so that it rounds */
+            for (int k = 0; k < 3; k++)
+                sum += taps.weights[k] * start[taps.cells[k] * width + i];
+            samples[i] = sum;
+        }
         channel_store(channel, span.begin, y, n, samples);
     }
 }
@@ -244,11 +246,9 @@ static void hide_outline(const Outline *outline, double cell, CoverMethod method
 void cover_apply(const Cover *cover, const CoverStyle *style, GstVideoFrame *frame)
 {
     const Canvas canvas = canvas_of_frame(frame);
-    g_autofree Span *rows = g_new(Span, canvas.height);
-    Outline outline = {rows, empty_span, empty_span};
+    g_autofree Span *rows = g_new0(Span, canvas.height);
+    Outline outline = {.rows = rows};
 
-    for (int y = 0; y < canvas.height; y++)
-        rows[y] = empty_span;
     outline_add(&outline, cover->places[0], style, &canvas);
     for (int i = 1; i < cover->n_places; i++)
         outline_sweep(&outline, cover->places[i - 1], cover->places[i], style, &canvas);

@@ -5,6 +5,13 @@ test_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
 if get_option('b_sanitize') != 'none'
   # Python and GStreamer's plugin scanner load the plugin without being sanitised themselves.
   test_env.set('ASAN_OPTIONS', 'verify_asan_link_order=0:allocator_may_return_null=1')
+  # Were it first loaded for the sanitiser, other plugins would get a mix of two allocators.
+  test_env.set('LD_PRELOAD', 'libstdc++.so.6')
+  # GLib has no frame pointers, so only the slow unwinder sees who called it.
+  test_env.set('LSAN_OPTIONS', ':'.join([
+    'fast_unwind_on_malloc=0', 'malloc_context_size=12', 'print_suppressions=0',
+    'suppressions="@0@"'.format(meson.current_source_dir() / 'support/leaks.supp'),
+  ]))
   test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
   test_env.set('G_SLICE', 'always-malloc')
 endif

@@ -16,7 +16,7 @@ static const QnetFace plain_face = {
 static GstBuffer *draw(const char *description, GstCaps *caps, GstBuffer *frame,
                        const QnetFace *faces, guint n_faces)
 {
-    g_autoptr(GstHarness) harness = picture_harness(description, caps);
+    g_autoptr(GstHarness) harness = test_harness(description, caps);
     GstBuffer *const drawn =
         gst_harness_push_and_pull(harness, picture_with_faces(frame, faces, n_faces));
 
@@ -179,7 +179,7 @@ static void test_each_track_has_a_color(void)
 
         memcpy(colors[i], picture_at(&after, 10, 20), sizeof *colors);
         for (gsize other = 0; other < i; other++)
-            g_assert_true(memcmp(colors[i], colors[other], sizeof *colors));
+            g_assert_true(memcmp(colors[i], colors[other], sizeof *colors) != 0);
     }
 }
 
@@ -217,7 +217,7 @@ static Picture shown_label(const char *tag, const char *properties)
     g_autofree char *description =
         g_strdup_printf("qnetoverlay draw=label color=0xffffffff %s ! videoflip video-direction=%s",
                         properties, *properties ? "90r" : "auto");
-    g_autoptr(GstHarness) harness = picture_harness(description, caps);
+    g_autoptr(GstHarness) harness = test_harness(description, caps);
 
     gst_harness_push_event(
         harness, gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, tag, NULL)));
@@ -311,8 +311,8 @@ static void test_shared_frames(void)
     g_autoptr(GstCaps) caps = picture_caps("NV12", 160, 144, "");
     g_autoptr(GstBuffer) flat = picture_flat(caps, 0);
     g_autoptr(GstBuffer) shared = picture_with_faces(flat, &plain_face, 1);
-    g_autoptr(GstHarness) idle = picture_harness("qnetoverlay draw=none", caps);
-    g_autoptr(GstHarness) busy = picture_harness("qnetoverlay", caps);
+    g_autoptr(GstHarness) idle = test_harness("qnetoverlay draw=none", caps);
+    g_autoptr(GstHarness) busy = test_harness("qnetoverlay", caps);
     g_autoptr(GstBuffer) passed = gst_harness_push_and_pull(idle, gst_buffer_ref(shared));
     g_autoptr(GstBuffer) drawn = gst_harness_push_and_pull(busy, gst_buffer_ref(shared));
     g_auto(Picture) original = picture_read(shared, caps), after = picture_read(drawn, caps);
@@ -325,13 +325,14 @@ static void test_shared_frames(void)
 static void test_no_meta_warns_once(void)
 {
     g_autoptr(GstCaps) caps = picture_caps("NV12", 16, 16, "");
-    g_autoptr(GstHarness) harness = picture_harness("qnetoverlay", caps);
+    g_autoptr(GstHarness) harness = test_harness("qnetoverlay", caps);
+    g_autoptr(Listener) listener = listener_new(harness);
 
     for (int i = 0; i < 2; i++)
         g_assert_cmpint(gst_harness_push(harness, picture_flat(caps, 0)), ==, GST_FLOW_OK);
-    g_autofree char *warning = picture_harness_message(harness, GST_MESSAGE_WARNING);
+    g_autofree char *warning = listener_pop(listener, GST_MESSAGE_WARNING);
     g_assert_nonnull(strstr(warning, "Put qnetdetect before qnetoverlay"));
-    g_assert_null(picture_harness_message(harness, GST_MESSAGE_WARNING));
+    g_assert_null(listener_pop(listener, GST_MESSAGE_WARNING));
     g_assert_cmpuint(gst_harness_buffers_received(harness), ==, 2);
 }
 

@@ -128,18 +128,23 @@ double picture_distance(QnetRect rect, int x, int y)
                 fabs(y + 0.5 - rect.y - rect.height / 2.0) - rect.height / 2.0);
 }
 
-GstHarness *picture_harness(const char *description, GstCaps *caps)
+Listener *listener_new(GstHarness *harness)
 {
-    GstHarness *const harness = test_harness(description, caps);
     g_autoptr(GstBus) bus = gst_bus_new();
 
     gst_element_set_bus(harness->element, bus);
-    return harness;
+    return gst_object_ref(harness->element);
 }
 
-char *picture_harness_message(GstHarness *harness, GstMessageType type)
+void listener_free(Listener *listener)
 {
-    g_autoptr(GstBus) bus = gst_element_get_bus(harness->element);
+    gst_element_set_bus(listener, NULL);
+    gst_object_unref(listener);
+}
+
+char *listener_pop(Listener *listener, GstMessageType type)
+{
+    g_autoptr(GstBus) bus = gst_element_get_bus(listener);
     g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, type);
     g_autoptr(GError) error = NULL;
 

@@ -25,7 +25,7 @@ GstBuffer *picture_flat(GstCaps *caps, guint8 byte);
 /* A copy of `frame` that shares no memory, with a meta that says that the network saw `faces`. */
 GstBuffer *picture_with_faces(GstBuffer *frame, const QnetFace *faces, guint n_faces);
 
-Picture picture_read(GstBuffer *frame, GstCaps *caps);
+Picture picture_read(GstBuffer *buffer, GstCaps *caps);
 const guint16 *picture_at(const Picture *picture, int x, int y);
 gboolean picture_differs(const Picture *a, const Picture *b, int x, int y);
 
@@ -44,8 +44,12 @@ double picture_distance(QnetRect rect, int x, int y);
     }                                                                                              \
     G_STMT_END
 
-/* A harness around the element in `description`, with a bus for its messages. */
-GstHarness *picture_harness(const char *description, GstCaps *caps);
+/* Gives the harness's element a bus. The messages on it keep the element alive until it is freed.
+ */
+typedef GstElement Listener;
+Listener *listener_new(GstHarness *harness);
+void listener_free(Listener *listener);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listener, listener_free)
 
-/* The text of the next message of `type` on that bus, or NULL. */
-char *picture_harness_message(GstHarness *harness, GstMessageType type);
+/* The text of the next error or warning, as `type` says, or NULL. */
+char *listener_pop(Listener *listener, GstMessageType type);

@@ -7,7 +7,7 @@ static GstBuffer *redact(const char *properties, GstCaps *caps, GstBuffer *frame
                          const QnetRect *box)
 {
     g_autofree char *description = g_strconcat("qnetredact ", properties, NULL);
-    g_autoptr(GstHarness) harness = picture_harness(description, caps);
+    g_autoptr(GstHarness) harness = test_harness(description, caps);
     GstBuffer *const hidden =
         gst_harness_push_and_pull(harness, picture_with_faces(frame, &(QnetFace){.box = *box}, 1));
 
@@ -176,7 +176,7 @@ static void test_shared_frame_is_not_written(void)
     g_autoptr(GstCaps) caps = picture_caps("GRAY8", 8, 8, "");
     g_autoptr(GstBuffer) white = picture_flat(caps, 255);
     g_autoptr(GstBuffer) shared = picture_with_faces(white, &(QnetFace){.box = {0, 0, 8, 8}}, 1);
-    g_autoptr(GstHarness) harness = picture_harness("qnetredact method=fill", caps);
+    g_autoptr(GstHarness) harness = test_harness("qnetredact method=fill", caps);
     g_autoptr(GstBuffer) hidden = gst_harness_push_and_pull(harness, gst_buffer_ref(shared));
 
     g_assert_cmpint(gst_buffer_memcmp(shared, 0, "\xff", 1), ==, 0);

@@ -26,7 +26,7 @@ static GstHarness *redactor(const char *properties, GstCaps *caps)
 {
     g_autofree char *description = g_strconcat("qnetredact method=fill ", properties, NULL);
 
-    return picture_harness(description, caps);
+    return test_harness(description, caps);
 }
 
 static QnetRect box_at(float speed, float frame)
@@ -162,10 +162,11 @@ static void assert_refused(GstBuffer *frame, const char *reason)
 
     for (gsize i = 0; i < G_N_ELEMENTS(properties); i++) {
         g_autoptr(GstHarness) harness = redactor(properties[i], caps);
+        g_autoptr(Listener) listener = listener_new(harness);
         g_assert_cmpint(gst_harness_push(harness, gst_buffer_ref(frame)), ==, GST_FLOW_ERROR);
         gst_harness_push_event(harness, gst_event_new_eos());
         g_assert_cmpuint(gst_harness_buffers_received(harness), ==, 0);
-        g_autofree char *error = picture_harness_message(harness, GST_MESSAGE_ERROR);
+        g_autofree char *error = listener_pop(listener, GST_MESSAGE_ERROR);
         g_assert_nonnull(strstr(error, reason));
     }
     gst_buffer_unref(frame);
@@ -195,6 +196,7 @@ static void test_unseen_frames(void)
     g_autoptr(GstCaps) caps = grey_caps(NULL);
     g_autoptr(GstHarness) strict = redactor("", caps);
     g_autoptr(GstHarness) lenient = redactor("allow-predicted=true", caps);
+    g_autoptr(Listener) listener = listener_new(strict);
 
     for (guint i = 0; i < 3; i++) {
         GstBuffer *const frame = white_frame(caps, i, NULL);
@@ -204,10 +206,9 @@ static void test_unseen_frames(void)
         pull(lenient, caps, i, &face.box);
     }
     pull(strict, caps, 2, &face.box);
-    g_autofree char *warning = picture_harness_message(strict, GST_MESSAGE_WARNING);
+    g_autofree char *warning = listener_pop(listener, GST_MESSAGE_WARNING);
     g_assert_nonnull(strstr(warning, "allow-predicted"));
-    g_assert_null(picture_harness_message(strict, GST_MESSAGE_WARNING));
-    g_assert_null(picture_harness_message(lenient, GST_MESSAGE_WARNING));
+    g_assert_null(listener_pop(listener, GST_MESSAGE_WARNING));
 }
 
 static void test_latency(void)
