@@ -1,6 +1,7 @@
 test_env = environment()
 test_env.prepend('GST_PLUGIN_PATH', meson.project_build_root() / 'gst')
 test_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
+test_env.set('QNET_TEST_DEFAULT_MODEL', default_model)
 
 if get_option('b_sanitize') != 'none'
   # Python and GStreamer's plugin scanner load the plugin without being sanitised themselves.

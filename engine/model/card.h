@@ -5,6 +5,7 @@
 
 #define QNET_CARD_VERSION 1
 #define QNET_CARD_SUFFIX ".qnet"
+#define QNET_MAX_CARD_BYTES (16 << 20)
 #define QNET_MAX_LEVELS 8
 #define QNET_MAX_ANCHORS 8 /* in one cell */
 
@@ -63,8 +64,49 @@ typedef struct {
     QnetHeadType type;
     float threshold, nms_threshold;
     QnetSuppression suppression;
+    gboolean logits; /* the scores have not been through their sigmoid or softmax */
     int n_levels;
     QnetLevel levels[QNET_MAX_LEVELS];
     /* Output names: one for each level, or one for all levels in turn. NULL if there are none. */
     GStrv outputs[QNET_N_ROLES];
 } QnetHeadRule;
+
+typedef struct {
+    char *name;          /* with no folder; NULL if the card has no such file */
+    GStrv checksums;     /* SHA-256, in lower case, of each release that fits; NULL accepts any */
+    gboolean has_source; /* the card says where to get it */
+} QnetCardFile;
+
+typedef struct {
+    char *origin; /* for messages */
+    GKeyFile *keys;
+    char *description, *licence, *maker; /* NULL where the card is silent */
+    gboolean non_commercial;
+    QnetCardFile weights, side_file;
+    gboolean has_input;
+    QnetInputRule input;
+    QnetHeadRule head;
+} QnetCard;
+
+/* Checks everything but the ranges, which need the graph: see ranges.h. Errors start with
+ * `origin`. */
+QnetCard *qnet_card_parse(const char *origin, GBytes *bytes, GError **error);
+
+/* The same for a card put together in memory. Takes a reference to `keys`. */
+QnetCard *qnet_card_new(const char *origin, GKeyFile *keys, GError **error);
+
+void qnet_card_free(QnetCard *card);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetCard, qnet_card_free)
+
+/* The card's keys and comments, to edit. */
+GKeyFile *qnet_card_copy_keys(const QnetCard *card);
+
+/* As a card spells it; NULL for QNET_HEAD_NONE. */
+const char *qnet_card_head_name(QnetHeadType type);
+
+/* The key in [head] that names the outputs with this role. */
+const char *qnet_card_role_key(const QnetHeadRule *head, QnetRole role);
+
+/* Reads up to `max` finite numbers that blanks separate, and moves `*text` past them and one ';'.
+ * Returns how many there were, or -1 if there is anything else before the ';' or the end. */
+int qnet_card_scan_numbers(const char **text, float *numbers, int max);

@@ -3,14 +3,31 @@
 
 #include <qnet/model.h>
 
+#include "formats/formats.h"
 #include "model/card.h"
 #include "runtime/program.h"
+
+/* A model that is not shared. Takes the file's graph and the card, even when it fails. With no card
+ * it looks for one that fits the file. `path` is where the file was read from, or NULL. */
+QnetModel *qnet_model_new(const char *name, const char *path, QnetModelFile *file, QnetCard *card,
+                          QnetLoadFlags flags, GError **error);
 
 /* Simplified, with the card's ranges attached. */
 const QnetGraph *qnet_model_get_graph(const QnetModel *model);
 
-/* The program that takes pixels. NULL if the model's input is not a picture. */
+/* Made up from the file if the model came without one. */
+const QnetCard *qnet_model_get_card(const QnetModel *model);
+
+/* The path of the weights; NULL if they were in memory. */
+const char *qnet_model_get_path(const QnetModel *model);
+
+/* The program that takes pixels, of a model that has a head rule. */
 const QnetProgram *qnet_model_get_picture_program(const QnetModel *model);
+
+/* The program that takes pixels, or else tensors. Each is made on first use, when it needs shapes
+ * at which the graph binds. */
+const QnetProgram *qnet_model_make_program(QnetModel *model, gboolean for_picture,
+                                           const QnetShape *example_shapes, GError **error);
 
 /* NULL if the model's input is not a picture. */
 const QnetInputRule *qnet_model_get_input_rule(const QnetModel *model);

@@ -145,3 +145,8 @@ QnetShapeText qnet_shape_text(const QnetShape *shape)
     g_strlcat(result.text, "]", sizeof result.text);
     return result;
 }
+
+char *qnet_shape_to_string(const QnetShape *shape)
+{
+    return g_strdup(qnet_shape_text(shape).text);
+}

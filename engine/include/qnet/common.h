@@ -26,6 +26,9 @@ typedef struct {
     int dims[QNET_MAX_RANK];
 } QnetShape;
 
+/* Such as "[1, 3, 384, 640]". Free it with g_free(). */
+QNET_API char *qnet_shape_to_string(const QnetShape *shape);
+
 /* The library's version, such as "0.1.0". */
 QNET_API const char *qnet_version(void);
 

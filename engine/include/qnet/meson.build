@@ -1,10 +1,12 @@
 public_headers = [
+  'calibration.h',
   'common.h',
   'detector.h',
   'face.h',
   'frame.h',
   'model.h',
   'qnet.h',
+  'runner.h',
   'tracker.h',
 ]
 install_headers(public_headers, subdir: 'qnet')

@@ -2,9 +2,11 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include <qnet/calibration.h>
 #include <qnet/common.h>
 #include <qnet/detector.h>
 #include <qnet/face.h>
 #include <qnet/frame.h>
 #include <qnet/model.h>
+#include <qnet/runner.h>
 #include <qnet/tracker.h>

@@ -1,0 +1,166 @@
+#include "model/fields.h"
+
+#include <string.h>
+
+int qnet_fields_n_values(const QnetHeadRule *head, QnetRole role)
+{
+    const gboolean one_score = head->type == QNET_HEAD_YUNET || head->type == QNET_HEAD_SCRFD ||
+                               head->type == QNET_HEAD_BLAZEFACE;
+
+    switch (role) {
+    case QNET_ROLE_SCORES:
+        return one_score ? 1 : 2;
+    case QNET_ROLE_BOXES:
+        return head->type == QNET_HEAD_BLAZEFACE ? 16 : 4;
+    case QNET_ROLE_LANDMARKS:
+        return 10;
+    default:
+        return 1;
+    }
+}
+
+static int count_cells(int side, int stride)
+{
+    return (side + stride - 1) / stride;
+}
+
+/* The predictions on the levels from `first` up to, but not including, `end`. */
+static gint64 count_predictions(const QnetHeadRule *head, int first, int end, int width, int height)
+{
+    gint64 count = 0;
+
+    for (const QnetLevel *level = &head->levels[first]; level < &head->levels[end]; level++)
+        count += (gint64)count_cells(width, level->stride) * count_cells(height, level->stride) *
+                 level->n_anchors;
+    return count;
+}
+
+static gboolean ends_with(const QnetShape *shape, int outer, int middle, int inner)
+{
+    const int *const end = shape->dims + shape->rank;
+
+    return shape->rank >= 3 && end[-3] == outer && end[-2] == middle && end[-1] == inner;
+}
+
+/* A plane for each value of each prediction in a cell, rather than a row for each prediction. */
+static gboolean is_planar(const QnetShape *shape, const QnetLevel *level, int n_values, int width,
+                          int height)
+{
+    return ends_with(shape, level->n_anchors * n_values, count_cells(height, level->stride),
+                     count_cells(width, level->stride));
+}
+
+gboolean qnet_fields_fit(const QnetHeadRule *head, QnetRole role, int level, int width, int height,
+                         const QnetShape *shape)
+{
+    const int n_values = qnet_fields_n_values(head, role);
+    const gboolean in_rows =
+        n_values == 1 || (shape->rank > 0 && shape->dims[shape->rank - 1] == n_values);
+
+    if (head->type == QNET_HEAD_CORNERS)
+        return in_rows;
+
+    const int first = MAX(level, 0), end = level < 0 ? head->n_levels : level + 1;
+    if (qnet_shape_elements(shape) != count_predictions(head, first, end, width, height) * n_values)
+        return FALSE;
+
+    const QnetLevel *const own = &head->levels[first];
+    return in_rows || is_planar(shape, own, n_values, width, height) ||
+           ends_with(shape, count_cells(height, own->stride), count_cells(width, own->stride),
+                     own->n_anchors * n_values);
+}
+
+int qnet_fields_find_output(const QnetGraph *graph, const char *name)
+{
+    for (guint i = 0; i < graph->outputs->len; i++) {
+        const QnetTensor *const output = graph->outputs->pdata[i];
+
+        if (strcmp(output->name, name) == 0)
+            return (int)i;
+    }
+    return -1;
+}
+
+static QnetField place_field(const QnetHeadRule *head, QnetRole role, int level, int width,
+                             int height, const QnetShape *shape)
+{
+    const QnetLevel *const own = &head->levels[level];
+    const gsize n_values = qnet_fields_n_values(head, role);
+    const gboolean shared = !head->outputs[role][1] && head->n_levels > 1;
+
+    if (shared || head->type == QNET_HEAD_CORNERS ||
+        !is_planar(shape, own, (int)n_values, width, height)) {
+        return (QnetField){
+            .offset = shared ? count_predictions(head, 0, level, width, height) * n_values : 0,
+            .cell_step = own->n_anchors * n_values,
+            .anchor_step = n_values,
+            .value_step = 1,
+        };
+    }
+
+    /* MXNet's softmax wants all the backgrounds first, then all the faces. */
+    const gboolean by_value = head->type == QNET_HEAD_RETINAFACE_PLANAR && role == QNET_ROLE_SCORES;
+    const gsize plane = (gsize)count_cells(width, own->stride) * count_cells(height, own->stride);
+    return (QnetField){
+        .cell_step = 1,
+        .anchor_step = by_value ? plane : plane * n_values,
+        .value_step = by_value ? plane * own->n_anchors : plane,
+    };
+}
+
+static gboolean find_field(const QnetHeadRule *head, QnetRole role, int level,
+                           const QnetGraph *graph, const QnetShape *shapes, int width, int height,
+                           QnetField *field, GError **error)
+{
+    const gboolean shared = !head->outputs[role][1];
+    const char *const name = head->outputs[role][shared ? 0 : level];
+    const int output = qnet_fields_find_output(graph, name);
+
+    if (output < 0) {
+        g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
+                    "'%s' in [head] names '%s', which is not an output of the model",
+                    qnet_card_role_key(head, role), name);
+        return FALSE;
+    }
+    if (!qnet_fields_fit(head, role, shared ? -1 : level, width, height, &shapes[output])) {
+        g_autofree char *shape = qnet_shape_to_string(&shapes[output]);
+        g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
+                    "at %dx%d, output '%s' is %s, which does not fit '%s' with the type, strides "
+                    "and anchors in [head]",
+                    width, height, name, shape, qnet_card_role_key(head, role));
+        return FALSE;
+    }
+    *field = place_field(head, role, level, width, height, &shapes[output]);
+    field->output = output;
+    return TRUE;
+}
+
+/* Decoded boxes have no cells, so they count as one row of as many as there are. */
+static gboolean count_corners(const QnetShape *shapes, QnetLevelFields *level, GError **error)
+{
+    level->rows = 1;
+    level->columns = (int)(qnet_shape_elements(&shapes[level->fields[QNET_ROLE_BOXES].output]) / 4);
+    if (qnet_shape_elements(&shapes[level->fields[QNET_ROLE_SCORES].output]) == level->columns * 2)
+        return TRUE;
+    g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
+                "the outputs in [head] do not have as many scores as boxes");
+    return FALSE;
+}
+
+gboolean qnet_fields_find(const QnetHeadRule *head, const QnetGraph *graph, const QnetShape *shapes,
+                          int width, int height, QnetLevelFields *levels, GError **error)
+{
+    for (int i = 0; i < head->n_levels; i++) {
+        levels[i].columns = count_cells(width, head->levels[i].stride);
+        levels[i].rows = count_cells(height, head->levels[i].stride);
+        for (QnetRole role = 0; role < QNET_N_ROLES; role++) {
+            QnetField *const field = &levels[i].fields[role];
+
+            *field = (QnetField){.output = -1};
+            if (head->outputs[role] &&
+                !find_field(head, role, i, graph, shapes, width, height, field, error))
+                return FALSE;
+        }
+    }
+    return head->type != QNET_HEAD_CORNERS || count_corners(shapes, levels, error);
+}

@@ -1,0 +1,262 @@
+#include "model/model.h"
+
+#include "graph/simplify.h"
+#include "model/fields.h"
+#include "model/identify.h"
+#include "model/picture.h"
+#include "model/ranges.h"
+#include "model/shared.h"
+
+struct QnetModel {
+    QnetShare share; /* first, for shared.c */
+    char *name, *path;
+    const char *format;
+    QnetLoadFlags flags;
+    QnetGraph *graph;
+    QnetCard *card;
+
+    GMutex lock; /* for making the programs */
+    QnetProgram *picture_program, *tensor_program;
+};
+
+static gboolean check_channels(const QnetModel *model, GError **error)
+{
+    const int n_channels = qnet_picture_form(model->graph).n_channels;
+
+    if (n_channels == (model->card->input.grey ? 1 : 3))
+        return TRUE;
+    g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID, "[input] does not fit the model, which %s",
+                n_channels == 0   ? "does not take one picture"
+                : n_channels == 1 ? "takes a grey picture"
+                                  : "takes a colour picture");
+    return FALSE;
+}
+
+/* Logits may be inside the graph, ahead of the step that makes scores of them. */
+static void expose_logits(QnetGraph *graph, const QnetHeadRule *head)
+{
+    for (guint i = 0; head->logits && i < graph->nodes->len; i++) {
+        QnetTensor *const tensor = ((QnetNode *)graph->nodes->pdata[i])->output;
+
+        if (g_strv_contains((const char *const *)head->outputs[QNET_ROLE_SCORES], tensor->name) &&
+            qnet_fields_find_output(graph, tensor->name) < 0)
+            g_ptr_array_add(graph->outputs, tensor);
+    }
+}
+
+static gboolean check_head(const QnetHeadRule *head, const QnetBinding *binding, int width,
+                           int height, GError **error)
+{
+    const QnetGraph *const graph = binding->graph;
+    g_autofree QnetShape *shapes = g_new(QnetShape, graph->outputs->len);
+    QnetLevelFields levels[QNET_MAX_LEVELS];
+
+    for (guint i = 0; i < graph->outputs->len; i++)
+        shapes[i] = qnet_binding_value(binding, graph->outputs->pdata[i])->shape;
+    return qnet_fields_find(head, graph, shapes, width, height, levels, error);
+}
+
+/* Fails now, rather than at the first frame, if the card is not this model's. */
+static gboolean apply_card(QnetModel *model, const GPtrArray *unsimplified, GError **error)
+{
+    const QnetCard *const card = model->card;
+    const gboolean has_head = card->head.type != QNET_HEAD_NONE;
+    const gboolean use_ranges =
+        g_key_file_has_group(card->keys, "ranges") && !(model->flags & QNET_LOAD_FLOAT);
+
+    if (card->has_input && !check_channels(model, error))
+        return FALSE;
+    if (!has_head && !use_ranges)
+        return TRUE;
+
+    int width, height;
+    qnet_picture_largest_size(&card->input, &width, &height);
+    expose_logits(model->graph, &card->head);
+
+    g_autoptr(QnetBinding) binding = qnet_picture_bind(model->graph, width, height, error);
+    return binding &&
+           (!use_ranges || qnet_ranges_attach(card->keys, binding, unsimplified, error)) &&
+           (!has_head || check_head(&card->head, binding, width, height, error));
+}
+
+static gboolean prepare_detector(QnetModel *model, GError **error)
+{
+    int width, height;
+
+    if (model->card->head.type == QNET_HEAD_NONE)
+        return TRUE;
+    qnet_picture_largest_size(&model->card->input, &width, &height);
+
+    const QnetShape shape = qnet_picture_shape(model->graph, width, height);
+    return qnet_model_make_program(model, TRUE, &shape, error) != NULL;
+}
+
+QnetModel *qnet_model_new(const char *name, const char *path, QnetModelFile *file, QnetCard *card,
+                          QnetLoadFlags flags, GError **error)
+{
+    g_autoptr(QnetModel) model = g_new(QnetModel, 1);
+
+    *model = (QnetModel){
+        .share = {.n_references = 1},
+        .name = g_utf8_make_valid(name, -1),
+        .path = g_strdup(path),
+        .format = file->format,
+        .flags = flags,
+        .graph = file->graph,
+        .card = card,
+    };
+    g_mutex_init(&model->lock);
+
+    g_autoptr(GPtrArray) unsimplified = qnet_ranges_list_keys(model->graph);
+    if (!qnet_graph_simplify(model->graph, error)) {
+        g_prefix_error(error, "%s: ", path ? path : name);
+        return NULL;
+    }
+    if (!card && !(model->card = qnet_identify_by_outputs(path ? path : name, file, error)))
+        return NULL;
+    if (!apply_card(model, unsimplified, error)) {
+        g_prefix_error(error, "%s: ", model->card->origin);
+        return NULL;
+    }
+    return prepare_detector(model, error) ? g_steal_pointer(&model) : NULL;
+}
+
+void qnet_model_free(QnetModel *model)
+{
+    g_clear_pointer(&model->picture_program, qnet_program_free);
+    g_clear_pointer(&model->tensor_program, qnet_program_free);
+    g_mutex_clear(&model->lock);
+    g_clear_pointer(&model->card, qnet_card_free);
+    qnet_graph_free(model->graph);
+    g_free(model->name);
+    g_free(model->path);
+    g_free(model);
+}
+
+const QnetProgram *qnet_model_make_program(QnetModel *model, gboolean for_picture,
+                                           const QnetShape *example_shapes, GError **error)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&model->lock);
+    QnetProgram **const program = for_picture ? &model->picture_program : &model->tensor_program;
+
+    if (*program)
+        return *program;
+
+    const QnetInputRule *const rule = &model->card->input;
+    const QnetPictureInput picture = {
+        .mean = {rule->mean[0], rule->mean[1], rule->mean[2]},
+        .scale = {rule->scale[0], rule->scale[1], rule->scale[2]},
+        .channels_last = qnet_picture_form(model->graph).channels_last,
+    };
+    const QnetProgramOptions options = {
+        .picture = for_picture ? &picture : NULL,
+        .example_shapes = example_shapes,
+        .use_float = (model->flags & QNET_LOAD_FLOAT) != 0,
+    };
+    *program = qnet_program_new(model->graph, &options, error);
+    if (!*program)
+        g_prefix_error(error, "%s: ", model->card->origin);
+    return *program;
+}
+
+const QnetProgram *qnet_model_get_picture_program(const QnetModel *model)
+{
+    return model->picture_program;
+}
+
+const QnetGraph *qnet_model_get_graph(const QnetModel *model)
+{
+    return model->graph;
+}
+
+const QnetCard *qnet_model_get_card(const QnetModel *model)
+{
+    return model->card;
+}
+
+const char *qnet_model_get_path(const QnetModel *model)
+{
+    return model->path;
+}
+
+const QnetInputRule *qnet_model_get_input_rule(const QnetModel *model)
+{
+    return model->card->has_input ? &model->card->input : NULL;
+}
+
+QnetShape qnet_model_get_picture_shape(const QnetModel *model, int width, int height)
+{
+    return qnet_picture_shape(model->graph, width, height);
+}
+
+const QnetHeadRule *qnet_model_get_head_rule(const QnetModel *model, GError **error)
+{
+    if (model->card->head.type != QNET_HEAD_NONE)
+        return &model->card->head;
+    qnet_identify_explain(model->card, model->graph, error);
+    return NULL;
+}
+
+const char *qnet_model_get_name(const QnetModel *model)
+{
+    return model->name;
+}
+
+float qnet_model_get_threshold(const QnetModel *model)
+{
+    return model->card->head.threshold;
+}
+
+const char *qnet_model_get_format(const QnetModel *model)
+{
+    return model->format;
+}
+
+const char *qnet_model_get_head_type(const QnetModel *model)
+{
+    return qnet_card_head_name(model->card->head.type);
+}
+
+gboolean qnet_model_takes_picture(const QnetModel *model)
+{
+    return model->card->has_input;
+}
+
+guint qnet_model_get_n_inputs(const QnetModel *model)
+{
+    return model->graph->inputs->len;
+}
+
+const char *qnet_model_get_input_name(const QnetModel *model, guint index)
+{
+    g_return_val_if_fail(index < model->graph->inputs->len, NULL);
+    return ((QnetTensor *)model->graph->inputs->pdata[index])->name;
+}
+
+const QnetShape *qnet_model_get_input_shape(const QnetModel *model, guint index)
+{
+    g_return_val_if_fail(index < model->graph->inputs->len, NULL);
+    return &((QnetTensor *)model->graph->inputs->pdata[index])->shape;
+}
+
+gboolean qnet_model_get_input_levels(const QnetModel *model, guint index, QnetLevels *levels)
+{
+    g_return_val_if_fail(index < model->graph->inputs->len, FALSE);
+
+    const QnetGrid *const grid = &((QnetTensor *)model->graph->inputs->pdata[index])->grid;
+    if (grid->kind == QNET_GRID_NONE)
+        return FALSE;
+    *levels = (QnetLevels){qnet_grid_step(grid), grid->zero, grid->min < 0};
+    return TRUE;
+}
+
+guint qnet_model_get_n_outputs(const QnetModel *model)
+{
+    return model->graph->outputs->len;
+}
+
+const char *qnet_model_get_output_name(const QnetModel *model, guint index)
+{
+    g_return_val_if_fail(index < model->graph->outputs->len, NULL);
+    return ((QnetTensor *)model->graph->outputs->pdata[index])->name;
+}

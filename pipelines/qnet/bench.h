@@ -1,0 +1,26 @@
+/* The two halves of `qnet bench`: models, and NNTest's lists of convolution shapes. */
+#pragma once
+
+#include "subject.h"
+
+typedef struct {
+    SubjectOptions subject;
+    int n_runs; /* 0 is as many as fit in a moment */
+    gboolean quantised;
+} BenchOptions;
+
+typedef struct {
+    double min_ms, median_ms;
+} Timing;
+
+/* Sorts the array of doubles, which must not be empty. */
+Timing bench_summarise(GArray *milliseconds);
+
+/* Whether to time another run, when `n_done` have been since `start`, a monotonic time. */
+gboolean bench_wants_more(const BenchOptions *options, guint n_done, gint64 start, double seconds);
+
+double bench_gmacs(guint64 multiply_adds, double milliseconds);
+
+void bench_set_timing(JsonObject *object, Timing timing, guint64 multiply_adds);
+
+Status bench_shapes(const char *path, const BenchOptions *options);

@@ -1,0 +1,242 @@
+#include "subject.h"
+
+#include <stdio.h>
+
+/* The frame that a camera is most likely to give. */
+#define USUAL_WIDTH 1920
+#define USUAL_HEIGHT 1080
+
+void subject_add_options(GOptionContext *context, SubjectOptions *options)
+{
+    const GOptionEntry entries[] = {
+        {"size", 0, 0, G_OPTION_ARG_STRING, &options->size,
+         "The picture that the network sees (default: what a 1080p frame gives)", "WxH"},
+        {"shape", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->shapes,
+         "Feed a tensor of this shape instead; once for each input", "AxBx..."},
+        {"n-threads", 0, 0, G_OPTION_ARG_INT, &options->n_threads, "0 is automatic", "N"},
+        {"float", 0, 0, G_OPTION_ARG_NONE, &options->use_float,
+         "Use the slow float interpreter, not the integer kernels"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print one JSON object"},
+        {NULL},
+    };
+    g_option_context_add_main_entries(context, entries, NULL);
+}
+
+void subject_options_clear(SubjectOptions *options)
+{
+    g_free(options->size);
+    g_strfreev(options->shapes);
+}
+
+gsize subject_count_elements(const QnetShape *shape)
+{
+    gsize count = 1;
+    for (int i = 0; i < shape->rank; i++)
+        count *= shape->dims[i];
+    return count;
+}
+
+static gboolean parse_shape(const char *text, int most, QnetShape *shape)
+{
+    g_auto(GStrv) parts = g_strsplit_set(text, "xX", -1);
+    for (shape->rank = 0; parts[shape->rank]; shape->rank++) {
+        guint64 size;
+        if (shape->rank == QNET_MAX_RANK ||
+            !g_ascii_string_to_unsigned(parts[shape->rank], 10, 1, most, &size, NULL))
+            return FALSE;
+        shape->dims[shape->rank] = (int)size;
+    }
+    return shape->rank > 0;
+}
+
+static Status feed_picture(Subject *subject, const SubjectOptions *options)
+{
+    QnetShape size = {2, {USUAL_WIDTH, USUAL_HEIGHT}};
+    if (options->size &&
+        (!parse_shape(options->size, QNET_MAX_FRAME_SIDE, &size) || size.rank != 2))
+        return command_usage("--size must be like 640x384, up to %d a side", QNET_MAX_FRAME_SIDE);
+
+    const int width = size.dims[0], height = size.dims[1];
+    g_autofree guint8 *pixels = g_malloc((gsize)width * height);
+    for (gsize i = 0; i < (gsize)width * height; i++)
+        pixels[i] = (guint8)(i * 7 / 5);
+
+    const QnetFrame frame = {QNET_FORMAT_GRAY8, width, height, {pixels}, {width}};
+    g_autoptr(GError) error = NULL;
+    subject->runner = qnet_runner_new_for_frame(subject->model, &frame, options->size ? 0 : -1,
+                                                options->n_threads, &error);
+    return subject->runner ? STATUS_DONE : command_fail(error);
+}
+
+static Status feed_tensors(Subject *subject, const SubjectOptions *options)
+{
+    const guint n_inputs = qnet_model_get_n_inputs(subject->model);
+    if (options->size)
+        return command_usage("--size is for a model that is fed a picture; use --shape alone");
+    if (options->shapes && g_strv_length(options->shapes) != n_inputs)
+        return command_usage("the model has %u inputs; give --shape once for each", n_inputs);
+
+    g_autofree QnetShape *shapes = options->shapes ? g_new0(QnetShape, n_inputs) : NULL;
+    for (guint i = 0; shapes && i < n_inputs; i++)
+        if (!parse_shape(options->shapes[i], G_MAXINT, &shapes[i]))
+            return command_usage("--shape must be like 1x3x224x224");
+
+    g_autoptr(GError) error = NULL;
+    subject->runner = qnet_runner_new(subject->model, shapes, options->n_threads, &error);
+    if (!subject->runner)
+        return command_fail(error);
+
+    /* Zeros and ones are also valid as token ids. */
+    for (guint i = 0; i < n_inputs; i++) {
+        QnetShape shape;
+        float *values = qnet_runner_get_input(subject->runner, i, &shape);
+        for (gsize j = subject_count_elements(&shape); j-- > 0;)
+            values[j] = (float)(j % 2);
+    }
+    return STATUS_DONE;
+}
+
+Status subject_open(Subject *subject, const char *name, const SubjectOptions *options)
+{
+    if (options->n_threads < 0)
+        return command_usage("--n-threads cannot be negative");
+
+    g_autoptr(GError) error = NULL;
+    subject->model = qnet_model_load_full(
+        name, options->use_float ? QNET_LOAD_FLOAT : QNET_LOAD_DEFAULT, &error);
+    if (!subject->model)
+        return command_fail(error);
+
+    const Status status = qnet_model_takes_picture(subject->model) && !options->shapes
+                              ? feed_picture(subject, options)
+                              : feed_tensors(subject, options);
+    if (status != STATUS_DONE)
+        return status;
+
+    for (guint i = 0; i < qnet_runner_get_n_steps(subject->runner); i++) {
+        const QnetStep *step = qnet_runner_get_step(subject->runner, i);
+        subject->multiply_adds += step->multiply_adds;
+        subject->integer_multiply_adds += step->integer ? step->multiply_adds : 0;
+    }
+    return STATUS_DONE;
+}
+
+void subject_clear(Subject *subject)
+{
+    g_clear_pointer(&subject->runner, qnet_runner_free);
+    g_clear_pointer(&subject->model, qnet_model_unref);
+}
+
+char *subject_printable(const char *name)
+{
+    char *text = g_utf8_make_valid(name, -1);
+    for (char *c = text; *c; c++)
+        if (g_ascii_iscntrl(*c))
+            *c = '?';
+    return text;
+}
+
+static double integer_share(const Subject *subject)
+{
+    return (double)subject->integer_multiply_adds / (double)MAX(subject->multiply_adds, 1);
+}
+
+static void print_tensor(const char *label, const char *name, const QnetShape *shape)
+{
+    g_autofree char *safe_name = subject_printable(name);
+    g_autofree char *shape_text = qnet_shape_to_string(shape);
+    printf("%-8s%s %s\n", label, safe_name, shape_text);
+}
+
+void subject_print_summary(const Subject *subject)
+{
+    const QnetModel *model = subject->model;
+    const char *head = qnet_model_get_head_type(model);
+    g_autofree char *name = subject_printable(qnet_model_get_name(model));
+    QnetShape shape;
+
+    printf("model   %s (%s)\nhead    %s\n", name, qnet_model_get_format(model),
+           head ? head : "none");
+    for (guint i = 0; i < qnet_model_get_n_inputs(model); i++) {
+        qnet_runner_get_input(subject->runner, i, &shape);
+        print_tensor("input", qnet_model_get_input_name(model, i), &shape);
+    }
+    for (guint i = 0; i < qnet_model_get_n_outputs(model); i++) {
+        qnet_runner_get_output(subject->runner, i, &shape);
+        print_tensor("output", qnet_model_get_output_name(model, i), &shape);
+    }
+    printf("cpu     %s, n-threads %d\n", qnet_cpu_name(),
+           qnet_runner_get_n_threads(subject->runner));
+    printf("memory  %zu KiB\n", (qnet_runner_get_memory(subject->runner) + 1023) / 1024);
+    printf("work    %" G_GUINT64_FORMAT " multiply-adds, %.1f%% on integer kernels\n",
+           subject->multiply_adds, 100 * integer_share(subject));
+}
+
+static void set_shape(JsonObject *object, const QnetShape *shape)
+{
+    JsonArray *dims = json_array_new();
+    for (int i = 0; i < shape->rank; i++)
+        json_array_add_int_element(dims, shape->dims[i]);
+    json_object_set_array_member(object, "shape", dims);
+}
+
+static void add_tensor(JsonArray *array, const char *name, const QnetShape *shape)
+{
+    JsonObject *tensor = json_object_new();
+    json_object_set_string_member(tensor, "name", name);
+    set_shape(tensor, shape);
+    json_array_add_object_element(array, tensor);
+}
+
+JsonObject *subject_to_json(const Subject *subject)
+{
+    const QnetModel *model = subject->model;
+    JsonArray *inputs = json_array_new(), *outputs = json_array_new();
+    QnetShape shape;
+
+    for (guint i = 0; i < qnet_model_get_n_inputs(model); i++) {
+        qnet_runner_get_input(subject->runner, i, &shape);
+        add_tensor(inputs, qnet_model_get_input_name(model, i), &shape);
+    }
+    for (guint i = 0; i < qnet_model_get_n_outputs(model); i++) {
+        qnet_runner_get_output(subject->runner, i, &shape);
+        add_tensor(outputs, qnet_model_get_output_name(model, i), &shape);
+    }
+
+    JsonObject *object = json_object_new();
+    json_object_set_string_member(object, "model", qnet_model_get_name(model));
+    json_object_set_string_member(object, "format", qnet_model_get_format(model));
+    json_object_set_string_member(object, "head", qnet_model_get_head_type(model));
+    json_object_set_array_member(object, "inputs", inputs);
+    json_object_set_array_member(object, "outputs", outputs);
+    json_object_set_string_member(object, "cpu", qnet_cpu_name());
+    json_object_set_int_member(object, "n_threads", qnet_runner_get_n_threads(subject->runner));
+    json_object_set_int_member(object, "memory_bytes", qnet_runner_get_memory(subject->runner));
+    json_object_set_int_member(object, "multiply_adds", subject->multiply_adds);
+    json_object_set_double_member(object, "integer_share", integer_share(subject));
+    return object;
+}
+
+JsonObject *subject_step_to_json(const QnetStep *step)
+{
+    JsonObject *object = json_object_new();
+    json_object_set_string_member(object, "layers", step->layers);
+    json_object_set_string_member(object, "kernel", step->kernel);
+    json_object_set_boolean_member(object, "integer", step->integer);
+    set_shape(object, &step->shape);
+    json_object_set_int_member(object, "multiply_adds", step->multiply_adds);
+    if (step->max_scale > 0) {
+        json_object_set_double_member(object, "min_scale", step->min_scale);
+        json_object_set_double_member(object, "max_scale", step->max_scale);
+    }
+    return object;
+}
+
+void subject_print_json(JsonObject *object)
+{
+    g_autoptr(JsonNode) root = json_node_new(JSON_NODE_OBJECT);
+    json_node_take_object(root, object);
+
+    g_autofree char *text = json_to_string(root, FALSE);
+    puts(text);
+}
