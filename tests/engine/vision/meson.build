@@ -1,6 +1,6 @@
 pictures_lib = static_library('pictures', 'pictures.c', dependencies: [engine_dep, support_dep])
 
-foreach name : ['scaler', 'tracker']
+foreach name : ['geometry', 'scaler', 'tracker']
   test(name,
     executable('test-' + name, name + '.c',
       link_with: pictures_lib,
