@@ -16,3 +16,5 @@ engine_sources += files(
   'ncnn/window.c',
   'numbers.c',
 )
+
+subdir('onnx')

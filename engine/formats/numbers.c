@@ -7,7 +7,8 @@ gsize qnet_number_size(QnetNumberType type)
 {
     static const gsize sizes[] = {
         [QNET_NUMBER_INT8] = 1,    [QNET_NUMBER_UINT8] = 1,   [QNET_NUMBER_INT16] = 2,
-        [QNET_NUMBER_FLOAT16] = 2, [QNET_NUMBER_FLOAT32] = 4,
+        [QNET_NUMBER_FLOAT16] = 2, [QNET_NUMBER_FLOAT32] = 4, [QNET_NUMBER_INT32] = 4,
+        [QNET_NUMBER_INT64] = 8,   [QNET_NUMBER_FLOAT64] = 8,
     };
 
     return sizes[type];
@@ -37,6 +38,18 @@ static float decode_float32(const guint8 *data)
     return number.value;
 }
 
+static float decode_wide(QnetNumberType type, const guint8 *data)
+{
+    union {
+        gint64 integer;
+        double real;
+    } number;
+
+    memcpy(&number.integer, data, sizeof number.integer);
+    number.integer = GINT64_FROM_LE(number.integer);
+    return type == QNET_NUMBER_INT64 ? (float)number.integer : (float)number.real;
+}
+
 static float decode(QnetNumberType type, const guint8 *data)
 {
     switch (type) {
@@ -48,6 +61,11 @@ static float decode(QnetNumberType type, const guint8 *data)
         return (gint16)(data[0] | data[1] << 8);
     case QNET_NUMBER_FLOAT16:
         return decode_float16(data[0] | data[1] << 8);
+    case QNET_NUMBER_INT32:
+        return (float)(gint32)(data[0] | data[1] << 8 | data[2] << 16 | (guint32)data[3] << 24);
+    case QNET_NUMBER_INT64:
+    case QNET_NUMBER_FLOAT64:
+        return decode_wide(type, data);
     default:
         return decode_float32(data);
     }

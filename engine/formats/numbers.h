@@ -9,6 +9,9 @@ typedef enum {
     QNET_NUMBER_INT16,
     QNET_NUMBER_FLOAT16,
     QNET_NUMBER_FLOAT32,
+    QNET_NUMBER_INT32,
+    QNET_NUMBER_INT64,
+    QNET_NUMBER_FLOAT64,
 } QnetNumberType;
 
 gsize qnet_number_size(QnetNumberType type);
