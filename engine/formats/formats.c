@@ -4,6 +4,7 @@
 #include "formats/files.h"
 #include "formats/ncnn/mud.h"
 #include "formats/ncnn/ncnn.h"
+#include "formats/onnx/onnx.h"
 #include "graph/errors.h"
 
 #include <string.h>
@@ -70,6 +71,27 @@ static gboolean read_espresso(const QnetSource *net, QnetModelFile *file, GError
                               &(QnetSource){weights_path, weights}, file, error);
 }
 
+/* For the formats that are one file and say nothing of how a picture is fed. */
+static gboolean read_graph(const QnetSource *source, const char *format,
+                           gboolean (*read)(GBytes *, QnetGraph *, GError **), QnetModelFile *file,
+                           GError **error)
+{
+    g_autoptr(QnetGraph) graph = qnet_graph_new();
+
+    if (!read(source->bytes, graph, error)) {
+        g_prefix_error(error, "%s: ", source->name);
+        return FALSE;
+    }
+    file->graph = g_steal_pointer(&graph);
+    file->format = format;
+    return TRUE;
+}
+
+static gboolean read_onnx(const QnetSource *source, QnetModelFile *file, GError **error)
+{
+    return read_graph(source, "onnx", qnet_onnx_read, file, error);
+}
+
 typedef struct {
     enum {
         AT_START,
@@ -85,6 +107,7 @@ typedef struct {
 
 /* The first that matches wins. */
 static const Format formats[] = {
+    {AT_START, QNET_ONNX_MARK, read_onnx},
     {FIRST_WORD, QNET_NCNN_MAGIC, read_param, .has_side_files = TRUE},
     {FIRST_WORD, "{", read_espresso, .has_side_files = TRUE},
     {ANY_WORD, "[basic]", read_mud, .has_side_files = TRUE},

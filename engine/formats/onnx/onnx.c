@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#define OLDEST_OPSET 6
 #define MAX_ATTRIBUTES 64
 #define MAX_LABEL 256 /* of a name that each node of a layer repeats */
 
@@ -218,10 +217,8 @@ static gboolean read_model(const Onnx__Model *model, QnetGraph *graph, GError **
         if (is_standard(model->opsets[i]->domain))
             opset = model->opsets[i]->version;
     }
-    if (!model->graph || model->graph->n_outputs == 0 || opset == 0)
+    if (!model->graph || model->graph->n_outputs == 0 || opset < 1)
         return qnet_invalid(error, "not a whole ONNX model: it lacks a graph, outputs or an opset");
-    if (opset < OLDEST_OPSET)
-        return qnet_unsupported(error, "opsets before %d are not supported", OLDEST_OPSET);
     if (model->graph->n_nodes > QNET_MAX_NODES || model->graph->n_outputs > QNET_MAX_INPUTS)
         return qnet_over_limit(error, "more than %d layers or %d outputs", QNET_MAX_NODES,
                                QNET_MAX_INPUTS);

@@ -3,5 +3,8 @@
 
 #include "graph/graph.h"
 
+/* ONNX has no magic number, but every writer puts the IR version, with this tag, first. */
+#define QNET_ONNX_MARK "\x08"
+
 /* Fills an empty graph. Errors name the layer, but not the file. */
 gboolean qnet_onnx_read(GBytes *bytes, QnetGraph *graph, GError **error);
