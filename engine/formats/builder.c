@@ -179,6 +179,19 @@ QnetTensor *qnet_build_picture_to_rows(QnetBuilder *b, QnetTensor *x, int width)
     return qnet_build_reshape(b, rows, (QnetShape){2, {-1, width}});
 }
 
+QnetTensor *qnet_build_picture_to_rows_like(QnetBuilder *b, QnetTensor *x, int width,
+                                            QnetTensor *model)
+{
+    QnetTensor *const rows = qnet_build_transpose(b, x, (QnetShape){4, {0, 2, 3, 1}});
+    QnetTensor *const sizes = qnet_build_op(b, QNET_OP_SHAPE, model, NULL);
+    QnetTensor *const first = qnet_build_scalar(b, 0), *const last = qnet_build_scalar(b, -1);
+    QnetTensor *const leading = qnet_build_slice(b, sizes, 0, first, last);
+    QnetTensor *const parts[] = {leading, qnet_build_ints(b, &width, 1)};
+
+    return qnet_build_op(b, QNET_OP_RESHAPE, rows,
+                         qnet_build_along(b, QNET_OP_CONCAT, 0, parts, 2));
+}
+
 QnetNode *qnet_build_windowed(QnetBuilder *b, QnetOp op, const QnetWindow *window,
                               QnetTensor *const *inputs, guint n_inputs)
 {

@@ -69,6 +69,10 @@ QnetTensor *qnet_build_size(QnetBuilder *b, QnetTensor *x, int axis);
 QnetTensor *qnet_build_rows_to_picture(QnetBuilder *b, QnetTensor *x, int width);
 QnetTensor *qnet_build_picture_to_rows(QnetBuilder *b, QnetTensor *x, int width);
 
+/* The same way back, to the shape of `model` but for its last axis. */
+QnetTensor *qnet_build_picture_to_rows_like(QnetBuilder *b, QnetTensor *x, int width,
+                                            QnetTensor *model);
+
 /* A convolution or a pool with the given window. */
 QnetNode *qnet_build_windowed(QnetBuilder *b, QnetOp op, const QnetWindow *window,
                               QnetTensor *const *inputs, guint n_inputs);

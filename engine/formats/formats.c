@@ -5,6 +5,7 @@
 #include "formats/ncnn/mud.h"
 #include "formats/ncnn/ncnn.h"
 #include "formats/onnx/onnx.h"
+#include "formats/tflite/tflite.h"
 #include "graph/errors.h"
 
 #include <string.h>
@@ -92,6 +93,11 @@ static gboolean read_onnx(const QnetSource *source, QnetModelFile *file, GError 
     return read_graph(source, "onnx", qnet_onnx_read, file, error);
 }
 
+static gboolean read_tflite(const QnetSource *source, QnetModelFile *file, GError **error)
+{
+    return read_graph(source, "tflite", qnet_tflite_read, file, error);
+}
+
 typedef struct {
     enum {
         AT_START,
@@ -107,6 +113,7 @@ typedef struct {
 
 /* The first that matches wins. */
 static const Format formats[] = {
+    {AT_BYTE_4, QNET_TFLITE_MARK, read_tflite},
     {AT_START, QNET_ONNX_MARK, read_onnx},
     {FIRST_WORD, QNET_NCNN_MAGIC, read_param, .has_side_files = TRUE},
     {FIRST_WORD, "{", read_espresso, .has_side_files = TRUE},

@@ -18,3 +18,4 @@ engine_sources += files(
 )
 
 subdir('onnx')
+subdir('tflite')

@@ -128,15 +128,8 @@ static QnetTensor *dense(QnetOnnxReader *r, QnetTensor *x, const QnetOnnxValue *
         arrange_filters(r, weights, axis, (QnetShape){4, {outputs, width, 1, 1}});
     QnetTensor *const inputs[] = {qnet_build_rows_to_picture(b, x, width), filters, bias};
     QnetTensor *const product = qnet_build_along(b, QNET_OP_CONV, 0, inputs, 3);
-    QnetTensor *const rows = qnet_build_transpose(b, product, (QnetShape){4, {0, 2, 3, 1}});
 
-    /* Asking for the input's leading sizes also refuses an input of another width. */
-    QnetTensor *const sizes = qnet_build_op(b, QNET_OP_SHAPE, x, NULL);
-    QnetTensor *const first = qnet_build_scalar(b, 0), *const last = qnet_build_scalar(b, -1);
-    QnetTensor *const leading = qnet_build_slice(b, sizes, 0, first, last);
-    QnetTensor *const parts[] = {leading, qnet_build_ints(b, &outputs, 1)};
-    return qnet_build_op(b, QNET_OP_RESHAPE, rows,
-                         qnet_build_along(b, QNET_OP_CONCAT, 0, parts, 2));
+    return qnet_build_picture_to_rows_like(b, product, outputs, x);
 }
 
 QnetTensor *qnet_onnx_matmul(QnetOnnxReader *r, QnetTensor *x, const QnetOnnxValue *weights)
