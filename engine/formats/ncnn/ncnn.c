@@ -133,9 +133,11 @@ static void build_output(Parser *p, const QnetNcnnLayer *layer, const char *name
         qnet_build_fail(&r->build, QNET_ERROR_INVALID, "blob '%s' is produced twice", name);
     if (p->blobs->len >= QNET_MAX_TENSORS)
         qnet_build_fail(&r->build, QNET_ERROR_LIMIT, "more than %d blobs", QNET_MAX_TENSORS);
+    /* Older files give a Split one scale for all its outputs. */
     if (r->awnn)
-        r->grid = qnet_ncnn_grid(r, qnet_ncnn_float_at(r, KEY_AWNN_SCALES, r->output),
-                                 is_input ? -127 : -128);
+        r->grid =
+            qnet_ncnn_grid(r, qnet_ncnn_float_at(r, KEY_AWNN_SCALES, is_alias ? 0 : r->output),
+                           is_input ? -127 : -128);
     if (r->build.error)
         return;
 
