@@ -143,6 +143,16 @@ typedef struct {
 } QnetDepthwise;
 
 typedef struct {
+    float least[QNET_BLOCK], most[QNET_BLOCK];
+} QnetLaneRanges;
+
+/* AWNN: of_sum(of_a(a - a_zero) + b - b_zero) + 128. `of_a` needs no limit. */
+typedef struct {
+    int32_t a_zero, b_zero;
+    QnetRescale of_a, of_sum;
+} QnetFixedAdd;
+
+typedef struct {
     void (*conv)(const QnetConv *conv);
     void (*pointwise)(const QnetPointwise *pointwise);
 
@@ -159,14 +169,14 @@ typedef struct {
     /* level = round(clamp(value * scale, min, max)) + zero, which must be within 0..255. */
     void (*quantise)(uint8_t *levels, const float *values, const QnetConvBlock *block,
                      int n_pixels);
-    /* Widens range[0]..range[1] to hold every value that is a number. */
-    void (*extend_range)(float range[2], const float *values, int n_pixels);
+    /* Widens each channel's range to hold every value that is a number. */
+    void (*extend_ranges)(QnetLaneRanges *ranges, const float *values, int n_pixels);
+    void (*sigmoid)(float *output, const float *input, int count);
 
     /* `output` may be `input`. */
     void (*lookup)(uint8_t *output, const uint8_t *input, const uint8_t table[256], int n_pixels);
-    /* AWNN, with levels offset by 128: rescales[1](rescales[0](a) + b). */
-    void (*fixed_add)(uint8_t *output, const uint8_t *a, const uint8_t *b,
-                      const QnetRescale rescales[2], int n_pixels);
+    void (*fixed_add)(uint8_t *output, const uint8_t *a, const uint8_t *b, const QnetFixedAdd *add,
+                      int n_pixels);
 } QnetKernels;
 
 /* The level must be supported. */

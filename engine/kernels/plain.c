@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/exp.h"
 #include "kernels/kernels.h"
 
 static int32_t clamp(int32_t value, int32_t min, int32_t max)
@@ -26,9 +27,14 @@ static int32_t shift_away_from_zero(int64_t value, int shift)
     return (value + (1 << (shift - 1)) - (value < 0)) >> shift;
 }
 
+static int32_t rescale_unlimited(int32_t value, const QnetRescale *by)
+{
+    return shift_away_from_zero((int64_t)value * by->multiplier, by->shift);
+}
+
 static int32_t rescale(int32_t value, const QnetRescale *by)
 {
-    return shift_away_from_zero(clamp(value, -by->limit, by->limit) * by->multiplier, by->shift);
+    return rescale_unlimited(clamp(value, -by->limit, by->limit), by);
 }
 
 static float activate(float value, const QnetConvBlock *block, int c)
@@ -239,12 +245,20 @@ static void quantise_c(uint8_t *levels, const float *values, const QnetConvBlock
                         block->zero[c];
 }
 
-static void extend_range_c(float range[2], const float *values, int n_pixels)
+static void extend_ranges_c(QnetLaneRanges *ranges, const float *values, int n_pixels)
 {
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)n_pixels * QNET_BLOCK; i++) {
-        range[0] = values[i] < range[0] ? values[i] : range[0];
-        range[1] = values[i] > range[1] ? values[i] : range[1];
+    for (int pixel = 0; pixel < n_pixels; pixel++, values += QNET_BLOCK) {
+        for (int c = 0; c < QNET_BLOCK; c++) {
+            ranges->least[c] = values[c] < ranges->least[c] ? values[c] : ranges->least[c];
+            ranges->most[c] = values[c] > ranges->most[c] ? values[c] : ranges->most[c];
+        }
     }
+}
+
+static void sigmoid_c(float *output, const float *input, int count)
+{
+    for (int i = 0; i < count; i++)
+        output[i] = qnet_sigmoid(input[i]);
 }
 
 static void lookup_c(uint8_t *output, const uint8_t *input, const uint8_t table[256], int n_pixels)
@@ -254,12 +268,12 @@ static void lookup_c(uint8_t *output, const uint8_t *input, const uint8_t table[
 }
 
 static void fixed_add_c(uint8_t *output, const uint8_t *a, const uint8_t *b,
-                        const QnetRescale rescales[2], int n_pixels)
+                        const QnetFixedAdd *add, int n_pixels)
 {
     for (ptrdiff_t i = 0; i < (ptrdiff_t)n_pixels * QNET_BLOCK; i++) {
-        const int32_t sum = rescale(a[i] - 128, &rescales[0]) + b[i] - 128;
+        const int32_t sum = rescale_unlimited(a[i] - add->a_zero, &add->of_a) + b[i] - add->b_zero;
 
-        output[i] = saturate_level(rescale(sum, &rescales[1]) + 128);
+        output[i] = saturate_level(rescale(sum, &add->of_sum) + 128);
     }
 }
 
@@ -271,7 +285,8 @@ const QnetKernels qnet_kernels_c = {
     .depthwise_3x3_pool = depthwise_3x3_pool_c,
     .widen = widen_c,
     .quantise = quantise_c,
-    .extend_range = extend_range_c,
+    .extend_ranges = extend_ranges_c,
+    .sigmoid = sigmoid_c,
     .lookup = lookup_c,
     .fixed_add = fixed_add_c,
 };

@@ -1,1 +1,22 @@
-engine_sources += files('about.c')
+engine_sources += files(
+  'about.c',
+  'arena.c',
+  'cores.c',
+  'lower/builder.c',
+  'lower/conv.c',
+  'lower/elementwise.c',
+  'lower/fixed.c',
+  'lower/move.c',
+  'plan.c',
+  'program.c',
+  'quantise.c',
+  'step.c',
+  'steps/conv.c',
+  'steps/convert.c',
+  'steps/elementwise.c',
+  'steps/move.c',
+  'steps/oracle.c',
+  'steps/pack.c',
+  'steps/stream.c',
+  'team.c',
+)

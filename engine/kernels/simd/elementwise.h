@@ -1,6 +1,7 @@
 /* Kernels that treat each value alone. */
 #pragma once
 
+#include "kernels/exp.h"
 #include "kernels/simd/common.h"
 
 static void quantise_simd(uint8_t *levels, const float *values, const QnetConvBlock *block,
@@ -22,21 +23,25 @@ static void quantise_simd(uint8_t *levels, const float *values, const QnetConvBl
     }
 }
 
-static void extend_range_simd(float range[2], const float *values, int n_pixels)
+static void extend_ranges_simd(QnetLaneRanges *ranges, const float *values, int n_pixels)
 {
-    Floats least = floats_splat(range[0]), most = floats_splat(range[1]);
-    float lanes[2][LANES];
+    for (int lane = 0; lane < QNET_BLOCK; lane += LANES) {
+        Floats least = floats_load(ranges->least + lane), most = floats_load(ranges->most + lane);
 
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)n_pixels * QNET_BLOCK; i += LANES) {
-        least = floats_min(floats_load(values + i), least);
-        most = floats_max(floats_load(values + i), most);
+        for (ptrdiff_t i = lane; i < (ptrdiff_t)n_pixels * QNET_BLOCK; i += QNET_BLOCK) {
+            least = floats_min(floats_load(values + i), least);
+            most = floats_max(floats_load(values + i), most);
+        }
+        floats_store(ranges->least + lane, least);
+        floats_store(ranges->most + lane, most);
     }
-    floats_store(lanes[0], least);
-    floats_store(lanes[1], most);
-    for (int i = 0; i < LANES; i++) {
-        range[0] = lanes[0][i] < range[0] ? lanes[0][i] : range[0];
-        range[1] = lanes[1][i] > range[1] ? lanes[1][i] : range[1];
-    }
+}
+
+/* The compiler vectorises this, and may not reorder its arithmetic. */
+static void sigmoid_simd(float *restrict output, const float *restrict input, int count)
+{
+    for (int i = 0; i < count; i++)
+        output[i] = qnet_sigmoid(input[i]);
 }
 
 static void lookup_simd(uint8_t *output, const uint8_t *input, const uint8_t table[256],
@@ -52,18 +57,19 @@ static void lookup_simd(uint8_t *output, const uint8_t *input, const uint8_t tab
 }
 
 static void fixed_add_simd(uint8_t *output, const uint8_t *a, const uint8_t *b,
-                           const QnetRescale rescales[2], int n_pixels)
+                           const QnetFixedAdd *add, int n_pixels)
 {
-    const QnetRescale of_a = rescales[0], of_sum = rescales[1];
-    const Ints to_signed = ints_splat(-128);
+    const QnetRescale of_a = add->of_a, of_sum = add->of_sum;
+    const Ints less_a_zero = ints_splat(-add->a_zero), less_b_zero = ints_splat(-add->b_zero);
 
     for (ptrdiff_t p = 0; p < n_pixels; p += PIXELS_PER_BYTES) {
         Ints levels[4];
 
         UNROLLED_FOR (int i = 0; i < 4; i++) {
             const ptrdiff_t at = p * QNET_BLOCK + i * LANES;
-            const Ints sum = ints_add(rescale(ints_add(ints_from_levels(a + at), to_signed), &of_a),
-                                      ints_add(ints_from_levels(b + at), to_signed));
+            const Ints sum =
+                ints_add(rescale_unlimited(ints_add(ints_from_levels(a + at), less_a_zero), &of_a),
+                         ints_add(ints_from_levels(b + at), less_b_zero));
 
             levels[i] = ints_add(rescale(sum, &of_sum), ints_splat(128));
         }

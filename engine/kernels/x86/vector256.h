@@ -224,11 +224,6 @@ SIMD_INLINE Floats floats_load(const float *from)
     return _mm256_loadu_ps(from);
 }
 
-SIMD_INLINE Floats floats_splat(float value)
-{
-    return _mm256_set1_ps(value);
-}
-
 SIMD_INLINE Floats floats_from_ints(Ints ints)
 {
     return _mm256_cvtepi32_ps(ints);

@@ -218,11 +218,6 @@ SIMD_INLINE Floats floats_load(const float *from)
     return _mm512_loadu_ps(from);
 }
 
-SIMD_INLINE Floats floats_splat(float value)
-{
-    return _mm512_set1_ps(value);
-}
-
 SIMD_INLINE Floats floats_from_ints(Ints ints)
 {
     return _mm512_cvtepi32_ps(ints);

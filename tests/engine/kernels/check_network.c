@@ -271,10 +271,17 @@ static void check_float_kernels(const QnetKernels *simd, int n_pixels, uint8_t *
     simd->quantise(actual, values, &block, n_pixels);
     expect_same(expected, actual, size, "quantise, %d pixels", n_pixels);
 
-    float ranges[2][2] = {{0}};
-    qnet_kernels_c.extend_range(ranges[0], values, n_pixels);
-    simd->extend_range(ranges[1], values, n_pixels);
-    expect_same(ranges[0], ranges[1], sizeof ranges[0], "extend_range, %d pixels", n_pixels);
+    QnetLaneRanges ranges[2] = {0};
+    qnet_kernels_c.extend_ranges(&ranges[0], values, n_pixels);
+    simd->extend_ranges(&ranges[1], values, n_pixels);
+    expect_same(&ranges[0], &ranges[1], sizeof ranges[0], "extend_ranges, %d pixels", n_pixels);
+
+    const int count = random_int(1, n_pixels * QNET_BLOCK / 2);
+    for (int i = 0; i < count; i++)
+        values[i] /= 100;
+    qnet_kernels_c.sigmoid((float *)expected, values, count);
+    simd->sigmoid((float *)actual, values, count);
+    expect_same(expected, actual, size, "sigmoid, %d values", count);
 }
 
 void check_elementwise(QnetCpuLevel level)
@@ -291,11 +298,12 @@ void check_elementwise(QnetCpuLevel level)
     simd->lookup(actual, a, table, n_pixels);
     expect_same(expected, actual, size, "lookup, %d pixels", n_pixels);
 
-    QnetRescale rescales[2];
-    rescales[0] = random_rescale();
-    rescales[1] = random_rescale();
-    qnet_kernels_c.fixed_add(expected, a, b, rescales, n_pixels);
-    simd->fixed_add(actual, a, b, rescales, n_pixels);
+    QnetFixedAdd add = {.a_zero = 128 * random_int(0, 1)};
+    add.b_zero = 128 * random_int(0, 1);
+    add.of_a = random_rescale();
+    add.of_sum = random_rescale();
+    qnet_kernels_c.fixed_add(expected, a, b, &add, n_pixels);
+    simd->fixed_add(actual, a, b, &add, n_pixels);
     expect_same(expected, actual, size, "fixed_add, %d pixels", n_pixels);
 
     check_float_kernels(simd, n_pixels, expected, actual, size);

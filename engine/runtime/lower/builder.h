@@ -1,0 +1,86 @@
+/* The state of lowering a graph to steps. A tensor can exist in several storages at once; asking
+ * for one that it lacks adds the steps that convert it. */
+#pragma once
+
+#include "runtime/program.h"
+#include "runtime/steps/steps.h"
+
+typedef struct {
+    GPtrArray *readers; /* the nodes that need its values, once for each use */
+    gboolean is_output;
+    gboolean feeds_conv;  /* its levels could reach a convolution without becoming floats */
+    const QnetGrid *grid; /* its own, or that of the tensor whose values it only moves; or NULL */
+    gboolean done;        /* a step has computed it, or made it needless */
+
+    gboolean is_picture; /* the program's pixels, perhaps transposed */
+    QnetBuffer *plain, *floats, *levels, *pixels;
+    int first_channel; /* in `floats` */
+} QnetForms;
+
+typedef struct {
+    const QnetBinding *example;
+    const QnetPictureInput *picture;
+    QnetBuffer *source_pixels;
+    QnetForms *forms;
+    GPtrArray *buffers, *steps;
+    gint64 packing_budget; /* bytes */
+} QnetBuilder;
+
+/* The builder adds to `buffers` and `steps`. `picture` may be NULL. */
+void qnet_builder_init(QnetBuilder *builder, const QnetBinding *example,
+                       const QnetPictureInput *picture, GPtrArray *buffers, GPtrArray *steps);
+void qnet_builder_clear(QnetBuilder *builder);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnetBuilder, qnet_builder_clear)
+
+static inline QnetForms *qnet_forms(const QnetBuilder *builder, const QnetTensor *tensor)
+{
+    return &builder->forms[tensor->index];
+}
+
+static inline const QnetShape *qnet_example_shape(const QnetBuilder *builder,
+                                                  const QnetTensor *tensor)
+{
+    return &qnet_binding_value(builder->example, tensor)->shape;
+}
+
+/* Whether blocks can hold it: one picture, computed at run time. */
+gboolean qnet_builder_is_image(const QnetBuilder *builder, const QnetTensor *tensor);
+
+/* Whether a grid or calibration says which levels an image should have. */
+gboolean qnet_builder_has_codes(const QnetBuilder *builder, const QnetTensor *tensor);
+
+/* Whether the node's result is exactly what its operator gives for its first input. */
+gboolean qnet_builder_is_bare(const QnetBuilder *builder, const QnetNode *node);
+
+/* The node that alone needs the tensor, or NULL. */
+const QnetNode *qnet_builder_sole_reader(const QnetBuilder *builder, const QnetTensor *tensor);
+
+/* A buffer that is not yet any of the tensor's forms. Levels get zeroed codes. */
+QnetBuffer *qnet_builder_new_buffer(QnetBuilder *builder, const QnetTensor *tensor,
+                                    QnetStorage storage);
+
+/* Whether an integer step should store this result as levels, rather than as floats. */
+gboolean qnet_builder_wants_levels(const QnetBuilder *builder, const QnetTensor *tensor);
+
+/* The buffer for an integer step's result, which becomes the tensor's. */
+QnetBuffer *qnet_builder_new_result(QnetBuilder *builder, const QnetTensor *tensor,
+                                    gboolean as_levels);
+
+/* `node` names the step. Without one, its output does. */
+void qnet_builder_add_step(QnetBuilder *builder, QnetStep *step, const QnetNode *node);
+
+QnetBuffer *qnet_builder_get_plain(QnetBuilder *builder, const QnetTensor *tensor);
+QnetBuffer *qnet_builder_get_floats(QnetBuilder *builder, const QnetTensor *tensor);
+
+/* The tensor must have levels already, or codes. */
+QnetBuffer *qnet_builder_get_levels(QnetBuilder *builder, const QnetTensor *tensor);
+
+/* For a convolution: pixels if the tensor is the picture, or else as qnet_builder_get_levels(). */
+QnetBuffer *qnet_builder_get_levels_or_pixels(QnetBuilder *builder, const QnetTensor *tensor);
+
+/* A step that writes an image, which has levels or floats, to plain storage. */
+QnetStep *qnet_builder_export(QnetBuilder *builder, const QnetTensor *tensor,
+                              gboolean channels_last, const QnetBuffer *output);
+
+/* One blend for each channel, with both factors 1. */
+QnetBlend *qnet_blends_new(int n_channels, const QnetActivation *activation);

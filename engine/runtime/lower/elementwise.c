@@ -1,0 +1,155 @@
+/* Activations, requantisation, residual sums and arithmetic with a constant for each channel. They
+ * run on integers only where their input is levels already. */
+#include "runtime/lower/lower.h"
+
+static const QnetGrid *own_grid(const QnetNode *node)
+{
+    return node->output->grid.kind ? &node->output->grid : NULL;
+}
+
+static void add_blend(QnetBuilder *builder, const QnetNode *node, const QnetBlend *blends,
+                      const QnetBuffer *a, const QnetBuffer *b)
+{
+    const QnetBuffer *const output = qnet_builder_new_result(
+        builder, node->output, qnet_builder_wants_levels(builder, node->output));
+
+    qnet_builder_add_step(builder, qnet_blend_step_new(blends, a, b, output, own_grid(node)), node);
+}
+
+/* From one grid to another a table is exact, whatever the format's way of rounding. */
+static void add_table(QnetBuilder *builder, const QnetNode *node, const QnetBuffer *input,
+                      const QnetGrid *from)
+{
+    const QnetActivation *const activation = &node->activation;
+    const QnetGrid *const to = own_grid(node);
+    guint8 table[256];
+
+    for (int level = 0; level < 256; level++) {
+        const float value = qnet_grid_real(from, level - (int)input->codes[0].zero + from->zero);
+        const float leaked = value < 0 ? value * activation->slope : value;
+
+        table[level] = qnet_grid_level(to, fminf(fmaxf(leaked, activation->min), activation->max)) +
+                       qnet_grid_offset(to);
+    }
+    qnet_builder_add_step(
+        builder,
+        qnet_lookup_step_new(table, 1, input, qnet_builder_new_result(builder, node->output, TRUE)),
+        node);
+}
+
+void qnet_settle_levels(QnetBuilder *builder, const QnetNode *node, QnetBuffer *moved,
+                        const QnetGrid *moved_grid)
+{
+    if (qnet_builder_is_bare(builder, node)) {
+        qnet_forms(builder, node->output)->levels = moved;
+    } else if (moved_grid && own_grid(node)) {
+        add_table(builder, node, moved, moved_grid);
+    } else {
+        g_autofree QnetBlend *blends = qnet_blends_new(moved->n_channels, &node->activation);
+
+        add_blend(builder, node, blends, moved, NULL);
+    }
+}
+
+gboolean qnet_lower_identity(QnetBuilder *builder, const QnetNode *node)
+{
+    const QnetTensor *const input = qnet_node_input(node, 0);
+    const QnetForms *const forms = qnet_forms(builder, input);
+
+    if (!qnet_builder_is_image(builder, node->output))
+        return FALSE;
+    if (forms->levels) {
+        qnet_settle_levels(builder, node, forms->levels, forms->grid);
+        return TRUE;
+    }
+    if (!forms->floats || !own_grid(node) || qnet_node_has_activation(node))
+        return FALSE;
+
+    const QnetBuffer *const floats = qnet_builder_get_floats(builder, input);
+    const QnetBuffer *const levels = qnet_builder_new_result(builder, node->output, TRUE);
+    qnet_builder_add_step(builder, qnet_quantise_step_new(floats, levels, own_grid(node)), node);
+    return TRUE;
+}
+
+static gboolean is_like_output(const QnetBuilder *builder, const QnetNode *node,
+                               const QnetTensor *tensor)
+{
+    return qnet_builder_is_image(builder, tensor) &&
+           qnet_shape_equal(qnet_example_shape(builder, tensor),
+                            qnet_example_shape(builder, node->output));
+}
+
+static gboolean lower_sum(QnetBuilder *builder, const QnetNode *node)
+{
+    const QnetBuffer *inputs[2];
+
+    for (int i = 0; i < 2; i++) {
+        const QnetTensor *const input = qnet_node_input(node, i);
+
+        if (!is_like_output(builder, node, input) ||
+            !(qnet_forms(builder, input)->levels || qnet_builder_wants_levels(builder, input)))
+            return FALSE;
+    }
+    for (int i = 0; i < 2; i++)
+        inputs[i] = qnet_builder_get_levels(builder, qnet_node_input(node, i));
+
+    g_autofree QnetBlend *blends = qnet_blends_new(inputs[0]->n_channels, &node->activation);
+    for (int c = 0; node->op == QNET_OP_SUB && c < inputs[0]->n_channels; c++)
+        blends[c].factors[1] = -1;
+    add_blend(builder, node, blends, inputs[0], inputs[1]);
+    return TRUE;
+}
+
+static gboolean is_channel_constant(const QnetTensor *tensor, int n_channels)
+{
+    const gssize count = qnet_shape_elements(&tensor->shape);
+    const int rank = tensor->shape.rank;
+
+    return tensor->values && (count == 1 || (count == n_channels && rank >= 3 &&
+                                             tensor->shape.dims[rank - 3] == n_channels));
+}
+
+static gboolean lower_with_constant(QnetBuilder *builder, const QnetNode *node)
+{
+    const QnetTensor *const input = qnet_node_input(node, 0), *const constant =
+                                                                  qnet_node_input(node, 1);
+    const QnetBuffer *const levels = qnet_forms(builder, input)->levels;
+
+    if (!levels || !is_like_output(builder, node, input) ||
+        !is_channel_constant(constant, levels->n_channels) ||
+        (node->op == QNET_OP_PRELU && node->activation.slope != 1))
+        return FALSE;
+
+    g_autofree QnetBlend *blends = qnet_blends_new(levels->n_channels, &node->activation);
+    for (int c = 0; c < levels->n_channels; c++) {
+        const float value = constant->values[c % qnet_shape_elements(&constant->shape)];
+
+        if (node->op == QNET_OP_MUL)
+            blends[c].factors[0] = value;
+        else if (node->op == QNET_OP_PRELU)
+            blends[c].activation.slope = value;
+        else
+            blends[c].bias = node->op == QNET_OP_SUB ? -value : value;
+    }
+    add_blend(builder, node, blends, levels, NULL);
+    return TRUE;
+}
+
+gboolean qnet_lower_binary(QnetBuilder *builder, const QnetNode *node)
+{
+    return qnet_builder_is_image(builder, node->output) &&
+           (lower_with_constant(builder, node) ||
+            ((node->op == QNET_OP_ADD || node->op == QNET_OP_SUB) && lower_sum(builder, node)));
+}
+
+gboolean qnet_lower_sigmoid(QnetBuilder *builder, const QnetNode *node)
+{
+    if (!qnet_builder_is_bare(builder, node))
+        return FALSE;
+
+    const QnetBuffer *const input = qnet_builder_get_plain(builder, qnet_node_input(node, 0));
+    QnetForms *const result = qnet_forms(builder, node->output);
+    result->plain = qnet_builder_new_buffer(builder, node->output, QNET_STORAGE_PLAIN);
+    qnet_builder_add_step(builder, qnet_sigmoid_step_new(input, result->plain), node);
+    return TRUE;
+}

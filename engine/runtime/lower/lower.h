@@ -1,0 +1,32 @@
+/* Nodes to steps. Each function returns FALSE, with no step for the node, if it must be left to
+ * the oracle. One that takes later nodes along marks their outputs as done. */
+#pragma once
+
+#include "runtime/lower/builder.h"
+
+/* conv.c */
+gboolean qnet_lower_conv(QnetBuilder *builder, const QnetNode *node);
+
+/* Whether the node's images fit blocks, its sums 32 bits, and its weights the budget. */
+gboolean qnet_conv_fits(const QnetBuilder *builder, const QnetNode *node);
+
+/* fixed.c: FIXED_CONV and FIXED_ADD, and LOOKUP. */
+gboolean qnet_lower_fixed(QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_lower_lookup(QnetBuilder *builder, const QnetNode *node);
+
+/* elementwise.c */
+gboolean qnet_lower_identity(QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_lower_binary(QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_lower_sigmoid(QnetBuilder *builder, const QnetNode *node);
+
+/* Gives a node's output the levels of `moved`, after its activation and grid. `moved_grid` is the
+ * grid that they are on, or NULL. */
+void qnet_settle_levels(QnetBuilder *builder, const QnetNode *node, QnetBuffer *moved,
+                        const QnetGrid *moved_grid);
+
+/* move.c */
+gboolean qnet_lower_spatial(QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_lower_concat(QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_lower_pad(QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_lower_transpose(QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_lower_reshape(QnetBuilder *builder, const QnetNode *node);

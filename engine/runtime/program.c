@@ -1,0 +1,130 @@
+#include "runtime/lower/lower.h"
+#include "runtime/program_private.h"
+
+static gboolean lower_node(QnetBuilder *builder, const QnetNode *node)
+{
+    switch (node->op) {
+    case QNET_OP_CONV:
+        return qnet_lower_conv(builder, node);
+    case QNET_OP_FIXED_CONV:
+    case QNET_OP_FIXED_ADD:
+        return qnet_lower_fixed(builder, node);
+    case QNET_OP_LOOKUP:
+        return qnet_lower_lookup(builder, node);
+    case QNET_OP_IDENTITY:
+        return qnet_lower_identity(builder, node);
+    case QNET_OP_ADD:
+    case QNET_OP_SUB:
+    case QNET_OP_MUL:
+    case QNET_OP_PRELU:
+        return qnet_lower_binary(builder, node);
+    case QNET_OP_SIGMOID:
+        return qnet_lower_sigmoid(builder, node);
+    case QNET_OP_MAX_POOL:
+    case QNET_OP_RESIZE:
+    case QNET_OP_SLICE:
+        return qnet_lower_spatial(builder, node);
+    case QNET_OP_CONCAT:
+        return qnet_lower_concat(builder, node);
+    case QNET_OP_PAD:
+        return qnet_lower_pad(builder, node);
+    case QNET_OP_TRANSPOSE:
+        return qnet_lower_transpose(builder, node);
+    case QNET_OP_RESHAPE:
+    case QNET_OP_SQUEEZE:
+    case QNET_OP_UNSQUEEZE:
+    case QNET_OP_FLATTEN:
+        return qnet_lower_reshape(builder, node);
+    default:
+        return FALSE;
+    }
+}
+
+static void leave_to_oracle(QnetBuilder *builder, const QnetNode *node)
+{
+    QnetBuffer *const output = qnet_builder_new_buffer(builder, node->output, QNET_STORAGE_PLAIN);
+    QnetStep *const step = qnet_oracle_step_new(node, output);
+
+    for (guint i = 0; i < node->inputs->len; i++) {
+        const QnetTensor *const input = qnet_node_input(node, i);
+
+        if (input && !qnet_binding_value(builder->example, input)->known)
+            g_ptr_array_add(step->inputs, qnet_builder_get_plain(builder, input));
+    }
+    qnet_forms(builder, node->output)->plain = output;
+    qnet_builder_add_step(builder, step, node);
+}
+
+static void lower_graph(QnetProgram *program, const QnetBinding *example,
+                        const QnetProgramOptions *options)
+{
+    const QnetGraph *const graph = program->graph;
+    g_auto(QnetBuilder) builder;
+
+    qnet_builder_init(&builder, example, options->picture, program->buffers, program->steps);
+    for (guint i = 0; i < graph->nodes->len; i++) {
+        const QnetNode *const node = graph->nodes->pdata[i];
+        const QnetTensor *const input = qnet_node_input(node, 0);
+
+        if (qnet_binding_value(example, node->output)->known ||
+            qnet_forms(&builder, node->output)->done)
+            continue;
+        if (options->use_float || builder.packing_budget < 0 ||
+            qnet_binding_value(example, input)->known || !lower_node(&builder, node))
+            leave_to_oracle(&builder, node);
+        qnet_forms(&builder, node->output)->done = TRUE;
+    }
+    for (guint i = 0; i < graph->outputs->len; i++) {
+        const QnetTensor *const output = graph->outputs->pdata[i];
+
+        if (!qnet_binding_value(example, output)->known)
+            qnet_builder_get_plain(&builder, output)->is_output = TRUE;
+    }
+}
+
+static gboolean takes_picture(const QnetGraph *graph, const QnetProgramOptions *options)
+{
+    if (graph->inputs->len != 1 || options->example_shapes[0].rank != 4)
+        return FALSE;
+
+    const int *const dims = options->example_shapes[0].dims;
+    const int n_channels = dims[options->picture->channels_last ? 3 : 1];
+    return dims[0] == 1 && (n_channels == 1 || n_channels == 3);
+}
+
+static void buffer_free(gpointer data)
+{
+    g_free(((QnetBuffer *)data)->codes);
+    g_free(data);
+}
+
+QnetProgram *qnet_program_new(const QnetGraph *graph, const QnetProgramOptions *options,
+                              GError **error)
+{
+    if (options->picture && !takes_picture(graph, options)) {
+        g_set_error(error, QNET_ERROR, QNET_ERROR_UNSUPPORTED,
+                    "the model's input is not one picture of 1 or 3 channels");
+        return NULL;
+    }
+
+    g_autoptr(QnetBinding) example = qnet_binding_new(graph, options->example_shapes, error);
+    if (!example)
+        return NULL;
+
+    QnetProgram *const program = g_new(QnetProgram, 1);
+    *program = (QnetProgram){
+        .graph = graph,
+        .kernels = qnet_kernels_get(qnet_cpu_level()),
+        .buffers = g_ptr_array_new_with_free_func(buffer_free),
+        .steps = g_ptr_array_new_with_free_func((GDestroyNotify)qnet_step_free),
+    };
+    lower_graph(program, example, options);
+    return program;
+}
+
+void qnet_program_free(QnetProgram *program)
+{
+    g_ptr_array_unref(program->steps);
+    g_ptr_array_unref(program->buffers);
+    g_free(program);
+}

@@ -1,0 +1,69 @@
+/* How real numbers become integers: the codes of activations, and the rounding of weights. */
+#pragma once
+
+#include <math.h>
+
+#include "runtime/step.h"
+
+#define QNET_NO_ACTIVATION ((const QnetActivation){.slope = 1, .min = -INFINITY, .max = INFINITY})
+
+/* One output channel of a convolution. Layers that read the same input become one step by
+ * joining their filters. */
+typedef struct {
+    const float *weights; /* [n_inputs][taps] */
+    int first_input, n_inputs;
+    float weight_scale; /* 0 unless the weights arrive as integers */
+    float bias;
+    QnetActivation activation;
+    const QnetRange *range; /* of the result; may be NULL */
+} QnetFilter;
+
+/* Appends the filters of a CONV or FIXED_CONV node to an array of QnetFilter. */
+void qnet_filters_append(GArray *filters, const QnetNode *node);
+
+/* Levels are unsigned: this is what is added to a grid's own. */
+int qnet_grid_offset(const QnetGrid *grid);
+
+void qnet_codes_from_grid(QnetCode *codes, int n_channels, const QnetGrid *grid);
+
+/* Each channel gets its own code, with room beyond what calibration saw. */
+void qnet_codes_from_ranges(QnetCode *codes, const GArray *ranges,
+                            const QnetActivation *activation);
+
+gboolean qnet_codes_are_uniform(const QnetCode *codes, int n_channels);
+
+/* One product in a sum: a real weight, and the code of the level that it multiplies. */
+typedef struct {
+    double weight;
+    const QnetCode *code;
+} QnetTerm;
+
+/* real result = (bias + the sum of weight * level) * unit */
+typedef struct {
+    double unit;
+    gint32 bias;
+} QnetSum;
+
+/* Rounds the terms' weights so that they meet the bound of `product`. Dense terms are in the
+ * kernels' order, QNET_DOT for each step. The bias makes up for the mean rounding error. */
+QnetSum qnet_sum_round(const QnetTerm *terms, int n_terms, double bias, QnetProduct product,
+                       gint16 *weights);
+
+/* For weights that are whole multiples of `weight_scale`, and codes that share one scale. */
+QnetSum qnet_sum_keep(const QnetTerm *terms, int n_terms, double bias, double weight_scale,
+                      gint16 *weights);
+
+/* The fastest dense product that is exact for these weights. */
+QnetProduct qnet_fastest_product(const gint16 *weights, int n_terms, gboolean seven_bit_levels);
+
+/* Sets how channel `c` of a conv kernel turns its sum into the output's level or float, and
+ * returns the finish that it needs. Levels stay on `grid` if it is not NULL. */
+QnetFinish qnet_set_finish(QnetConvBlock *blocks, int c, QnetSum sum,
+                           const QnetActivation *activation, const QnetBuffer *output,
+                           const QnetGrid *grid);
+
+/* Whether saturating to the levels of `code` already does all that the activation does. */
+gboolean qnet_saturation_activates(const QnetActivation *activation, const QnetCode *code);
+
+/* Fails for constants that the kernels cannot apply exactly. */
+gboolean qnet_rescale_init(QnetRescale *rescale, int multiplier, int shift, int saturates_at);

@@ -1,0 +1,134 @@
+/* What a program is made of. Buffers and steps have no size; a plan gives each buffer a view and
+ * each step a task. */
+#pragma once
+
+#include "graph/binding.h"
+#include "kernels/kernels.h"
+
+#define QNET_PIXEL_SIZE 4
+
+typedef enum {
+    QNET_STORAGE_PLAIN,  /* floats in the graph's own order, as the oracle takes them */
+    QNET_STORAGE_FLOATS, /* blocks of floats: see kernels.h */
+    QNET_STORAGE_LEVELS, /* blocks of levels */
+    QNET_STORAGE_PIXELS, /* one plane of levels, QNET_PIXEL_SIZE bytes a pixel */
+} QnetStorage;
+
+/* What one channel's levels stand for: real = (level - zero) * scale. */
+typedef struct {
+    double scale;
+    double zero; /* a whole number, except in pixels */
+    double mean; /* the level expected on average */
+} QnetCode;
+
+typedef struct QnetBuffer QnetBuffer;
+struct QnetBuffer {
+    guint index;
+    const QnetTensor *tensor; /* gives it its shape */
+    QnetStorage storage;
+    const QnetBuffer *base; /* whose memory it uses: itself, or what it reshapes */
+    gboolean is_output;
+
+    /* The rest is for all but plain storage. */
+    int tensor_channels;
+    int n_channels;         /* more than the tensor's when it holds its siblings too */
+    gboolean channels_last; /* the tensor's shape is N, H, W, C */
+    QnetCode *codes;        /* for each channel of levels or pixels */
+    gboolean seven_bits;    /* no level is over 127 */
+    gboolean dynamic;       /* the codes are found anew in each run, and are in the view */
+};
+
+typedef struct {
+    guint8 *data;
+    int width, height;
+    ptrdiff_t plane; /* bytes from one block to the next */
+    gsize size;
+    float *scales; /* for each channel of a dynamic buffer, */
+    int *zeros;    /* padded to whole blocks */
+} QnetView;
+
+typedef struct QnetStep QnetStep;
+
+typedef struct {
+    const QnetStep *step;
+    const QnetKernels *kernels;
+    const QnetBinding *binding;
+    QnetView *input, *second_input, *output;
+    GError **error; /* only for steps that do not divide */
+
+    /* For the step's prepare() to fill as it needs. */
+    QnetWindow window;
+    gint32 *table; /* freed with the plan */
+    int band_rows;
+    guint64 scratch_size; /* for each part */
+    guint64 multiply_adds;
+} QnetTask;
+
+typedef struct {
+    int index, count;
+    guint8 *scratch;
+} QnetPart;
+
+typedef struct {
+    gboolean integer;
+    gboolean divides; /* run() can compute one part of many */
+    /* Optional. The views have their sizes, but no memory yet. */
+    void (*prepare)(QnetTask *task);
+    void (*run)(const QnetTask *task, const QnetPart *part);
+} QnetStepClass;
+
+/* The first member of each kind of step. */
+struct QnetStep {
+    const QnetStepClass *class;
+    char *kernel;
+    GString *layers;
+    const QnetNode *node; /* whose window or indices it follows, if any */
+    GPtrArray *inputs;    /* QnetBuffer */
+    const QnetBuffer *output;
+    GPtrArray *memory;
+};
+
+/* `size` is that of the whole step, which starts zeroed. `input` may be NULL. */
+gpointer qnet_step_new(gsize size, const QnetStepClass *class, const char *kernel,
+                       const QnetBuffer *input, const QnetBuffer *output);
+void qnet_step_free(QnetStep *step);
+
+/* Zeroed memory, aligned for any vector, that lasts as long as the step. */
+gpointer qnet_step_alloc(QnetStep *step, gsize count, gsize size);
+
+void qnet_step_add_layer(QnetStep *step, const QnetNode *node);
+
+static inline const QnetBuffer *qnet_step_input(const QnetStep *step, guint index)
+{
+    return g_ptr_array_index(step->inputs, index);
+}
+
+static inline int qnet_divide_up(int count, int divisor)
+{
+    return (count + divisor - 1) / divisor;
+}
+
+static inline int qnet_buffer_blocks(const QnetBuffer *buffer)
+{
+    return qnet_divide_up(buffer->n_channels, QNET_BLOCK);
+}
+
+/* Bytes from one pixel to the next. */
+int qnet_buffer_pixel_size(const QnetBuffer *buffer);
+
+/* At least `size` bytes, as an odd number of cache lines: planes that are a power of two apart
+ * would compete for the same few cache sets. */
+static inline guint64 qnet_plane_size(guint64 size)
+{
+    return ((size + 63) / 64 | 1) * 64;
+}
+
+typedef struct {
+    int begin, end;
+} QnetSpan;
+
+/* A part's share of `count` things, divided in multiples of `granule`. */
+QnetSpan qnet_part_share(const QnetPart *part, int count, int granule);
+
+/* A part's share of a view's pixels, in whole cache lines. */
+QnetSpan qnet_part_pixels(const QnetPart *part, const QnetView *view);

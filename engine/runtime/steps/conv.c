@@ -1,0 +1,362 @@
+/* The general convolution. It works through bands of rows that fit the cache, and copies a band
+ * only if its windows need padding. */
+#include <math.h>
+#include <string.h>
+
+#include "runtime/steps/pack.h"
+#include "runtime/steps/steps.h"
+
+enum {
+    BAND_BYTES = 24 << 10,
+    /* A band is as large as the weights up to this, so that they are not fetched again often. */
+    MAX_BAND_BYTES = 256 << 10,
+    FLAT_ROW = 24,   /* pixels: a whole number of every kernel's tiles */
+    BLOCK_GROUP = 4, /* blocks: likewise */
+};
+
+typedef struct {
+    QnetStep step;
+    QnetPacked packed;
+    QnetConvBlock *blocks;
+    QnetFinish finish;
+    QnetRescale rescale;
+    guint8 *padding; /* a level for each input channel */
+    guint8 *table;   /* applied to the result, or NULL */
+} ConvStep;
+
+static int window_extent(const QnetWindowAxis *axis, int n_outputs)
+{
+    return (n_outputs - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
+}
+
+static gboolean is_padded(const QnetWindow *window)
+{
+    return window->x.pad_begin || window->x.pad_end || window->y.pad_begin || window->y.pad_end;
+}
+
+/* Such a convolution need not know where rows end. */
+static gboolean is_flat(const QnetWindow *window)
+{
+    return window->x.size == 1 && window->y.size == 1 && window->x.stride == 1 &&
+           window->y.stride == 1 && !is_padded(window);
+}
+
+static gsize weights_size(const ConvStep *conv)
+{
+    return (gsize)qnet_buffer_blocks(conv->step.output) * conv->packed.n_steps * QNET_STEP_SIZE;
+}
+
+/* The memory that the kernel reads: the input itself, or a padded copy of one band. */
+typedef struct {
+    gint64 pixel, row, plane;
+} Strides;
+
+static Strides source_strides(const QnetTask *task)
+{
+    const gint64 pixel = qnet_buffer_pixel_size(qnet_step_input(task->step, 0));
+
+    if (!is_padded(&task->window))
+        return (Strides){pixel, pixel * task->input->width, task->input->plane};
+
+    const gint64 row = pixel * window_extent(&task->window.x, task->output->width);
+    return (Strides){
+        pixel, row, (gint64)qnet_plane_size(row * window_extent(&task->window.y, task->band_rows))};
+}
+
+static int choose_band_rows(const QnetTask *task)
+{
+    const QnetBuffer *const input = qnet_step_input(task->step, 0);
+    const gint64 pixel_size = (gint64)qnet_buffer_pixel_size(input) * qnet_buffer_blocks(input);
+    const gsize weights = weights_size((const ConvStep *)task->step);
+    const gint64 budget = (gint64)CLAMP(weights, BAND_BYTES, MAX_BAND_BYTES);
+
+    if (is_flat(&task->window))
+        return (int)MAX(budget / (pixel_size * FLAT_ROW), 1);
+
+    /* The rows that bands share are copied twice, so a band is at least as tall as a window. */
+    const gint64 rows = budget / (pixel_size * task->input->width * task->window.y.stride);
+    return (int)MIN(MAX(rows, task->window.y.size), task->output->height);
+}
+
+static gsize dynamic_blocks_size(const QnetStep *step)
+{
+    return qnet_step_input(step, 0)->dynamic
+               ? qnet_buffer_blocks(step->output) * sizeof(QnetConvBlock)
+               : 0;
+}
+
+static void prepare(QnetTask *task)
+{
+    const ConvStep *const conv = (const ConvStep *)task->step;
+    const QnetWindow *const window = &task->window;
+
+    task->window = qnet_binding_window(task->binding, conv->step.node);
+    task->band_rows = choose_band_rows(task);
+
+    const Strides strides = source_strides(task);
+    task->table = g_new(gint32, conv->packed.n_steps);
+    for (int i = 0; i < conv->packed.n_steps; i++) {
+        const QnetTap tap = conv->packed.taps[i];
+
+        /* A plan whose offsets would not fit is refused for its size. */
+        task->table[i] = (gint32)((guint64)(tap.channel / QNET_BLOCK) * strides.plane +
+                                  (guint64)tap.y * window->y.dilation * strides.row +
+                                  (guint64)tap.x * window->x.dilation * strides.pixel +
+                                  tap.channel % QNET_BLOCK);
+    }
+
+    task->scratch_size = dynamic_blocks_size(&conv->step);
+    if (is_padded(window))
+        task->scratch_size +=
+            MIN(strides.plane, G_MAXINT32) * qnet_buffer_blocks(qnet_step_input(&conv->step, 0));
+    task->multiply_adds =
+        (guint64)task->output->width * task->output->height * conv->step.output->n_channels *
+        qnet_node_input(conv->step.node, 1)->shape.dims[1] * window->x.size * window->y.size;
+}
+
+static void fill_pixels(guint8 *to, int count, const guint8 pixel[QNET_BLOCK], gint64 pixel_size)
+{
+    /* Constant sizes keep these copies inline. */
+    if (pixel_size == QNET_BLOCK)
+        for (int i = 0; i < count; i++)
+            memcpy(to + i * QNET_BLOCK, pixel, QNET_BLOCK);
+    else
+        for (int i = 0; i < count; i++)
+            memcpy(to + i * QNET_PIXEL_SIZE, pixel, QNET_PIXEL_SIZE);
+}
+
+static void pad_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks, guint8 *band)
+{
+    const ConvStep *const conv = (const ConvStep *)task->step;
+    const QnetView *const input = task->input;
+    const Strides strides = source_strides(task);
+    const int width = window_extent(&task->window.x, task->output->width);
+    const int height = window_extent(&task->window.y, rows.end - rows.begin);
+    const int top = rows.begin * task->window.y.stride - task->window.y.pad_begin;
+    const int left = MIN(task->window.x.pad_begin, width), inside = MIN(input->width, width - left);
+
+    for (int b = blocks.begin; b < blocks.end; b++) {
+        guint8 padding[QNET_BLOCK];
+
+        for (int c = 0; c < QNET_BLOCK; c++)
+            padding[c] =
+                input->zeros ? input->zeros[b * QNET_BLOCK + c] : conv->padding[b * QNET_BLOCK + c];
+        for (int y = top; y < top + height; y++) {
+            guint8 *const row = band + b * strides.plane + (y - top) * strides.row;
+
+            if (y < 0 || y >= input->height) {
+                fill_pixels(row, width, padding, strides.pixel);
+                continue;
+            }
+            fill_pixels(row, left, padding, strides.pixel);
+            memcpy(row + left * strides.pixel,
+                   input->data + b * input->plane + y * strides.pixel * input->width,
+                   inside * strides.pixel);
+            fill_pixels(row + (left + inside) * strides.pixel, width - left - inside, padding,
+                        strides.pixel);
+        }
+    }
+}
+
+/* The packed constants are for levels with scale 1 and zero 0. */
+static const QnetConvBlock *apply_dynamic_codes(const QnetTask *task, QnetConvBlock *blocks)
+{
+    const ConvStep *const conv = (const ConvStep *)task->step;
+    const gboolean depthwise = conv->packed.product == QNET_PRODUCT_DEPTHWISE;
+
+    memcpy(blocks, conv->blocks, dynamic_blocks_size(&conv->step));
+    for (int c = 0; c < conv->step.output->n_channels; c++) {
+        QnetConvBlock *const block = &blocks[c / QNET_BLOCK];
+        const int lane = c % QNET_BLOCK, source = depthwise ? c : 0;
+
+        block->bias[lane] = -task->input->zeros[source] * block->weight_sums[lane];
+        block->scale[lane] *= task->input->scales[source];
+    }
+    return blocks;
+}
+
+static void run_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks,
+                     const QnetConvBlock *constants, guint8 *band)
+{
+    const ConvStep *const conv = (const ConvStep *)task->step;
+    const QnetView *const output = task->output;
+    const gboolean depthwise = conv->packed.product == QNET_PRODUCT_DEPTHWISE;
+    const gboolean flat = is_flat(&task->window);
+    const Strides strides = source_strides(task);
+    const int row_pixels = flat ? FLAT_ROW : output->width;
+    const ptrdiff_t first_pixel = (ptrdiff_t)rows.begin * row_pixels;
+    const int n_pixels =
+        MIN(rows.end * row_pixels, output->width * output->height) - (int)first_pixel;
+    const guint8 *source = band;
+
+    if (is_padded(&task->window))
+        pad_band(task, rows,
+                 depthwise ? blocks
+                           : (QnetSpan){0, qnet_buffer_blocks(qnet_step_input(&conv->step, 0))},
+                 band);
+    else
+        source = task->input->data + (flat ? first_pixel * strides.pixel
+                                           : strides.row * rows.begin * task->window.y.stride);
+
+    const QnetConv arguments = {
+        .input = depthwise ? source + blocks.begin * strides.plane : source,
+        .row_step = strides.row * task->window.y.stride,
+        .column_step = strides.pixel * task->window.x.stride,
+        .input_plane = strides.plane,
+        .offsets = task->table,
+        .n_steps = conv->packed.n_steps,
+        .product = conv->packed.product,
+        .weights = (const guint8 *)conv->packed.weights +
+                   (gsize)blocks.begin * conv->packed.n_steps * QNET_STEP_SIZE,
+        .blocks = constants + blocks.begin,
+        .n_blocks = blocks.end - blocks.begin,
+        .finish = conv->finish,
+        .rescale = conv->rescale,
+        .output = output->data + blocks.begin * output->plane +
+                  first_pixel * qnet_buffer_pixel_size(conv->step.output),
+        .output_plane = output->plane,
+        .width = flat ? n_pixels : output->width,
+        .n_pixels = n_pixels,
+    };
+    task->kernels->conv(&arguments);
+    for (int b = 0; conv->table && b < arguments.n_blocks; b++) {
+        guint8 *const levels = arguments.output + b * output->plane;
+
+        task->kernels->lookup(levels, levels, conv->table, n_pixels);
+    }
+}
+
+static void run(const QnetTask *task, const QnetPart *part)
+{
+    const ConvStep *const conv = (const ConvStep *)task->step;
+    const QnetView *const output = task->output;
+    const QnetConvBlock *const constants =
+        task->input->zeros ? apply_dynamic_codes(task, (QnetConvBlock *)part->scratch)
+                           : conv->blocks;
+    QnetSpan rows = {0, is_flat(&task->window)
+                            ? qnet_divide_up(output->width * output->height, FLAT_ROW)
+                            : output->height};
+    QnetSpan blocks = {0, qnet_buffer_blocks(conv->step.output)};
+
+    /* Each thread should read only its share of whichever is larger, the weights or the input. */
+    if (weights_size(conv) > task->input->size && blocks.end >= BLOCK_GROUP * part->count)
+        blocks = qnet_part_share(part, blocks.end, BLOCK_GROUP);
+    else
+        rows = qnet_part_share(part, rows.end, 1);
+
+    for (int row = rows.begin; row < rows.end; row += task->band_rows)
+        run_band(task, (QnetSpan){row, MIN(row + task->band_rows, rows.end)}, blocks, constants,
+                 part->scratch + dynamic_blocks_size(&conv->step));
+}
+
+static const QnetStepClass conv_class = {.integer = TRUE, .divides = TRUE, prepare, run};
+
+static gboolean is_depthwise(const QnetNode *node, const QnetBuffer *input,
+                             const QnetBuffer *output)
+{
+    return input->storage == QNET_STORAGE_LEVELS && node->groups > 1 &&
+           node->groups == input->n_channels && node->groups == output->n_channels;
+}
+
+static ConvStep *conv_step_new(const QnetNode *node, const GArray *filters, const QnetBuffer *input,
+                               const QnetBuffer *output)
+{
+    const QnetFilter *const first = (const QnetFilter *)filters->data;
+    const gboolean depthwise = is_depthwise(node, input, output);
+    const char *const kernel = depthwise                        ? "depthwise"
+                               : node->op == QNET_OP_FIXED_CONV ? "fixed-point conv"
+                                                                : "conv";
+    ConvStep *const conv = qnet_step_new(sizeof *conv, &conv_class, kernel, input, output);
+    const QnetPackRequest request = {
+        .filters = first,
+        .n_filters = (int)filters->len,
+        .window_width = node->window.x.size,
+        .window_height = node->window.y.size,
+        .codes = input->codes,
+        .n_channels = input->n_channels,
+        .seven_bits = input->seven_bits,
+        /* Neighbouring pixels' weights mostly share a sign, which would leave quads few bits. */
+        .product = depthwise                               ? QNET_PRODUCT_DEPTHWISE
+                   : input->storage == QNET_STORAGE_PIXELS ? QNET_PRODUCT_PAIRS
+                                                           : QNET_PRODUCT_QUADS,
+        .keep_integers =
+            first->weight_scale > 0 && qnet_codes_are_uniform(input->codes, input->n_channels),
+    };
+
+    conv->step.node = node;
+    conv->packed = qnet_pack(&conv->step, &request);
+    conv->blocks = qnet_step_alloc(&conv->step, qnet_buffer_blocks(output), sizeof *conv->blocks);
+    for (int b = 0; b < qnet_buffer_blocks(output); b++)
+        memcpy(conv->blocks[b].weight_sums, conv->packed.weight_sums + b * QNET_BLOCK,
+               sizeof conv->blocks[b].weight_sums);
+    conv->padding = qnet_step_alloc(&conv->step, qnet_buffer_blocks(input), QNET_BLOCK);
+    for (int c = 0; c < input->n_channels; c++)
+        conv->padding[c] = (guint8)rint(fmin(fmax(input->codes[c].zero, 0), UINT8_MAX));
+    return conv;
+}
+
+QnetStep *qnet_conv_step_new(const QnetNode *node, const GArray *filters, const QnetBuffer *input,
+                             const QnetBuffer *output)
+{
+    const QnetGrid *const grid = node->output->grid.kind ? &node->output->grid : NULL;
+    g_autoptr(GArray) packed_filters = g_array_copy((GArray *)filters);
+
+    /* An integer bias needs the input's scale, so with a dynamic input it is added as a float. */
+    for (guint o = 0; input->dynamic && o < filters->len; o++)
+        g_array_index(packed_filters, QnetFilter, o).bias = 0;
+
+    ConvStep *const conv = conv_step_new(node, packed_filters, input, output);
+    for (int o = 0; o < (int)filters->len; o++) {
+        const QnetFilter *const filter = &g_array_index(filters, QnetFilter, o);
+        const QnetFinish finish = qnet_set_finish(conv->blocks, o, conv->packed.sums[o],
+                                                  &filter->activation, output, grid);
+
+        conv->finish = MAX(conv->finish, finish);
+        if (input->dynamic)
+            conv->blocks[o / QNET_BLOCK].offset[o % QNET_BLOCK] = filter->bias;
+    }
+    return &conv->step;
+}
+
+static gboolean set_fixed_finish(ConvStep *conv, const QnetNode *node, const GArray *filters)
+{
+    const float *const addends = qnet_node_input(node, 2)->values;
+    const float *const multipliers = qnet_node_input(node, 3)->values;
+    const int n_weights =
+        g_array_index(filters, QnetFilter, 0).n_inputs * node->window.x.size * node->window.y.size;
+    const double largest_sum = (double)n_weights * UINT8_MAX * 128;
+
+    for (guint o = 0; o < filters->len; o++) {
+        QnetConvBlock *const block = &conv->blocks[o / QNET_BLOCK];
+
+        if (!(multipliers[o] >= 0 && multipliers[o] <= INT16_MAX &&
+              (largest_sum / 1024 + 2) * multipliers[o] + fabsf(addends[o]) < INT32_MAX))
+            return FALSE;
+        block->bias[o % QNET_BLOCK] = conv->packed.sums[o].bias;
+        block->multiplier[o % QNET_BLOCK] = (gint32)multipliers[o];
+        block->addend[o % QNET_BLOCK] = (gint32)addends[o];
+    }
+    conv->finish = QNET_FINISH_FIXED;
+    return qnet_rescale_init(&conv->rescale, node->fixed.multiplier, node->fixed.shift, 129);
+}
+
+QnetStep *qnet_fixed_conv_step_new(const QnetNode *node, const guint8 *table,
+                                   const QnetBuffer *input, const QnetBuffer *output)
+{
+    g_autoptr(GArray) filters = g_array_new(FALSE, FALSE, sizeof(QnetFilter));
+
+    qnet_filters_append(filters, node);
+    for (guint o = 0; o < filters->len; o++) {
+        g_array_index(filters, QnetFilter, o).weight_scale = 1;
+        g_array_index(filters, QnetFilter, o).bias = 0;
+    }
+
+    ConvStep *const conv = conv_step_new(node, filters, input, output);
+    if (!set_fixed_finish(conv, node, filters)) {
+        qnet_step_free(&conv->step);
+        return NULL;
+    }
+    if (table)
+        conv->table = memcpy(qnet_step_alloc(&conv->step, 256, 1), table, 256);
+    return &conv->step;
+}

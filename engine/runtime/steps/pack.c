@@ -1,0 +1,146 @@
+#include "runtime/steps/pack.h"
+
+/* A block's taps stay together, so that a window's cache lines are used up before the next. */
+static GArray *list_taps(const QnetPackRequest *request)
+{
+    const gboolean depthwise = request->product == QNET_PRODUCT_DEPTHWISE;
+    const int padded = qnet_divide_up(request->n_channels, QNET_BLOCK) * QNET_BLOCK;
+    const int n_channels = depthwise ? 1 : request->whole_blocks ? padded : request->n_channels;
+    GArray *const taps = g_array_new(FALSE, FALSE, sizeof(QnetTap));
+
+    for (int first = 0; first < n_channels; first += QNET_BLOCK)
+        for (int y = 0; y < request->window_height; y++)
+            for (int x = 0; x < request->window_width; x++)
+                for (int c = first; c < MIN(first + QNET_BLOCK, n_channels); c += QNET_DOT)
+                    g_array_append_val(taps, ((QnetTap){y, x, c}));
+    return taps;
+}
+
+static QnetTerm term_at(const QnetPackRequest *request, const QnetFilter *filter, QnetTap tap,
+                        int channel)
+{
+    const int input = channel - filter->first_input;
+
+    if (input < 0 || input >= filter->n_inputs)
+        return (QnetTerm){0, request->codes};
+
+    const double weight =
+        filter->weights[(input * request->window_height + tap.y) * request->window_width + tap.x];
+    return (QnetTerm){filter->weight_scale ? weight * filter->weight_scale : weight,
+                      &request->codes[channel]};
+}
+
+/* Returns [filter][term]. */
+static gint16 *round_filters(const QnetPackRequest *request, const GArray *taps, int terms_per_tap,
+                             QnetSum *sums)
+{
+    const int n_terms = (int)taps->len * terms_per_tap;
+    gint16 *const weights = g_new(gint16, (gsize)request->n_filters * n_terms);
+    g_autofree QnetTerm *terms = g_new(QnetTerm, n_terms);
+
+    for (int o = 0; o < request->n_filters; o++) {
+        const QnetFilter *const filter = &request->filters[o];
+        gint16 *const row = weights + (gsize)o * n_terms;
+
+        for (guint step = 0; step < taps->len; step++) {
+            const QnetTap tap = g_array_index(taps, QnetTap, step);
+            const int first = request->product == QNET_PRODUCT_DEPTHWISE ? o : tap.channel;
+
+            for (int i = 0; i < terms_per_tap; i++)
+                terms[step * terms_per_tap + i] = term_at(request, filter, tap, first + i);
+        }
+        sums[o] = request->keep_integers
+                      ? qnet_sum_keep(terms, n_terms, filter->bias, filter->weight_scale, row)
+                      : qnet_sum_round(terms, n_terms, filter->bias, request->product, row);
+    }
+    return weights;
+}
+
+static gsize packed_index(int filter, int step, int n_steps)
+{
+    return ((gsize)(filter / QNET_BLOCK) * n_steps + step) * QNET_BLOCK + filter % QNET_BLOCK;
+}
+
+static void pack_depthwise(QnetStep *step, QnetPacked *packed, const gint16 *weights, int n_filters)
+{
+    const int n_steps = packed->n_steps;
+    gint32 *const ints = qnet_step_alloc(
+        step, (gsize)qnet_divide_up(n_filters, QNET_BLOCK) * n_steps, QNET_STEP_SIZE);
+
+    for (int o = 0; o < n_filters; o++)
+        for (int i = 0; i < n_steps; i++)
+            ints[packed_index(o, i, n_steps)] = weights[(gsize)o * n_steps + i];
+    packed->weights = ints;
+}
+
+/* Unsigned weights less their zero point can need nine bits. The window is then read again, with
+ * what did not fit the time before. */
+static int count_passes(const gint16 *weights, gsize count)
+{
+    int least = 0, most = 1;
+
+    for (gsize i = 0; i < count; i++) {
+        least = MIN(least, weights[i]);
+        most = MAX(most, weights[i]);
+    }
+    return MAX(qnet_divide_up(most, INT8_MAX), qnet_divide_up(-least, -INT8_MIN));
+}
+
+static void pack_dense(QnetStep *step, QnetPacked *packed, gint16 *weights, int n_filters,
+                       int n_passes)
+{
+    const int n_terms = packed->n_steps * QNET_DOT, n_steps = packed->n_steps * n_passes;
+    gint8 *const bytes = qnet_step_alloc(
+        step, (gsize)qnet_divide_up(n_filters, QNET_BLOCK) * n_steps, QNET_STEP_SIZE);
+
+    for (int o = 0; o < n_filters; o++) {
+        for (int pass = 0; pass < n_passes; pass++) {
+            for (int i = 0; i < n_terms; i++) {
+                gint16 *const rest = &weights[(gsize)o * n_terms + i];
+                const int taken = CLAMP(*rest, INT8_MIN, INT8_MAX);
+                const gsize at = packed_index(o, pass * packed->n_steps + i / QNET_DOT, n_steps);
+
+                bytes[at * QNET_DOT + i % QNET_DOT] = (gint8)taken;
+                *rest -= taken;
+            }
+        }
+    }
+    packed->weights = bytes;
+    packed->n_steps = n_steps;
+}
+
+QnetPacked qnet_pack(QnetStep *step, const QnetPackRequest *request)
+{
+    const gboolean depthwise = request->product == QNET_PRODUCT_DEPTHWISE;
+    const int n_filters = request->n_filters, terms_per_tap = depthwise ? 1 : QNET_DOT;
+    g_autoptr(GArray) taps = list_taps(request);
+    const int n_terms = (int)taps->len * terms_per_tap;
+    QnetSum *const sums = qnet_step_alloc(step, n_filters, sizeof *sums);
+    gint32 *const weight_sums = qnet_step_alloc(step, n_filters, sizeof *weight_sums);
+    g_autofree gint16 *weights = round_filters(request, taps, terms_per_tap, sums);
+    QnetPacked packed = {request->product, (int)taps->len, .sums = sums,
+                         .weight_sums = weight_sums};
+
+    for (int o = 0; o < n_filters; o++) {
+        const gint16 *const row = weights + (gsize)o * n_terms;
+
+        for (int i = 0; i < n_terms; i++)
+            weight_sums[o] += row[i];
+        if (request->keep_integers && !depthwise && packed.product != QNET_PRODUCT_ANY) {
+            const QnetProduct fastest = qnet_fastest_product(row, n_terms, request->seven_bits);
+
+            packed.product = MIN(packed.product, fastest);
+        }
+    }
+    if (depthwise)
+        pack_depthwise(step, &packed, weights, n_filters);
+    else
+        pack_dense(step, &packed, weights, n_filters,
+                   count_passes(weights, (gsize)n_filters * n_terms));
+
+    QnetTap *const all_taps = qnet_step_alloc(step, packed.n_steps, sizeof *all_taps);
+    for (int i = 0; i < packed.n_steps; i++)
+        all_taps[i] = g_array_index(taps, QnetTap, i % taps->len);
+    packed.taps = all_taps;
+    return packed;
+}
