@@ -1,1 +1,15 @@
-engine_sources += files()
+engine_sources += files(
+  'card.c',
+  'convolution.c',
+  'fields.c',
+  'identify.c',
+  'load.c',
+  'model.c',
+  'picture.c',
+  'ranges.c',
+  'registry.c',
+  'shared.c',
+  'survey.c',
+  'weights.c',
+)
+engine_sources += model_resources

@@ -1,8 +1,13 @@
 engine_sources += files(
+  'calibration.c',
+  'detector.c',
   'face.c',
+  'head.c',
   'layout.c',
   'motion.c',
+  'networks.c',
   'rank.c',
+  'runner.c',
   'scaler.c',
   'scene.c',
   'suppress.c',

@@ -25,3 +25,8 @@ Status command_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void command_init_gstreamer(void);
 
 /* The commands, as listed in main.c. */
+Status command_models(char **argv);
+Status command_inspect(char **argv);
+Status command_run(char **argv);
+Status command_calibrate(char **argv);
+Status command_bench(char **argv);

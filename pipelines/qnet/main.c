@@ -9,6 +9,11 @@ static const struct {
     const char *name, *summary;
     Status (*run)(char **argv);
 } commands[] = {
+    {"models", "List the known models, or download one", command_models},
+    {"inspect", "Show a model's layers and the kernel that each gets", command_inspect},
+    {"run", "Run any network on tensors or a picture", command_run},
+    {"calibrate", "Measure a model's ranges and write its card", command_calibrate},
+    {"bench", "Time a model, or a list of convolution shapes", command_bench},
     {NULL},
 };
 

@@ -10,6 +10,19 @@ qnet_sources = files(
   'reader.c',
 )
 
+# The commands that work on models.
+qnet_sources += files(
+  'bench-shapes.c',
+  'bench.c',
+  'calibrate.c',
+  'inspect.c',
+  'models.c',
+  'npy.c',
+  'run.c',
+  'subject.c',
+)
+qnet_sources += fetch_resources
+
 qnet_exe = executable('qnet', qnet_sources,
   c_args: '-DQNET_PLUGIN_DIR="@0@"'.format(
     get_option('prefix') / get_option('libdir') / 'gstreamer-1.0'),

@@ -6,6 +6,8 @@ cli_env.set('QNET_EXE', qnet_exe.full_path())
 cli_env.set('PYTHONDONTWRITEBYTECODE', '1')
 
 foreach name : [
+  'fetch',
+  'model_commands',
   'usage',
 ]
   test(name, cli_python,

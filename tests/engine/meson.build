@@ -1,3 +1,3 @@
-foreach part : ['kernels', 'graph', 'formats', 'runtime', 'model', 'vision']
+foreach part : ['kernels', 'graph', 'formats', 'runtime', 'vision', 'model']
   subdir(part)
 endforeach

@@ -1,0 +1,188 @@
+"""qnet models, inspect, run, calibrate and bench."""
+
+import json
+import os
+import unittest
+from pathlib import Path
+
+import numpy as np
+from support import PORTRAIT, CommandTest
+
+WEIGHTS = np.array([[1, 1, 1], [-0.5, 0, 0.25]], dtype="<f4")
+
+
+def write_tiny():
+    """A 1x1 convolution with WEIGHTS, whose output's name would lead out of a folder."""
+    Path("tiny.param").write_text(
+        "7767517\n2 2\nInput in 0 1 in 0=5 1=4 2=3\nConvolution c 1 1 in ../out 0=2 1=1 6=6\n"
+    )
+    Path("tiny.bin").write_bytes(bytes(4) + WEIGHTS.tobytes())
+    return "tiny.param"
+
+
+def write_shapes(names, tag="tensor-conv"):
+    Path("shapes.json").write_text(json.dumps({"dataset_files": names, "tags": [tag]}))
+    return "shapes.json"
+
+
+class Models(CommandTest):
+    def test_list(self):
+        output = self.qnet("models").stdout
+        self.assertRegex(output, rf"(?m)^{os.environ['QNET_TEST_DEFAULT_MODEL']} +built in")
+        self.assertRegex(output, r"(?m)^scrfd .*non-commercial")
+        self.assertNotRegex(output, r"(?m)^yunet .*non-commercial")
+
+    def test_printed_card_loads(self):
+        card = self.qnet("models", "card", os.environ["QNET_TEST_DEFAULT_MODEL"]).stdout
+        Path("mine.qnet").write_text(card)
+        self.assertIn("model   mine", self.qnet("inspect", "mine.qnet").stdout)
+
+    def test_wrong_usage(self):
+        for arguments in (
+            ["models", "get"],
+            ["inspect"],
+            ["inspect", "default", "--size", "640"],
+            ["inspect", "default", "--size", "0x9"],
+            ["bench", "default", "--n-threads", "-1"],
+            ["run", "default", PORTRAIT],
+            ["run", "default", PORTRAIT, PORTRAIT, "-o", "out"],
+            ["calibrate", "default", PORTRAIT, "-o", "card.txt"],
+        ):
+            with self.subTest(arguments):
+                self.assertEqual(self.qnet(*arguments, status=2).stdout, "")
+
+
+class Inspect(CommandTest):
+    def report(self, *arguments):
+        return json.loads(self.qnet("inspect", "--json", *arguments).stdout)
+
+    def test_counts(self):
+        report = self.report(write_tiny(), "--shape", "1x3x7x9")
+        self.assertEqual(report["outputs"], [{"name": "../out", "shape": [1, 2, 7, 9]}])
+        self.assertEqual(report["multiply_adds"], 6 * 7 * 9)
+
+    def test_default_model_runs_on_integers(self):
+        self.assertGreaterEqual(self.report("default")["integer_share"], 0.95)
+        self.assertEqual(self.report("default", "--float")["integer_share"], 0)
+
+
+class Run(CommandTest):
+    def test_every_kind_of_array(self):
+        x = np.random.default_rng(1).integers(-100, 100, (1, 3, 4, 5))
+        kinds = [x.astype(t) for t in ("<f4", ">f8", "i1", "<i2", ">i4", "<i8")]
+        for array in [*kinds, abs(x).astype("u1"), x > 0, np.asfortranarray(x), x[0]]:
+            with self.subTest(array.dtype):
+                np.save("x.npy", array)
+                self.qnet("run", write_tiny(), "x.npy", "-o", "a/b", "--float")
+                output = np.load("a/b/.._out.npy")
+                self.assertEqual(output.dtype, np.float32)
+                wanted = np.einsum("oc,nchw->nohw", WEIGHTS, array.reshape(x.shape))
+                np.testing.assert_array_equal(output, wanted)
+
+    def test_bad_arrays(self):
+        np.save("x.npy", np.zeros((1, 3, 4, 5)))
+        Path("cut.npy").write_bytes(Path("x.npy").read_bytes()[:-1])
+        Path("text.npy").write_text("1, 2, 3, 4, 5, 6")
+        np.save("complex.npy", np.zeros(3, complex))
+        np.save("empty.npy", np.zeros((0, 3)))
+        np.save("channels.npy", np.zeros((1, 4, 5, 3)))
+        for name, cause in {
+            "cut": "cut short",
+            "text": "not a .npy",
+            "complex": "must hold",
+            "empty": "is empty",
+            "channels": "4 channels",
+            "missing": "missing.npy",
+        }.items():
+            result = self.qnet("run", write_tiny(), f"{name}.npy", "-o", "out", status=1)
+            self.assertIn(cause, result.stderr)
+        self.assertFalse(Path("out").exists())
+
+    def test_classifier_on_pictures(self):
+        folder = self.data("models/mobilenet_v1_quant")
+        labels = (folder / "imagenet_labels.txt").read_text().splitlines()
+        model = folder / "mobilenet_v1_0.25_128_quant.tflite"
+        for picture, label in ("cat", "cat"), ("grace_hopper", "@HOPPER@"):
+            self.qnet("run", model, folder / f"{picture}.bmp", "-o", picture)
+            (output,) = Path(picture).iterdir()
+            self.assertIn(label, labels[np.load(output).argmax()])
+
+    def test_bytes_are_a_quantised_inputs_levels(self):
+        model = self.data("models/mobilenet_v1_quant/mobilenet_v1_0.25_128_quant.tflite")
+        levels = np.random.default_rng(1).integers(0, 256, (1, 128, 128, 3), dtype="u1")
+        outputs = []
+        for name, array in ("levels", levels), ("real", levels / 128 - 1):
+            np.save(name, array)
+            self.qnet("run", model, f"{name}.npy", "-o", name)
+            outputs += [np.load(path) for path in Path(name).iterdir()]
+        np.testing.assert_array_equal(*outputs)
+
+
+class Calibrate(CommandTest):
+    def test_default_model(self):
+        self.qnet("calibrate", "default", PORTRAIT, "-o", "mine.qnet")
+        self.qnet("run", "mine.qnet", PORTRAIT, "-o", "int8")
+        self.qnet("run", "default", PORTRAIT, "-o", "float", "--float")
+        largest = max(Path("float").iterdir(), key=lambda path: path.stat().st_size)
+        wanted, got = np.load(largest), np.load(Path("int8", largest.name))
+        self.assertLess(np.linalg.norm(got - wanted) / np.linalg.norm(wanted), 0.2)
+        self.assertFalse(np.array_equal(got, wanted))
+
+    def test_replaces_ranges_that_do_not_fit(self):
+        self.qnet("calibrate", write_tiny(), PORTRAIT, "-o", "tiny.qnet")
+        good = Path("tiny.qnet").read_text()
+        Path("tiny.qnet").write_text(good + "gone=0 1 0.5\n")
+        self.assertIn("qnet calibrate", self.qnet("inspect", "tiny.qnet", status=1).stderr)
+        self.qnet("calibrate", "tiny.qnet", PORTRAIT, "-o", "tiny.qnet")
+        self.assertEqual(Path("tiny.qnet").read_text().split(), good.split())
+
+    def test_failure_leaves_the_card_alone(self):
+        Path("tiny.qnet").write_text("precious")
+        result = self.qnet("calibrate", write_tiny(), PORTRAIT, "x.jpg", "-o", "tiny.qnet", status=1)
+        self.assertIn("x.jpg", result.stderr)
+        self.assertEqual(Path("tiny.qnet").read_text(), "precious")
+
+
+class Bench(CommandTest):
+    def report(self, *arguments):
+        return json.loads(self.qnet("bench", "--json", "--runs", "3", *arguments).stdout)
+
+    def test_model(self):
+        report = self.report("default", "--size", "128x128", "--n-threads", "1")
+        self.assertLessEqual(report["min_ms"], report["median_ms"])
+        self.assertEqual(report["inputs"][0]["shape"].count(128), 2)
+        self.assertEqual(sum(s["multiply_adds"] for s in report["steps"]), report["multiply_adds"])
+
+    def test_shapes(self):
+        for tag, sizes in (
+            ("tensor-conv", {"shape-3-9-12-3-5-2-0": 4 * 5 * 27 * 5, "shape-20-4-4-1-7-1-0": 2240}),
+            ("tensor-depthwiseconv", {"shape-18-6-7-2-1": 3 * 4 * 9 * 18}),
+        ):
+            for options in [], ["--quantised"]:
+                shapes = self.report(write_shapes(list(sizes), tag), *options)["shapes"]
+                self.assertEqual({s["name"]: s["multiply_adds"] for s in shapes}, sizes)
+                for shape in shapes:
+                    self.assertTrue(shape["correct"])
+                    self.assertGreater(shape["relative_rms_error"], 0)
+
+    def test_sample(self):
+        report = self.report(self.data("nntest/mobilenet_v1_conv_shapes.json"))
+        self.assertEqual([shape["correct"] for shape in report["shapes"]], [True] * 11)
+        self.assertEqual(report["multiply_adds"], 345_641_824)
+
+    def test_bad_lists(self):
+        for names, cause in (
+            ([], "not an NNTest dataset"),
+            ([7], "entry 1"),
+            (["shape-8-4-4-1-8-1-0", "shape-1024-7-7-7-1"], "entry 2"),
+            (["shape-1-2-2-5-1-1-0"], "shape-1-2-2-5-1-1-0: "),
+            (["shape-65536-9-9-9-65536-1-0"], "weights"),
+        ):
+            self.assertIn(cause, self.qnet("bench", write_shapes(names), status=1).stderr)
+        for text, cause in ("{", "shapes.json: "), ("", "not an NNTest"), ("[" * 99999, "nested"):
+            Path("shapes.json").write_text(text)
+            self.assertIn(cause, self.qnet("bench", "shapes.json", status=1).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
