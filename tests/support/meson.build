@@ -7,3 +7,12 @@ support_dep = declare_dependency(
 )
 
 awnn_weights = executable('awnn-weights', 'awnn_weights.c', dependencies: support_dep)
+
+# Apart, because it replaces malloc() in whatever links it.
+allocations_dep = declare_dependency(
+  sources: files('allocations.c'),
+  compile_args: '-DTEST_SANITISER_ALLOCATES=@0@'.format(
+    (get_option('b_sanitize') not in ['none', 'undefined']).to_int(),
+  ),
+  dependencies: support_dep,
+)

@@ -1,10 +1,10 @@
 pictures_lib = static_library('pictures', 'pictures.c', dependencies: [engine_dep, support_dep])
 
-foreach name : ['geometry', 'scaler', 'tracker']
+foreach name : ['detector', 'geometry', 'scaler', 'tracker']
   test(name,
     executable('test-' + name, name + '.c',
       link_with: pictures_lib,
-      dependencies: [engine_dep, support_dep],
+      dependencies: [engine_dep, name == 'detector' ? allocations_dep : support_dep],
     ),
     env: test_env,
     protocol: 'tap',
