@@ -78,7 +78,7 @@ typedef struct {
     QnetRescale rescale;
     uint8_t *output;
     ptrdiff_t output_plane; /* bytes */
-    int width, n_pixels;    /* the output's rows follow each other with no gap */
+    int width, n_pixels;    /* the output's rows are whole, and have no gaps */
 } QnetConv;
 
 /* clamp(max(v, mulhrs(v, slope)), min, max), where mulhrs(a, b) is (a * b + 2^14) >> 15 and the

@@ -1,4 +1,7 @@
 kernel_args = ['-DQNET_SIMD=@0@'.format(get_option('simd').to_int())]
+# With these passes, GCC keeps two copies of each sum and makes all of a window's products before it
+# adds any, and a tile no longer fits the registers.
+kernel_args += cc.get_supported_arguments('-fno-tree-pre', '-fno-tree-reassoc')
 
 # Each instruction set's flags and files. Only these files are compiled with those flags.
 kernel_levels = {

@@ -48,17 +48,30 @@ SIMD_INLINE Ints dense_bias(const int32_t *bias, const int32_t *weight_sums)
     return ints_add(ints_load(bias), ints_multiply(ints_load(weight_sums), ints_splat(128)));
 }
 
+/* Where each pixel of a tile reads: at `each[p]`, or without a list at `first + p * step`, which
+ * the compiler turns into one register and constant displacements. */
+typedef struct {
+    const uint8_t *const *each;
+    const uint8_t *first;
+    int step;
+} TileInputs;
+
+SIMD_INLINE const uint8_t *tile_input(TileInputs inputs, int p, ptrdiff_t offset)
+{
+    return inputs.each ? inputs.each[p] + offset : &(inputs.first + offset)[p * inputs.step];
+}
+
 /* One step of a dense convolution: each pixel's four levels at `offset` meet every vector. */
-SIMD_INLINE void add_dense_step(Tile *tile, int n_pixels, int n_vectors,
-                                const uint8_t *const pixels[], ptrdiff_t offset,
-                                const int8_t *weights, ptrdiff_t block_size, QnetProduct product)
+SIMD_INLINE void add_dense_step(Tile *tile, int n_pixels, int n_vectors, TileInputs inputs,
+                                ptrdiff_t offset, const int8_t *weights, ptrdiff_t block_size,
+                                QnetProduct product)
 {
     Bytes w[MAX_TILE_VECTORS];
 
     UNROLLED_FOR (int v = 0; v < n_vectors; v++)
         w[v] = load_weights(weights, block_size, v);
     UNROLLED_FOR (int p = 0; p < n_pixels; p++) {
-        const Bytes levels = bytes_repeat_four(pixels[p] + offset);
+        const Bytes levels = bytes_repeat_four(tile_input(inputs, p, offset));
 
         UNROLLED_FOR (int v = 0; v < n_vectors; v++)
             tile->sums[p][v] = dot(tile->sums[p][v], levels, w[v], product);
@@ -66,20 +79,19 @@ SIMD_INLINE void add_dense_step(Tile *tile, int n_pixels, int n_vectors,
 }
 
 /* Two steps with QNET_PRODUCT_QUADS weights. */
-SIMD_INLINE void add_dense_step_pair(Tile *tile, int n_pixels, int n_vectors,
-                                     const uint8_t *const pixels[], ptrdiff_t offset,
-                                     ptrdiff_t next_offset, const int8_t *weights,
+SIMD_INLINE void add_dense_step_pair(Tile *tile, int n_pixels, int n_vectors, TileInputs inputs,
+                                     ptrdiff_t offset, ptrdiff_t next_offset, const int8_t *weights,
                                      ptrdiff_t block_size)
 {
 #if HAS_DOT_PRODUCT
-    add_dense_step(tile, n_pixels, n_vectors, pixels, offset, weights, block_size,
+    add_dense_step(tile, n_pixels, n_vectors, inputs, offset, weights, block_size,
                    QNET_PRODUCT_ANY);
-    add_dense_step(tile, n_pixels, n_vectors, pixels, next_offset, weights + QNET_STEP_SIZE,
+    add_dense_step(tile, n_pixels, n_vectors, inputs, next_offset, weights + QNET_STEP_SIZE,
                    block_size, QNET_PRODUCT_ANY);
 #else
     UNROLLED_FOR (int p = 0; p < n_pixels; p++) {
-        const Bytes levels = bytes_repeat_four(pixels[p] + offset);
-        const Bytes next_levels = bytes_repeat_four(pixels[p] + next_offset);
+        const Bytes levels = bytes_repeat_four(tile_input(inputs, p, offset));
+        const Bytes next_levels = bytes_repeat_four(tile_input(inputs, p, next_offset));
 
         UNROLLED_FOR (int v = 0; v < n_vectors; v++)
             tile->sums[p][v] =

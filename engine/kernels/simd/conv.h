@@ -30,9 +30,8 @@ SIMD_INLINE void take_pixels(const QnetConv *conv, ConvCursor *at, int n_pixels,
     }
 }
 
-SIMD_INLINE void add_depthwise_step(Tile *tile, int n_pixels, int n_vectors,
-                                    const uint8_t *const pixels[], ptrdiff_t offset,
-                                    ptrdiff_t input_plane, const int8_t *weights,
+SIMD_INLINE void add_depthwise_step(Tile *tile, int n_pixels, int n_vectors, TileInputs inputs,
+                                    ptrdiff_t offset, ptrdiff_t input_plane, const int8_t *weights,
                                     ptrdiff_t block_size)
 {
     UNROLLED_FOR (int v = 0; v < n_vectors; v++) {
@@ -40,7 +39,8 @@ SIMD_INLINE void add_depthwise_step(Tile *tile, int n_pixels, int n_vectors,
         const Ints w = ints_load((const int32_t *)(weights + b * block_size) + first_lane(v));
 
         UNROLLED_FOR (int p = 0; p < n_pixels; p++) {
-            const uint8_t *const levels = pixels[p] + offset + b * input_plane + first_lane(v);
+            const uint8_t *const levels =
+                tile_input(inputs, p, offset) + b * input_plane + first_lane(v);
 
             tile->sums[p][v] = multiply_add(tile->sums[p][v], ints_from_levels(levels), w);
         }
@@ -48,7 +48,7 @@ SIMD_INLINE void add_depthwise_step(Tile *tile, int n_pixels, int n_vectors,
 }
 
 SIMD_INLINE void accumulate(Tile *tile, int n_pixels, int n_vectors, const QnetConv *conv,
-                            int first_block, const uint8_t *const pixels[], QnetProduct product)
+                            int first_block, TileInputs inputs, QnetProduct product)
 {
     const ptrdiff_t block_size = (ptrdiff_t)conv->n_steps * QNET_STEP_SIZE;
     const int8_t *weights = (const int8_t *)conv->weights + first_block * block_size;
@@ -66,15 +66,15 @@ SIMD_INLINE void accumulate(Tile *tile, int n_pixels, int n_vectors, const QnetC
     }
     if (product == QNET_PRODUCT_QUADS)
         for (; offset + 1 < end; offset += 2, weights += 2 * QNET_STEP_SIZE)
-            add_dense_step_pair(tile, n_pixels, n_vectors, pixels, offset[0], offset[1], weights,
+            add_dense_step_pair(tile, n_pixels, n_vectors, inputs, offset[0], offset[1], weights,
                                 block_size);
     for (; offset < end; offset++, weights += QNET_STEP_SIZE) {
         if (product == QNET_PRODUCT_DEPTHWISE)
-            add_depthwise_step(tile, n_pixels, n_vectors, pixels,
+            add_depthwise_step(tile, n_pixels, n_vectors, inputs,
                                *offset + first_block * conv->input_plane, conv->input_plane,
                                weights, block_size);
         else
-            add_dense_step(tile, n_pixels, n_vectors, pixels, *offset, weights, block_size,
+            add_dense_step(tile, n_pixels, n_vectors, inputs, *offset, weights, block_size,
                            product);
     }
 }
@@ -164,7 +164,8 @@ SIMD_INLINE void conv_tile(const QnetConv *conv, ConvCursor *at, int first_block
 
     take_pixels(conv, at, n_pixels, pixels);
     at->pixel += n_pixels;
-    accumulate(&tile, n_pixels, n_vectors, conv, first_block, pixels, product);
+    accumulate(&tile, n_pixels, n_vectors, conv, first_block, (TileInputs){.each = pixels},
+               product);
 
     /* Each call names its finish, so that the choice is made once a tile. */
     if (conv->finish == QNET_FINISH_LEVELS)
@@ -192,10 +193,45 @@ SIMD_INLINE void conv_blocks(const QnetConv *conv, int first_block, int tile_pix
         conv_tile(conv, &at, first_block, 2, n_blocks, product);
 }
 
+/* A first layer of one block, on 4-byte pixels with stride 2, has so few steps that finding its
+ * pixels would take as long as multiplying them. With constant distances they need no finding. */
+enum {
+    STEM_COLUMN_STEP = 8
+};
+
+static bool is_stem(const QnetConv *conv)
+{
+    return conv->n_blocks == 1 && conv->column_step == STEM_COLUMN_STEP &&
+           conv->width >= TILE_PIXELS && conv->finish == QNET_FINISH_LEVELS;
+}
+
+SIMD_INLINE void conv_stem(const QnetConv *conv, QnetProduct product)
+{
+    const uint8_t *row = conv->input;
+
+    for (int first = 0; first < conv->n_pixels; first += conv->width, row += conv->row_step) {
+        for (int next = 0; next < conv->width; next += TILE_PIXELS) {
+            /* The last tile overlaps the one before it. */
+            const int x = min_int(next, conv->width - TILE_PIXELS);
+            const TileInputs inputs = {.first = row + x * STEM_COLUMN_STEP,
+                                       .step = STEM_COLUMN_STEP};
+            Tile tile;
+
+            accumulate(&tile, TILE_PIXELS, INTS_PER_PIXEL, conv, 0, inputs, product);
+            store_levels(&tile, TILE_PIXELS, INTS_PER_PIXEL, conv, 0, first + x, TILE_PIXELS,
+                         QNET_FINISH_LEVELS);
+        }
+    }
+}
+
 SIMD_INLINE void conv_dense(const QnetConv *conv, QnetProduct product)
 {
     int b = 0;
 
+    if (is_stem(conv)) {
+        conv_stem(conv, product);
+        return;
+    }
     if (TILE_BLOCKS >= 4)
         for (; b + 4 <= conv->n_blocks; b += 4)
             conv_blocks(conv, b, 6, 4, product);

@@ -5,26 +5,22 @@
 #include "kernels/simd/common.h"
 
 SIMD_INLINE void store_words(const Tile *tile, int n_pixels, int n_blocks,
-                             const QnetPointwise *pointwise, int first_block, int x)
+                             const QnetPointwise *pointwise, int first_block, int x, bool activated)
 {
     UNROLLED_FOR (int b = 0; b < n_blocks; b++) {
         const QnetPointwiseBlock *const block = &pointwise->blocks[first_block + b];
+        const Ints shifts[] = {ints_load(block->shift), ints_load(block->shift + first_lane(1))};
         int16_t *const output =
             pointwise->output + (first_block + b) * pointwise->output_plane + x * QNET_BLOCK;
 
         UNROLLED_FOR (int p = 0; p < n_pixels; p += PIXELS_PER_WORDS) {
-            Ints halves[2];
+            const Ints first = tile->sums[p][b * INTS_PER_PIXEL];
+            const Ints second = tile->sums[p + PIXELS_PER_WORDS - 1][(b + 1) * INTS_PER_PIXEL - 1];
+            const Words words = words_from_ints(ints_shift_right(first, shifts[0]),
+                                                ints_shift_right(second, shifts[1]));
 
-            UNROLLED_FOR (int i = 0; i < 2; i++) {
-                const int v = b * INTS_PER_PIXEL + i % INTS_PER_PIXEL;
-
-                halves[i] = ints_shift_right(tile->sums[p + i / INTS_PER_PIXEL][v],
-                                             ints_load(block->shift + first_lane(v)));
-            }
-
-            const Words words = words_from_ints(halves[0], halves[1]);
             words_store(output + p * QNET_BLOCK,
-                        pointwise->activated ? activate_words(words, &block->activation) : words);
+                        activated ? activate_words(words, &block->activation) : words);
         }
     }
 }
@@ -49,17 +45,18 @@ SIMD_INLINE void pointwise_tile(const QnetPointwise *pointwise, int first_block,
 
     int remaining = pointwise->n_input_blocks;
     do {
-        const uint8_t *pixels[MAX_TILE_PIXELS];
+        const TileInputs inputs = {.first = input, .step = QNET_BLOCK};
 
-        UNROLLED_FOR (int p = 0; p < n_pixels; p++)
-            pixels[p] = input + p * QNET_BLOCK;
         UNROLLED_FOR (int c = 0; c < QNET_BLOCK; c += 2 * QNET_DOT, weights += 2 * QNET_STEP_SIZE)
-            add_dense_step_pair(&tile, n_pixels, n_vectors, pixels, c, c + QNET_DOT, weights,
+            add_dense_step_pair(&tile, n_pixels, n_vectors, inputs, c, c + QNET_DOT, weights,
                                 block_size);
         input += pointwise->input_plane;
     } while (--remaining);
 
-    store_words(&tile, n_pixels, n_blocks, pointwise, first_block, x);
+    if (pointwise->activated)
+        store_words(&tile, n_pixels, n_blocks, pointwise, first_block, x, true);
+    else
+        store_words(&tile, n_pixels, n_blocks, pointwise, first_block, x, false);
 }
 
 SIMD_INLINE void pointwise_blocks(const QnetPointwise *pointwise, int first_block, int n_pixels,
