@@ -12,8 +12,6 @@
 
 /* Rounding to 8 bits costs one or two per cent; a misplaced weight costs tens. */
 #define MAX_FLOAT_ERROR 0.05
-/* With the same integers, only a tie may round the other way. */
-#define MAX_QUANTISED_ERROR 0.001
 
 typedef struct {
     const char *name, *label; /* the parser's */
@@ -21,9 +19,15 @@ typedef struct {
     const char *kernel; /* interned */
     guint64 multiply_adds;
     Timing timing;
-    double float_error, oracle_error; /* root mean square, relative to the reference's */
+    float level; /* the step between the result's integers */
+    double float_error;
     gboolean correct;
 } Shape;
+
+typedef struct {
+    double largest;
+    double relative; /* the root mean square, over that of the reference */
+} Difference;
 
 static gboolean parse_name(const char *name, gboolean depthwise, QnetConvolution *convolution)
 {
@@ -167,7 +171,7 @@ static QnetRunner *run_once(const QnetConvolution *convolution, QnetLoadFlags fl
 }
 
 static gboolean compare_with_oracle(const QnetRunner *runner, const QnetConvolution *convolution,
-                                    double *relative_error, GError **error)
+                                    Difference *difference, GError **error)
 {
     g_autoptr(QnetRunner) oracle = run_once(convolution, QNET_LOAD_FLOAT, 1, error);
     if (!oracle)
@@ -176,12 +180,13 @@ static gboolean compare_with_oracle(const QnetRunner *runner, const QnetConvolut
     QnetShape shape;
     const float *wanted = qnet_runner_get_output(oracle, 0, &shape);
     const float *got = qnet_runner_get_output(runner, 0, NULL);
-    double noise = 0, signal = 0;
+    double noise = 0, signal = 0, largest = 0;
     for (gsize i = subject_count_elements(&shape); i-- > 0;) {
         noise += ((double)got[i] - wanted[i]) * ((double)got[i] - wanted[i]);
+        largest = fmax(largest, fabsf(got[i] - wanted[i]));
         signal += (double)wanted[i] * wanted[i];
     }
-    *relative_error = noise == 0 ? 0 : sqrt(noise / signal);
+    *difference = (Difference){largest, noise == 0 ? 0 : sqrt(noise / signal)};
     return TRUE;
 }
 
@@ -189,15 +194,19 @@ static gboolean check_shape(Shape *shape, const QnetRunner *runner, GError **err
 {
     QnetConvolution in_float = shape->convolution;
     in_float.quantised = FALSE;
+    Difference difference;
 
-    if (!compare_with_oracle(runner, &in_float, &shape->float_error, error))
+    if (!compare_with_oracle(runner, &in_float, &difference, error))
         return FALSE;
+    shape->float_error = difference.relative;
     shape->correct = shape->float_error <= MAX_FLOAT_ERROR;
     if (!shape->convolution.quantised)
         return TRUE;
-    if (!compare_with_oracle(runner, &shape->convolution, &shape->oracle_error, error))
+
+    /* With the same integers, a result can at worst round to the next level. */
+    if (!compare_with_oracle(runner, &shape->convolution, &difference, error))
         return FALSE;
-    shape->correct &= shape->oracle_error <= MAX_QUANTISED_ERROR;
+    shape->correct &= difference.largest <= 1.5 * shape->level;
     return TRUE;
 }
 
@@ -213,8 +222,10 @@ static gboolean time_shape(Shape *shape, QnetRunner *runner, const BenchOptions 
     for (guint i = 0; i < n_steps; i++) {
         const QnetStep *step = qnet_runner_get_step(runner, i);
         shape->multiply_adds += step->multiply_adds;
-        if (step->multiply_adds)
+        if (step->multiply_adds) {
             shape->kernel = g_intern_string(step->kernel);
+            shape->level = step->max_scale;
+        }
     }
     do {
         double sum = 0;
@@ -238,7 +249,7 @@ static gboolean measure(Shape *shape, const BenchOptions *options, int *n_thread
     if (!runner)
         return FALSE;
     *n_threads = MAX(*n_threads, qnet_runner_get_n_threads(runner));
-    return check_shape(shape, runner, error) && time_shape(shape, runner, options, error);
+    return time_shape(shape, runner, options, error) && check_shape(shape, runner, error);
 }
 
 static void print_times(const Shape *shape)
