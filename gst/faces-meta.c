@@ -19,10 +19,8 @@ static GQuark landmark_quark(QnetLandmark landmark, const char *suffix)
     return g_quark_from_string(name);
 }
 
-static gpointer intern_names(gpointer data)
+static void intern_names(Names *names)
 {
-    Names *const names = data;
-
     *names = (Names){
         .width = g_quark_from_static_string("width"),
         .height = g_quark_from_static_string("height"),
@@ -40,15 +38,18 @@ static gpointer intern_names(gpointer data)
         names->landmark_x[i] = landmark_quark(i, "-x");
         names->landmark_y[i] = landmark_quark(i, "-y");
     }
-    return names;
 }
 
 static const Names *get_names(void)
 {
-    static GOnce once = G_ONCE_INIT;
+    static gsize interned;
     static Names names;
 
-    return g_once(&once, intern_names, &names);
+    if (g_once_init_enter(&interned)) {
+        intern_names(&names);
+        g_once_init_leave(&interned, TRUE);
+    }
+    return &names;
 }
 
 static GstStructure *face_to_structure(const QnetFace *face)

@@ -4,8 +4,7 @@
  */
 #include "elements.h"
 #include "faces-json.h"
-
-#include <gst/video/video.h>
+#include "video.h"
 
 #define GST_TYPE_QNET_JSON (gst_qnet_json_get_type())
 G_DECLARE_FINAL_TYPE(GstQnetJson, gst_qnet_json, GST, QNET_JSON, GstElement)
@@ -27,13 +26,6 @@ static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE(
 static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE(
     "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS("application/x-ndjson"));
 
-static GstClockTime stream_time(const GstSegment *segment, GstClockTime pts)
-{
-    return segment->format == GST_FORMAT_TIME
-               ? gst_segment_to_stream_time(segment, GST_FORMAT_TIME, pts)
-               : GST_CLOCK_TIME_NONE;
-}
-
 static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
     GstQnetJson *const self = GST_QNET_JSON(parent);
@@ -49,7 +41,7 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
     GString *const json = g_string_new(NULL);
 
     faces_json_append_line(json, NULL, self->n_frames++,
-                           stream_time(&self->segment, GST_BUFFER_PTS(video)), &found);
+                           video_stream_time(&self->segment, GST_BUFFER_PTS(video)), &found);
 
     const gsize size = json->len;
     GstBuffer *const line = gst_buffer_new_wrapped(g_string_free(json, FALSE), size);

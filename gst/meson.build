@@ -1,5 +1,6 @@
 # What the elements share with the qnet command and the tests.
 gst_common_lib = static_library('gstqnet-common',
+  'detect/pace.c',
   'faces-json.c',
   'faces-meta.c',
   'faces-transform.c',
@@ -14,9 +15,26 @@ gst_common_dep = declare_dependency(
   dependencies: [qnet_dep, gst_dep, gst_base_dep, gst_video_dep, m_dep],
 )
 
+gst_analytics_dep = dependency('gstreamer-analytics-1.0', required: false)
+if gst_analytics_dep.found()
+  gst_analytics_dep = declare_dependency(
+    compile_args: '-DHAVE_GST_ANALYTICS',
+    dependencies: gst_analytics_dep,
+  )
+endif
+
 gstqnet = shared_module('gstqnet',
   'canvas.c',
   'cover.c',
+  'detect/analytics.c',
+  'detect/convert.c',
+  'detect/element.c',
+  'detect/finder.c',
+  'detect/interop.c',
+  'detect/message.c',
+  'detect/negotiation.c',
+  'detect/settings.c',
+  'detect/worker.c',
   'draw-style.c',
   'draw.c',
   'json-lines.c',
@@ -24,7 +42,7 @@ gstqnet = shared_module('gstqnet',
   'plugin.c',
   'redact.c',
   'trails.c',
-  dependencies: [gst_common_dep, cairo_dep],
+  dependencies: [gst_common_dep, gst_analytics_dep, cairo_dep],
   gnu_symbol_visibility: 'hidden',
   install_rpath: library_rpath,
   install: true,

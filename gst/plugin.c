@@ -9,6 +9,7 @@ static gboolean plugin_init(GstPlugin *plugin)
     gboolean registered = TRUE;
 
     faces_meta_register();
+    registered &= GST_ELEMENT_REGISTER(qnetdetect, plugin);
     registered &= GST_ELEMENT_REGISTER(qnetjson, plugin);
     registered &= GST_ELEMENT_REGISTER(qnetoverlay, plugin);
     registered &= GST_ELEMENT_REGISTER(qnetredact, plugin);

@@ -106,3 +106,24 @@ void video_follow_orientation(QnetOrientation *orientation, GstEvent *event)
             *orientation = (QnetOrientation)method;
     }
 }
+
+GstClockTime video_frame_duration(const GstVideoFrame *frame)
+{
+    if (GST_BUFFER_DURATION_IS_VALID(frame->buffer) || frame->info.fps_n <= 0)
+        return GST_BUFFER_DURATION(frame->buffer);
+    return gst_util_uint64_scale_int(GST_SECOND, frame->info.fps_d, frame->info.fps_n);
+}
+
+GstClockTime video_stream_time(const GstSegment *segment, GstClockTime pts)
+{
+    return segment->format == GST_FORMAT_TIME
+               ? gst_segment_to_stream_time(segment, GST_FORMAT_TIME, pts)
+               : GST_CLOCK_TIME_NONE;
+}
+
+GstClockTime video_running_time(const GstSegment *segment, GstClockTime pts)
+{
+    return segment->format == GST_FORMAT_TIME
+               ? gst_segment_to_running_time(segment, GST_FORMAT_TIME, pts)
+               : GST_CLOCK_TIME_NONE;
+}

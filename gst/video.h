@@ -1,4 +1,4 @@
-/* What the elements share about raw video: formats, frames and orientation. */
+/* What the elements share about raw video: formats, frames, orientation and time. */
 #pragma once
 
 #include <gst/video/video.h>
@@ -17,3 +17,10 @@ QnetFrame video_describe_frame(const GstVideoFrame *frame, QnetOrientation orien
 
 /* Call with every sink event. Keeps `orientation` at what the stream's tags say. */
 void video_follow_orientation(QnetOrientation *orientation, GstEvent *event);
+
+/* The buffer's duration, or else the frame rate's. GST_CLOCK_TIME_NONE if neither is known. */
+GstClockTime video_frame_duration(const GstVideoFrame *frame);
+
+/* Both are GST_CLOCK_TIME_NONE outside the segment, and in one that does not count time. */
+GstClockTime video_stream_time(const GstSegment *segment, GstClockTime pts);
+GstClockTime video_running_time(const GstSegment *segment, GstClockTime pts);

@@ -2,6 +2,8 @@
 
 #include "video.h"
 
+#include <qnet/model.h>
+
 #define PATIENCE (120 * GST_SECOND)
 
 void test_gst_init(int *argc, char ***argv)
@@ -120,4 +122,62 @@ FrameFaces test_faces(GstBuffer *buffer)
         g_private_set(&storage, g_array_new(FALSE, FALSE, sizeof(QnetFace)));
     g_assert_true(faces_meta_read(buffer, g_private_get(&storage), &found));
     return found;
+}
+
+FrameFaces test_push(GstHarness *harness, GstSample *sample, guint index)
+{
+    g_assert_cmpint(gst_harness_push(harness, test_frame(sample, index)), ==, GST_FLOW_OK);
+
+    g_autoptr(GstBuffer) output = gst_harness_pull(harness);
+
+    return test_faces(output);
+}
+
+QnetFace test_only_face(const char *description, GstSample *sample)
+{
+    g_autoptr(GstHarness) harness = test_harness(description, gst_sample_get_caps(sample));
+    const FrameFaces found = test_push(harness, sample, 0);
+
+    g_assert_cmpuint(found.faces.n_faces, ==, 1);
+    return found.faces.faces[0];
+}
+
+GstElement *test_detector(GstHarness *harness)
+{
+    GstElement *const detector = gst_harness_find_element(harness, "qnetdetect");
+
+    gst_object_unref(detector);
+    return detector;
+}
+
+guint64 test_stat(GstElement *detector, const char *name)
+{
+    g_autoptr(GstStructure) stats = NULL;
+    guint64 count = 0;
+
+    g_object_get(detector, "stats", &stats, NULL);
+    g_assert_true(gst_structure_get_uint64(stats, name, &count));
+    return count;
+}
+
+gboolean test_yunet_or_skip(void)
+{
+    g_autoptr(QnetModel) model = qnet_model_load(NULL, NULL);
+
+    g_assert_nonnull(model);
+    if (!qnet_model_is_fallback(model))
+        return TRUE;
+    g_test_skip("needs YuNet as the built-in model");
+    return FALSE;
+}
+
+guint test_count_entries(const char *folder)
+{
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    guint count = 0;
+
+    g_assert_nonnull(entries);
+    while (g_dir_read_name(entries))
+        count++;
+    return count;
 }

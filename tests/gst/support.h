@@ -40,3 +40,24 @@ GstBuffer *test_frame(GstSample *sample, guint index);
 
 /* The buffer's meta, which it must have. Valid until this thread's next call. */
 FrameFaces test_faces(GstBuffer *buffer);
+
+/* Pushes the sample's frame, timed as frame `index`, and returns the faces on what comes out.
+ * Valid as long as those of test_faces(). */
+FrameFaces test_push(GstHarness *harness, GstSample *sample, guint index);
+
+/* The one face that the description must find in the sample. */
+QnetFace test_only_face(const char *description, GstSample *sample);
+
+/* The harness's qnetdetect, borrowed. */
+GstElement *test_detector(GstHarness *harness);
+
+/* A count in a qnetdetect's `stats`. */
+guint64 test_stat(GstElement *detector, const char *name);
+
+/* Whether the built-in model is YuNet. If not, marks the running test as skipped. */
+gboolean test_yunet_or_skip(void);
+
+/* The number of entries in a folder, such as /proc/self/task. */
+guint test_count_entries(const char *folder);
+
+#define test_assert_overlap(a, b, least) g_assert_cmpfloat(qnet_rect_overlap(a, b), >=, least)
