@@ -13,6 +13,9 @@ engine_sources += files(
   'operators/walk.c',
   'operators/window.c',
   'oracle.c',
+  'rules/activations.c',
+  'rules/convolutions.c',
+  'rules/rules.c',
   'simplify.c',
   'uses.c',
 )

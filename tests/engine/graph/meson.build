@@ -1,7 +1,10 @@
-foreach name : ['conformance']
+sketch_lib = static_library('sketch', 'sketch.c', dependencies: engine_dep)
+
+foreach name : ['binding', 'conformance', 'oracle', 'simplify']
   test('graph-' + name,
     executable('test-' + name, 'test_@0@.c'.format(name), onnx_schema[1],
-      dependencies: [engine_dep, support_dep],
+      link_with: sketch_lib,
+      dependencies: engine_dep,
     ),
     env: test_env,
     suite: 'graph',

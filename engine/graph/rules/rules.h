@@ -1,0 +1,62 @@
+/* The rules of the simplifier, which makes one pass over the nodes in order.
+ *
+ * A rule looks only at a node, whose first input is present, and at what feeds it, which is already
+ * simplified. The graph has not been checked, so a rule applies only to what it has seen to be well
+ * formed, and leaves the rest for the binding to refuse. */
+#pragma once
+
+#include "graph/graph.h"
+
+typedef struct {
+    QnetGraph *graph;
+    /* By tensor index, with room for the constants that rules add. */
+    guint *uses;
+    gint8 *ranks;
+    gboolean *is_output;
+    QnetTensor **stand_ins; /* what later nodes read in place of a tensor that has vanished */
+    guint64 weights_rewritten;
+} QnetPass;
+
+void qnet_rule_put_constant_second(QnetNode *node);
+
+/* Max, Min or PRelu with a scalar, adding 0 and multiplying by 1 become an Identity. */
+void qnet_rule_recognise_activation(const QnetPass *pass, QnetNode *node);
+
+/* -clamp(-x, a, b) is clamp(x, -b, -a), which is how Espresso spells ReLU6. */
+void qnet_rule_cancel_negations(QnetPass *pass, QnetNode *node);
+
+/* The layers that feed a concatenation apply its activation for free. */
+void qnet_rule_distribute_activation(const QnetPass *pass, QnetNode *concat);
+
+void qnet_rule_remove_identity(QnetPass *pass, QnetNode *node);
+void qnet_rule_merge_transpositions(QnetPass *pass, QnetNode *node);
+void qnet_rule_fold_padding(QnetPass *pass, QnetNode *conv);
+gboolean qnet_rule_add_missing_bias(QnetPass *pass, QnetNode *conv, GError **error);
+
+/* For an Add, Sub, Mul or Div by a constant for each channel. */
+gboolean qnet_rule_fold_into_convolution(QnetPass *pass, QnetNode *node, GError **error);
+
+/* The edits that rules make. */
+
+void qnet_pass_set_input(QnetPass *pass, QnetNode *node, guint index, QnetTensor *tensor);
+
+/* Feeds `node` from what feeds the producer of its first input. */
+void qnet_pass_bypass_producer(QnetPass *pass, QnetNode *node);
+
+/* The node that makes `tensor`, if one use alone sees its result and nothing rounds it. */
+QnetNode *qnet_pass_private_producer(const QnetPass *pass, const QnetTensor *tensor);
+
+void qnet_node_become_identity(QnetNode *node);
+
+/* The node's output comes from the producer of its first input instead. */
+void qnet_node_merge_into_producer(QnetNode *node);
+
+static inline gboolean qnet_tensor_has_grid(const QnetTensor *tensor)
+{
+    return tensor->grid.kind != QNET_GRID_NONE;
+}
+
+static inline gboolean qnet_tensor_is_plain_constant(const QnetTensor *tensor)
+{
+    return tensor && tensor->values && !tensor->weight_scales;
+}
