@@ -1,5 +1,6 @@
 #include "command.h"
 
+#include <errno.h>
 #include <gst/gst.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -60,6 +61,14 @@ Status command_usage(const char *format, ...)
     va_end(arguments);
     fprintf(stderr, "Try '%s --help'.\n", g_get_prgname());
     return STATUS_USAGE;
+}
+
+gboolean command_set_write_error(GError **error, const char *what)
+{
+    const int code = errno;
+    g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot write %s: %s", what,
+                g_strerror(code));
+    return FALSE;
 }
 
 /* The plugin that was built with this program, whether or not GStreamer looks in its folder. */

@@ -20,11 +20,17 @@ void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 Status command_fail(const GError *error);
 Status command_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* Sets `error` to say, from errno, that `what` cannot be written. Returns FALSE. */
+gboolean command_set_write_error(GError **error, const char *what);
+
 /* Initialises GStreamer, with qnet's elements. That takes time, so it is left to the commands
  * that need it. Any thread may call it, any number of times. */
 void command_init_gstreamer(void);
 
 /* The commands, as listed in main.c. */
+Status command_watch(char **argv);
+Status command_detect(char **argv);
+Status command_redact(char **argv);
 Status command_models(char **argv);
 Status command_inspect(char **argv);
 Status command_run(char **argv);

@@ -38,12 +38,19 @@ static gboolean hand_over(GstPad *pad, GstBuffer *buffer, GstClockTime time, gpo
     return go_on;
 }
 
-gboolean frames_map(GstPad *pad, GstBuffer *buffer, GstVideoFrame *frame, GError **error)
+GstVideoInfo frames_get_info(GstPad *pad)
 {
     g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
     GstVideoInfo info;
-    if (gst_video_info_from_caps(&info, caps) &&
-        gst_video_frame_map(frame, &info, buffer, GST_MAP_READ))
+    if (!caps || !gst_video_info_from_caps(&info, caps))
+        gst_video_info_init(&info);
+    return info;
+}
+
+gboolean frames_map(GstPad *pad, GstBuffer *buffer, GstVideoFrame *frame, GError **error)
+{
+    const GstVideoInfo info = frames_get_info(pad);
+    if (gst_video_frame_map(frame, &info, buffer, GST_MAP_READ))
         return TRUE;
     g_set_error_literal(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, "cannot map a frame");
     return FALSE;
@@ -64,7 +71,7 @@ static gboolean read_input(const Input *input, Reading *reading, GError **error)
     chain_add(&chain, "capsfilter", "caps=video/x-raw,format=RGB");
     if (chain_add(&chain, "videoflip", "video-direction=auto"))
         reader_watch(reader, chain.end, hand_over, reading);
-    chain_add(&chain, "fakesink", "async=false");
+    chain_discard(&chain);
     return chain_finish(&chain, error) && reader_run(reader, error);
 }
 

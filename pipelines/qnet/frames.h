@@ -15,5 +15,8 @@ typedef gboolean (*FrameFunc)(const QnetFrame *frame, gpointer user_data, GError
 gboolean frames_read(const Input *input, int stride, FrameFunc func, gpointer user_data,
                      GError **error);
 
+/* The format of the raw video that passes `pad`; GST_VIDEO_FORMAT_UNKNOWN if none has yet. */
+GstVideoInfo frames_get_info(GstPad *pad);
+
 /* Maps, for reading, a buffer that is passing `pad`. */
 gboolean frames_map(GstPad *pad, GstBuffer *buffer, GstVideoFrame *frame, GError **error);

@@ -42,7 +42,7 @@ static char *name_of_uri(const char *uri)
     return g_strdup("stream");
 }
 
-static GError *check_file(const char *path)
+static GError *check_file(const char *path, goffset *size)
 {
     GStatBuf status;
     if (g_stat(path, &status) != 0 || g_access(path, R_OK) != 0)
@@ -50,6 +50,7 @@ static GError *check_file(const char *path)
     /* Merely opening a pipe can block for ever. */
     if (!S_ISREG(status.st_mode))
         return g_error_new_literal(G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, "not a regular file");
+    *size = status.st_size;
     if (status.st_size == 0)
         return g_error_new_literal(G_IO_ERROR, G_IO_ERROR_INVALID_DATA, "the file is empty");
     return NULL;
@@ -69,7 +70,7 @@ Input *input_new(const char *source)
     if (input->path) {
         input->uri = g_filename_to_uri(input->path, NULL, NULL);
         input->name = g_path_get_basename(input->path);
-        input->error = check_file(input->path);
+        input->error = check_file(input->path, &input->size);
     } else {
         input->uri = g_strdup(source);
         input->name = name_of_uri(source);

@@ -8,6 +8,7 @@ typedef struct {
     char *uri;
     char *path;    /* absolute; NULL unless the input is a local file */
     char *name;    /* the path below the folder that was named, or else the file's own name */
+    goffset size;  /* in bytes; 0 if unknown */
     GError *error; /* why it cannot be read, if that is already known */
 } Input;
 

@@ -9,6 +9,9 @@ static const struct {
     const char *name, *summary;
     Status (*run)(char **argv);
 } commands[] = {
+    {"watch", "Show a camera, file or stream with the faces marked", command_watch},
+    {"detect", "List the faces in pictures and clips", command_detect},
+    {"redact", "Copy pictures and clips with the faces hidden", command_redact},
     {"models", "List the known models, or download one", command_models},
     {"inspect", "Show a model's layers and the kernel that each gets", command_inspect},
     {"run", "Run any network on tensors or a picture", command_run},

@@ -1,13 +1,31 @@
 qnet_sources = files(
+  'batch.c',
+  'camera.c',
   'command.c',
+  'containers.c',
+  'copy.c',
+  'crops.c',
+  'destination.c',
+  'detect.c',
+  'draft.c',
   'exif.c',
   'frames.c',
   'inputs.c',
+  'job.c',
   'main.c',
+  'mp4.c',
+  'names.c',
   'picture.c',
   'pipeline.c',
+  'progress.c',
   'properties.c',
+  'quirks.c',
   'reader.c',
+  'records.c',
+  'redact.c',
+  'spool.c',
+  'truncation.c',
+  'watch.c',
 )
 
 # The commands that work on models.
@@ -26,7 +44,7 @@ qnet_sources += fetch_resources
 qnet_exe = executable('qnet', qnet_sources,
   c_args: '-DQNET_PLUGIN_DIR="@0@"'.format(
     get_option('prefix') / get_option('libdir') / 'gstreamer-1.0'),
-  dependencies: [qnet_dep, m_dep, gio_dep, json_dep, gst_dep, gst_video_dep],
+  dependencies: [gst_common_dep, cairo_dep, gio_dep, json_dep],
   install_rpath: library_rpath,
   install: true,
 )

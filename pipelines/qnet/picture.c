@@ -41,13 +41,17 @@ void picture_watch_decoder(Picture *picture, GstElement *decoder)
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, collect_bytes, picture, NULL);
 }
 
-const char *picture_get_orientation(Picture *picture)
+GstEvent *picture_get_tag_event(Picture *picture)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&picture->lock);
     if (picture->file && picture->file->len > 0)
-        picture->orientation = exif_find_orientation(picture->file->data, picture->file->len);
+        picture->orientation =
+            exif_find_orientation((Bytes){picture->file->data, picture->file->len});
     g_clear_pointer(&picture->file, g_byte_array_unref);
-    return picture->orientation;
+    if (!picture->orientation)
+        return NULL;
+    return gst_event_new_tag(
+        gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, picture->orientation, NULL));
 }
 
 static GstPadProbeReturn drop(GstPad *pad, GstPadProbeInfo *info, gpointer data)
@@ -58,10 +62,9 @@ static GstPadProbeReturn drop(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 static GstPadProbeReturn send_only_frame(GstPad *pad, GstPadProbeInfo *info, gpointer picture)
 {
     g_autoptr(GstPad) peer = gst_pad_get_peer(pad);
-    const char *orientation = picture_get_orientation(picture);
-    if (orientation)
-        gst_pad_send_event(peer, gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION,
-                                                                    orientation, NULL)));
+    GstEvent *tag = picture_get_tag_event(picture);
+    if (tag)
+        gst_pad_send_event(peer, tag);
     GST_PAD_PROBE_INFO_FLOW_RETURN(info) = gst_pad_chain(peer, GST_PAD_PROBE_INFO_BUFFER(info));
     gst_pad_send_event(peer, gst_event_new_eos());
     gst_pad_remove_probe(pad, info->id);

@@ -12,8 +12,8 @@ void picture_free(Picture *picture);
 /* Collects the file's bytes on their way into `decoder`. */
 void picture_watch_decoder(Picture *picture, GstElement *decoder);
 
-/* Once the decoder has made a frame: the value for GST_TAG_IMAGE_ORIENTATION, or NULL. */
-const char *picture_get_orientation(Picture *picture);
+/* Once the decoder has made a frame: a new event with its orientation, or NULL. */
+GstEvent *picture_get_tag_event(Picture *picture);
 
 /* Tags the first frame to leave `pad` and ends the stream after it. Phones append previews and
  * depth maps to a JPEG, which the decoder takes for further frames. */

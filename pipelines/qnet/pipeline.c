@@ -1,11 +1,13 @@
 #include "pipeline.h"
 
+#include <gst/video/video.h>
+
 static const struct {
     const char *package, *names;
 } packages[] = {
     {"gstreamer1.0-plugins-base",
      "application/ogg audioconvert audioresample decodebin oggmux textoverlay theoraenc "
-     "uridecodebin video/ogg video/x-theora videoconvert videoscale"},
+     "uridecodebin video/ogg video/x-theora videoconvert videorate videoscale"},
     {"gstreamer1.0-plugins-good",
      "3gppmux autovideosink avimux flvmux http https image/jpeg image/png jpegenc matroskamux "
      "mp4mux pngenc qtmux rtsp v4l2src video/quicktime video/webm video/x-flv video/x-matroska "
@@ -56,6 +58,22 @@ GstElement *pipeline_add(GstElement *bin, const char *factory, const char *setti
     return element;
 }
 
+gboolean pipeline_make_ready(GstElement *element, GError **error)
+{
+    g_autoptr(GstBus) own = gst_element_get_bus(element), bus = gst_bus_new();
+    gst_element_set_bus(element, bus);
+    const gboolean ready = gst_element_set_state(element, GST_STATE_READY);
+    gst_element_set_bus(element, own);
+
+    g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR);
+    if (!ready && message)
+        gst_message_parse_error(message, error, NULL);
+    else if (!ready)
+        g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_STATE_CHANGE, "%s cannot start",
+                    GST_OBJECT_NAME(element));
+    return ready;
+}
+
 GstPad *chain_link(Chain *chain, GstElement *element)
 {
     if (chain->error)
@@ -93,6 +111,24 @@ GstElement *chain_add_filter(Chain *chain, GstCaps *caps)
 {
     return chain_add_element(chain,
                              gst_element_factory_make_full("capsfilter", "caps", caps, NULL));
+}
+
+/* A decoder copies each frame unless it hears that any layout will do. */
+static GstPadProbeReturn allow_any_layout(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    GstQuery *query = GST_PAD_PROBE_INFO_QUERY(info);
+    if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
+        return GST_PAD_PROBE_OK;
+    gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+    return GST_PAD_PROBE_HANDLED;
+}
+
+void chain_discard(Chain *chain)
+{
+    GstElement *sink = chain_add(chain, "fakesink", "async=false enable-last-sample=false");
+    if (sink)
+        gst_pad_add_probe(sink->sinkpads->data, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
+                          allow_any_layout, NULL, NULL);
 }
 
 gboolean chain_finish(Chain *chain, GError **error)

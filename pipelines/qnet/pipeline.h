@@ -3,10 +3,16 @@
 
 #include <gst/gst.h>
 
-/* Makes an element in `bin`, with the properties in `settings` ("name=value name=value", or
- * NULL). Settings are the program's own text, never the user's. */
+/* Settings for a queue of raw frames: enough to keep two threads busy, and little memory. */
+#define FRAME_QUEUE "max-size-buffers=3 max-size-bytes=0 max-size-time=0"
+
+/* Makes an element in `bin`, if that is not NULL, with the properties in `settings` ("name=value
+ * name=value", or NULL). Settings are the program's own text, never the user's. */
 GstElement *pipeline_add(GstElement *bin, const char *factory, const char *settings,
                          GError **error);
+
+/* Lets an element that is in no pipeline open its device. The caller sets it to NULL again. */
+gboolean pipeline_make_ready(GstElement *element, GError **error);
 
 /* The open end of a branch that is being built. After a failure every further step does nothing,
  * so that only the last needs checking. */
@@ -23,6 +29,9 @@ GstElement *chain_add_filter(Chain *chain, GstCaps *caps);
 
 /* Links the end to an element that is in the bin already, such as a muxer, and returns its pad. */
 GstPad *chain_link(Chain *chain, GstElement *element);
+
+/* Ends the branch in a sink that throws everything away. */
+void chain_discard(Chain *chain);
 
 /* Hands over the first failure, if there was one. */
 gboolean chain_finish(Chain *chain, GError **error);

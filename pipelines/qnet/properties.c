@@ -1,5 +1,10 @@
 #include "properties.h"
 
+#include "command.h"
+#include "pipeline.h"
+
+#include <qnet/detector.h>
+
 static gboolean is_setting(const GParamSpec *spec)
 {
     /* The base classes' properties, such as `name` and `qos`, are not the user's business. */
@@ -57,10 +62,15 @@ static gboolean parse_value(GParamSpec *spec, const char *text, GValue *value)
            !g_param_value_validate(spec, value);
 }
 
-static gboolean set_from_option(const char *option, const char *text, gpointer element,
+static gboolean set_from_option(const char *option, const char *text, gpointer elements,
                                 GError **error)
 {
-    GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), option + 2);
+    GObject *element = NULL;
+    GParamSpec *spec = NULL;
+    for (GObject **next = elements; !spec; next++) {
+        element = *next;
+        spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), option + 2);
+    }
     g_auto(GValue) value = G_VALUE_INIT;
     if (!parse_value(spec, text, &value)) {
         g_autofree char *values = describe_values(spec);
@@ -74,13 +84,8 @@ static gboolean set_from_option(const char *option, const char *text, gpointer e
     return TRUE;
 }
 
-void properties_add_options(GOptionContext *context, GstElement *element, const char *group,
-                            const char *const *skip)
+static void add_options(GOptionGroup *options, GstElement *element, const char *const *skip)
 {
-    g_autofree char *title = g_strdup_printf("Options for %s, with their defaults:", group);
-    g_autofree char *help = g_strdup_printf("Show the options for %s", group);
-    GOptionGroup *options = g_option_group_new(group, title, help, element, NULL);
-
     guint n_specs;
     g_autofree GParamSpec **specs =
         g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &n_specs);
@@ -91,14 +96,32 @@ void properties_add_options(GOptionContext *context, GstElement *element, const 
         g_autofree char *values = describe_values(specs[i]);
         /* As a file name, the value arrives without conversion from the locale. */
         const GOptionEntry entries[] = {
-            {specs[i]->name, 0, G_OPTION_FLAG_FILENAME | G_OPTION_FLAG_NOALIAS,
-             G_OPTION_ARG_CALLBACK, set_from_option, g_intern_string(description),
-             g_intern_string(values)},
+            {specs[i]->name, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, set_from_option,
+             g_intern_string(description), g_intern_string(values)},
             {NULL},
         };
         g_option_group_add_entries(options, entries);
     }
-    g_option_context_add_group(context, options);
+}
+
+GOptionContext *properties_context_new(const char *operands, GstElement **elements)
+{
+    GOptionContext *context = g_option_context_new(operands);
+    g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, elements, NULL));
+    return context;
+}
+
+void properties_add_options(GOptionContext *context, GstElement **elements, const char *const *skip)
+{
+    for (; *elements; elements++)
+        add_options(g_option_context_get_main_group(context), *elements, skip);
+}
+
+GstElement *properties_element_new(const char *factory, const char *settings, GError **error)
+{
+    command_init_gstreamer();
+    GstElement *element = pipeline_add(NULL, factory, settings, error);
+    return element ? gst_object_ref_sink(element) : NULL;
 }
 
 gboolean properties_was_given(GstElement *element, const char *name)
@@ -126,4 +149,14 @@ void properties_copy(GstElement *from, GstElement *to)
         g_object_get_property(G_OBJECT(from), name, &value);
         g_object_set_property(G_OBJECT(to), name, &value);
     }
+}
+
+QnetModel *properties_load_model(GstElement *detector, GError **error)
+{
+    g_autofree char *name = NULL;
+    g_object_get(detector, "model", &name, NULL);
+    g_autoptr(QnetModel) model = qnet_model_load(name, error);
+    /* Not every model finds faces, and that is better said once than for each input. */
+    g_autoptr(QnetDetector) trial = model ? qnet_detector_new(model, error) : NULL;
+    return trial ? g_steal_pointer(&model) : NULL;
 }

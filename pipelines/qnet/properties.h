@@ -2,12 +2,18 @@
 #pragma once
 
 #include <gst/gst.h>
+#include <qnet/model.h>
 
-/* Adds an option for each writable property that `element` has of its own, except those in the
- * NULL-terminated `skip`. Its present values are shown as the defaults, and parsing sets them.
- * `group` names the options in --help-GROUP. */
-void properties_add_options(GOptionContext *context, GstElement *element, const char *group,
+/* A context for the properties of `elements`, a NULL-terminated list that must outlive it. */
+GOptionContext *properties_context_new(const char *operands, GstElement **elements);
+
+/* Adds an option for each of those properties but the ones in `skip`. The present values are shown
+ * as the defaults, and parsing sets them. */
+void properties_add_options(GOptionContext *context, GstElement **elements,
                             const char *const *skip);
+
+/* An element to keep settings in, as for pipeline_add() but not floating. */
+GstElement *properties_element_new(const char *factory, const char *settings, GError **error);
 
 /* Whether the command line set that property. */
 gboolean properties_was_given(GstElement *element, const char *name);
@@ -17,3 +23,6 @@ GstElement *properties_clone(GstElement *element);
 
 /* Gives `to` the values of the properties that it shares with `from`. */
 void properties_copy(GstElement *from, GstElement *to);
+
+/* The model that a qnetdetect is set to. While it is held, no element loads it again. */
+QnetModel *properties_load_model(GstElement *detector, GError **error);

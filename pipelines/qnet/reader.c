@@ -2,6 +2,9 @@
 
 #include "command.h"
 #include "picture.h"
+#include "quirks.h"
+#include "truncation.h"
+#include "video.h"
 
 #define TICKS_PER_SECOND 4
 #define TICK (GST_SECOND / TICKS_PER_SECOND)
@@ -15,7 +18,6 @@ typedef struct {
     GstElement *decoder;
     Picture *picture;
     GError *missing; /* the first decoder or protocol that was needed and is not installed */
-    GError *damage;  /* what the demuxer stumbled over */
     gint progress;   /* atomic; changes as long as data flows */
 
     GMutex lock;
@@ -52,17 +54,19 @@ static gboolean is_visual(const char *type)
     return g_str_has_prefix(type, "video/") || g_str_has_prefix(type, "image/");
 }
 
-static gboolean is_of_class(GstObject *object, const char *klass)
-{
-    const char *classes =
-        GST_IS_ELEMENT(object) ? gst_element_get_metadata(GST_ELEMENT(object), "klass") : NULL;
-    return classes && strstr(classes, klass);
-}
-
 static void wake(Private *self)
 {
     gst_element_post_message(self->public.pipeline,
                              gst_message_new_application(NULL, gst_structure_new_empty("wake")));
+}
+
+/* No ReaderFunc is called after this. FALSE if that was so already. */
+static gboolean finish(Private *self)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->func_lock);
+    const gboolean was_running = !self->finished;
+    self->finished = TRUE;
+    return was_running;
 }
 
 /* Finding the tracks */
@@ -86,15 +90,14 @@ static gboolean should_unpack(GstElement *bin, GstPad *pad, GstCaps *caps, Priva
     const gboolean is_outermost = !self->public.container;
     if (is_outermost)
         self->public.container = gst_caps_ref(caps);
-    if (is_visual(type) && !g_str_equal(type, "video/x-raw") && !self->has_all_tracks)
-        self->public.codec = g_intern_string(type);
     return is_visual(type) || (is_outermost && !g_str_has_prefix(type, "audio/")) ||
            is_wrapper(caps);
 }
 
-static void set_up_decoder(GstBin *bin, GstBin *parent, GstElement *element, Private *self)
+static void set_up_element(GstBin *bin, GstBin *parent, GstElement *element, Private *self)
 {
-    if (!is_of_class(GST_OBJECT(element), "Codec/Decoder"))
+    quirks_mend_element(element);
+    if (!GST_IS_VIDEO_DECODER(element))
         return;
     if (g_object_class_find_property(G_OBJECT_GET_CLASS(element), "max-threads"))
         g_object_set(element, "max-threads", self->options.n_threads, NULL);
@@ -153,6 +156,32 @@ static gboolean is_picture(const Reader *reader)
                                  0);
 }
 
+static gboolean follow_orientation(GstPad *pad, GstEvent **event, gpointer orientation)
+{
+    video_follow_orientation(orientation, *event);
+    return TRUE;
+}
+
+/* A decoder holds tags back until its first frame, so they are read where they enter it. */
+static void describe_video(Reader *reader)
+{
+    g_autoptr(GstPad) pad = gst_object_ref(reader->video);
+    while (GST_IS_GHOST_PAD(pad)) {
+        g_autoptr(GstPad) ghost = pad;
+        pad = gst_ghost_pad_get_target(GST_GHOST_PAD(ghost));
+    }
+    if (GST_IS_VIDEO_DECODER(GST_PAD_PARENT(pad)))
+        gst_object_replace((GstObject **)&pad,
+                           GST_OBJECT(GST_VIDEO_DECODER_SINK_PAD(GST_PAD_PARENT(pad))));
+    g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
+    reader->codec = g_intern_string(media_type(caps));
+    gst_pad_sticky_events_foreach(pad, follow_orientation, &reader->orientation);
+
+    gint64 duration;
+    const gboolean has_duration = gst_pad_query_duration(reader->video, GST_FORMAT_TIME, &duration);
+    reader->duration = has_duration && duration > 0 ? (GstClockTime)duration : GST_CLOCK_TIME_NONE;
+}
+
 /* The bus */
 
 static void note_missing_plugin(Private *self, const GstStructure *fields)
@@ -173,6 +202,12 @@ static gboolean take_error(Private *self, GstMessage *message, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     gst_message_parse_error(message, &cause, NULL);
+    /* That is how a video sink says that its window was closed. */
+    if (GST_IS_VIDEO_SINK(message->src) &&
+        g_error_matches(cause, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND)) {
+        finish(self);
+        return TRUE;
+    }
     if (self->missing && !self->public.video) {
         g_propagate_error(error, g_steal_pointer(&self->missing));
         return FALSE;
@@ -264,7 +299,7 @@ static gboolean add_decoder(Private *self, GstElement *source, GError **error)
         g_object_set(self->decoder, "uri", self->public.input->uri, NULL);
     g_object_set(self->decoder, "force-sw-decoders", !self->options.allow_hardware, NULL);
     g_signal_connect(self->decoder, "autoplug-continue", G_CALLBACK(should_unpack), self);
-    g_signal_connect(self->decoder, "deep-element-added", G_CALLBACK(set_up_decoder), self);
+    g_signal_connect(self->decoder, "deep-element-added", G_CALLBACK(set_up_element), self);
     g_signal_connect(self->decoder, "pad-added", G_CALLBACK(add_track), self);
     g_signal_connect(self->decoder, "no-more-pads", G_CALLBACK(close_track_list), self);
     return TRUE;
@@ -306,12 +341,11 @@ Reader *reader_open(const Input *input, GstElement *source, const ReaderOptions 
     if (!add_decoder(self, source, error) || !find_video(self, error))
         return NULL;
 
-    const char *orientation = picture_get_orientation(self->picture);
+    describe_video(reader);
     reader->is_picture = is_picture(reader);
-    reader->orientation = reader->is_picture ? orientation : NULL;
-    gint64 duration;
-    const gboolean has_duration = gst_pad_query_duration(reader->video, GST_FORMAT_TIME, &duration);
-    reader->duration = has_duration && duration > 0 ? (GstClockTime)duration : GST_CLOCK_TIME_NONE;
+    g_autoptr(GstEvent) exif = picture_get_tag_event(self->picture);
+    if (exif && reader->is_picture)
+        video_follow_orientation(&reader->orientation, exif);
     return g_steal_pointer(&reader);
 }
 
@@ -333,7 +367,6 @@ void reader_free(Reader *reader)
     gst_clear_caps(&reader->container);
     picture_free(self->picture);
     g_clear_error(&self->missing);
-    g_clear_error(&self->damage);
     g_clear_error(&self->func_error);
     g_mutex_clear(&self->lock);
     g_mutex_clear(&self->func_lock);
@@ -359,7 +392,7 @@ static GstPadProbeReturn call_func(GstPad *pad, GstPadProbeInfo *info, gpointer 
     Private *self = watch->reader;
     GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER(info);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->func_lock);
-    if (!self->finished && watch->func &&
+    if (!self->finished && 
         !watch->func(pad, buffer, stream_time(pad, buffer), watch->data, &self->func_error)) {
         self->finished = TRUE;
         wake(self);
@@ -397,11 +430,12 @@ static GstPadProbeReturn count_buffer(GstPad *pad, GstPadProbeInfo *info, gpoint
 
 static gboolean release_tracks(Private *self, GError **error)
 {
+    quirks_mend_video(self->public.video);
     for (guint i = 0; i < self->tracks->len; i++) {
         Chain chain = {self->public.pipeline, g_array_index(self->tracks, Track, i).pad};
         gst_pad_add_probe(chain.end, GST_PAD_PROBE_TYPE_BUFFER, count_buffer, self, NULL);
         if (!gst_pad_is_linked(chain.end))
-            chain_add(&chain, "fakesink", "async=false");
+            chain_discard(&chain);
         if (!chain_finish(&chain, error))
             return FALSE;
     }
@@ -441,6 +475,8 @@ static gboolean check_completeness(Private *self, GError **error)
     if (declares_duration(reader) && self->end + DURATION_SLACK < reader->duration)
         command_say("%s: truncated: only %.1f s of %.1f s could be read", reader->input->source,
                     (double)self->end / GST_SECOND, (double)reader->duration / GST_SECOND);
+    else if (reader->input->path && truncation_is_evident(reader->input->path))
+        command_say("%s: truncated: the end of the file is missing", reader->input->source);
     if (self->n_corrupt_frames > 0)
         command_say("%s: %" G_GUINT64_FORMAT " frame(s) are damaged", reader->input->source,
                     self->n_corrupt_frames);
@@ -451,15 +487,10 @@ gboolean reader_run(Reader *reader, GError **error)
 {
     Private *self = (Private *)reader;
     const gboolean played = release_tracks(self, error) && wait_on_bus(self, error);
-
-    g_mutex_lock(&self->func_lock);
-    const gboolean stopped_by_func = self->finished;
-    self->finished = TRUE;
-    g_mutex_unlock(&self->func_lock);
-
+    const gboolean stopped_early = !finish(self);
     if (played && self->func_error) {
         g_propagate_error(error, g_steal_pointer(&self->func_error));
         return FALSE;
     }
-    return played && (stopped_by_func || check_completeness(self, error));
+    return played && (stopped_early || check_completeness(self, error));
 }

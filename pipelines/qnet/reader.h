@@ -4,6 +4,8 @@
 #include "inputs.h"
 #include "pipeline.h"
 
+#include <qnet/frame.h>
+
 #define READER_DEFAULT_TIMEOUT 60
 
 typedef struct {
@@ -11,6 +13,15 @@ typedef struct {
     int n_threads; /* for the decoder; 0 is automatic */
     gboolean allow_hardware;
 } ReaderOptions;
+
+/* The GOptionEntry for the timeout in those ReaderOptions. */
+#define READER_TIMEOUT_OPTION(options)                                                             \
+    {                                                                                              \
+        "timeout", 0, 0, G_OPTION_ARG_INT, &(options)->timeout,                                    \
+            "Give up on an input that stalls for this long [" G_STRINGIFY(                         \
+                READER_DEFAULT_TIMEOUT) "]",                                                       \
+            "SECONDS"                                                                              \
+    }
 
 /* What reader_open() found. */
 typedef struct {
@@ -20,10 +31,10 @@ typedef struct {
     GPtrArray *sounds;  /* a GstPad for each sound track, not decoded */
     guint n_others;     /* further video tracks, subtitles and data */
     GstCaps *container; /* the file's type; may be NULL */
-    const char *codec;  /* the video's media type; NULL if it came raw */
+    const char *codec;  /* the video's media type */
     gboolean is_picture, is_live;
-    const char *orientation; /* a picture's GST_TAG_IMAGE_ORIENTATION, or NULL */
-    GstClockTime duration;   /* may be GST_CLOCK_TIME_NONE */
+    QnetOrientation orientation;
+    GstClockTime duration; /* may be GST_CLOCK_TIME_NONE */
 } Reader;
 
 /* `source` is a floating element to read from instead of the input's URI, or NULL. */
@@ -37,8 +48,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 typedef gboolean (*ReaderFunc)(GstPad *pad, GstBuffer *buffer, GstClockTime time, gpointer data,
                                GError **error);
 
-/* Counts the buffers that pass `pad` as progress and, unless it is NULL, hands them to `func`,
- * which is never called once reader_run() has returned. */
+/* Counts the buffers that pass `pad` as progress and hands them to `func`, which is never called once reader_run() has returned. */
 void reader_watch(Reader *reader, GstPad *pad, ReaderFunc func, gpointer data);
 
 /* Plays to the end, discarding the tracks that were not linked. Warns of a file that is damaged or

@@ -1,0 +1,25 @@
+/* An orientation as a matrix and as a tag. */
+#pragma once
+
+#include <qnet/frame.h>
+
+/* The stored point (x, y) is shown at (a x + c y, b x + d y), but for a shift. */
+typedef struct {
+    int a, b, c, d;
+    const char *tag; /* for GST_TAG_IMAGE_ORIENTATION */
+} Turn;
+
+static inline Turn orientation_get_turn(QnetOrientation orientation)
+{
+    static const Turn turns[] = {
+        [QNET_ORIENTATION_IDENTITY] = {1, 0, 0, 1, "rotate-0"},
+        [QNET_ORIENTATION_ROTATE_90] = {0, 1, -1, 0, "rotate-90"},
+        [QNET_ORIENTATION_ROTATE_180] = {-1, 0, 0, -1, "rotate-180"},
+        [QNET_ORIENTATION_ROTATE_270] = {0, -1, 1, 0, "rotate-270"},
+        [QNET_ORIENTATION_FLIP_HORIZONTAL] = {-1, 0, 0, 1, "flip-rotate-0"},
+        [QNET_ORIENTATION_FLIP_VERTICAL] = {1, 0, 0, -1, "flip-rotate-180"},
+        [QNET_ORIENTATION_TRANSPOSE] = {0, 1, 1, 0, "flip-rotate-270"},
+        [QNET_ORIENTATION_ANTI_TRANSPOSE] = {0, -1, -1, 0, "flip-rotate-90"},
+    };
+    return turns[orientation];
+}

@@ -1,0 +1,152 @@
+#include "quirks.h"
+
+#include <gst/base/gstadapter.h>
+#include <gst/video/video.h>
+
+#define USUAL_FRAME_DURATION (GST_SECOND / 25)
+
+#define ORIGINAL_GETRANGE "qnet-original-getrange"
+
+/* At the end of a file, gst-libav 1.22.0 tells FFmpeg that it read no bytes, and FFmpeg tries again
+ * for ever. An error makes it stop, and the demuxer then ends the stream as it should. */
+static GstFlowReturn fail_at_end(GstPad *pad, GstObject *parent, guint64 offset, guint length,
+                                 GstBuffer **buffer)
+{
+    const GstPadGetRangeFunction original = g_object_get_data(G_OBJECT(pad), ORIGINAL_GETRANGE);
+    const GstFlowReturn flow = original(pad, parent, offset, length, buffer);
+    return flow == GST_FLOW_EOS ? GST_FLOW_ERROR : flow;
+}
+
+static void wrap_getrange(GstPad *pad, GstPad *peer, gpointer data)
+{
+    const GstPadGetRangeFunction original = GST_PAD_GETRANGEFUNC(peer);
+    if (!original || original == fail_at_end)
+        return;
+    g_object_set_data(G_OBJECT(peer), ORIGINAL_GETRANGE, original);
+    gst_pad_set_getrange_function(peer, fail_at_end);
+}
+
+/* These formats have no parser, and their decoders take each block that is read for a picture. */
+static GstPadProbeReturn gather_file(GstPad *pad, GstPadProbeInfo *info, gpointer adapter)
+{
+    if (info->type & GST_PAD_PROBE_TYPE_BUFFER) {
+        gst_adapter_push(adapter, GST_PAD_PROBE_INFO_BUFFER(info));
+        return GST_PAD_PROBE_HANDLED;
+    }
+    const gsize size = gst_adapter_available(adapter);
+    if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) == GST_EVENT_EOS && size > 0) {
+        GstBuffer *file = gst_adapter_take_buffer(adapter, size);
+        gst_pad_remove_probe(pad, info->id);
+        gst_pad_chain(pad, file);
+    }
+    return GST_PAD_PROBE_OK;
+}
+
+/* The GIF decoder times every frame 0, so each is given the times of its packet. */
+static GstPadProbeReturn remember_packet(GstPad *pad, GstPadProbeInfo *info, gpointer packets)
+{
+    g_async_queue_push(packets, gst_buffer_ref(GST_PAD_PROBE_INFO_BUFFER(info)));
+    return GST_PAD_PROBE_OK;
+}
+
+static GstPadProbeReturn time_as_packet(GstPad *pad, GstPadProbeInfo *info, gpointer packets)
+{
+    g_autoptr(GstBuffer) packet = g_async_queue_try_pop(packets);
+    if (packet) {
+        info->data = gst_buffer_make_writable(info->data);
+        gst_buffer_copy_into(info->data, packet, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+    }
+    return GST_PAD_PROBE_OK;
+}
+
+static void keep_packet_times(GstElement *decoder, GstPad *sink)
+{
+    g_autoptr(GstPad) source = gst_element_get_static_pad(decoder, "src");
+    GAsyncQueue *packets = g_async_queue_new_full((GDestroyNotify)gst_buffer_unref);
+    gst_pad_add_probe(sink, GST_PAD_PROBE_TYPE_BUFFER, remember_packet, packets, NULL);
+    gst_pad_add_probe(source, GST_PAD_PROBE_TYPE_BUFFER, time_as_packet, packets,
+                      (GDestroyNotify)g_async_queue_unref);
+}
+
+void quirks_mend_element(GstElement *element)
+{
+    const char *type = G_OBJECT_TYPE_NAME(element);
+    g_autoptr(GstPad) pad = gst_element_get_static_pad(element, "sink");
+    if (g_str_has_prefix(type, "avdemux_"))
+        g_signal_connect(pad, "linked", G_CALLBACK(wrap_getrange), NULL);
+    else if (g_str_equal(type, "avdec_bmp") || g_str_equal(type, "avdec_tiff"))
+        gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                          gather_file, gst_adapter_new(), g_object_unref);
+    else if (g_str_equal(type, "avdec_gif"))
+        keep_packet_times(element, pad);
+}
+
+static GstPadProbeReturn supply_timestamp(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    GstClockTime *next = data;
+    GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER(info);
+    const GstClockTime duration =
+        GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : USUAL_FRAME_DURATION;
+    if (!GST_BUFFER_PTS_IS_VALID(buffer)) {
+        info->data = buffer = gst_buffer_make_writable(buffer);
+        buffer->pts = *next;
+        buffer->duration = duration;
+    }
+    *next = buffer->pts + duration;
+    return GST_PAD_PROBE_OK;
+}
+
+/* Many cameras declare a range but no matrix. GStreamer then discards the range as well. */
+static GstPadProbeReturn supply_matrix(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    if (GST_EVENT_TYPE(info->data) != GST_EVENT_CAPS)
+        return GST_PAD_PROBE_OK;
+    GstCaps *caps;
+    gst_event_parse_caps(info->data, &caps);
+    const char *text = gst_structure_get_string(gst_caps_get_structure(caps, 0), "colorimetry");
+    GstVideoColorimetry declared;
+    GstVideoInfo assumed;
+    if (!text || !gst_video_colorimetry_from_string(&declared, text) ||
+        declared.matrix != GST_VIDEO_COLOR_MATRIX_UNKNOWN ||
+        !gst_video_info_from_caps(&assumed, caps))
+        return GST_PAD_PROBE_OK;
+
+    declared.matrix = assumed.colorimetry.matrix;
+    g_autofree char *completed = gst_video_colorimetry_to_string(&declared);
+    g_autoptr(GstCaps) mended = gst_caps_copy(caps);
+    gst_caps_set_simple(mended, "colorimetry", G_TYPE_STRING, completed, NULL);
+    gst_event_unref(info->data);
+    info->data = gst_event_new_caps(mended);
+    return GST_PAD_PROBE_OK;
+}
+
+void quirks_mend_video(GstPad *pad)
+{
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, supply_timestamp, g_new0(GstClockTime, 1),
+                      g_free);
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, supply_matrix, NULL, NULL);
+}
+
+static GstPadProbeReturn start_at_zero(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    gboolean *has_started = data;
+    if (GST_EVENT_TYPE(info->data) != GST_EVENT_SEGMENT)
+        return GST_PAD_PROBE_OK;
+    if (*has_started)
+        return GST_PAD_PROBE_DROP;
+    *has_started = TRUE;
+
+    GstSegment segment;
+    gst_segment_init(&segment, GST_FORMAT_TIME);
+    gst_event_unref(info->data);
+    info->data = gst_event_new_segment(&segment);
+    return GST_PAD_PROBE_OK;
+}
+
+void quirks_keep_file_times(GstPad *pad, const GstCaps *container)
+{
+    g_autoptr(GstCaps) affected = gst_caps_from_string("video/x-matroska; video/webm; video/x-flv");
+    if (container && gst_caps_is_subset(container, affected))
+        gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, start_at_zero,
+                          g_new0(gboolean, 1), g_free);
+}

@@ -1,0 +1,15 @@
+/* Works round faults in GStreamer's demuxers and decoders. */
+#pragma once
+
+#include <gst/gst.h>
+
+/* Call for each element that decodebin adds. */
+void quirks_mend_element(GstElement *element);
+
+/* Times the decoded frames that leave `pad` without a timestamp, which muxers refuse, and keeps
+ * their full range from being forgotten. */
+void quirks_mend_video(GstPad *pad);
+
+/* Makes a muxer downstream of `pad` write the timestamps that the file has. The Matroska and FLV
+ * demuxers move the first frame to 0, and the former closes long gaps too. */
+void quirks_keep_file_times(GstPad *pad, const GstCaps *container);

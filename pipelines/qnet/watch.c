@@ -1,0 +1,153 @@
+/* qnet watch: a window on a camera, file or stream, with the faces marked. */
+#include "camera.h"
+#include "command.h"
+#include "frames.h"
+#include "properties.h"
+#include "reader.h"
+
+#include <glib/gstdio.h>
+
+typedef struct {
+    GstElement *label; /* NULL where GStreamer cannot draw text */
+    gint64 first_time, last_time, label_time;
+    guint64 n_frames, n_labelled;
+} Meter;
+
+static gboolean count_frame(GstPad *pad, GstBuffer *buffer, GstClockTime time, gpointer data,
+                            GError **error)
+{
+    Meter *meter = data;
+    meter->last_time = g_get_monotonic_time();
+    if (meter->n_frames++ == 0)
+        meter->first_time = meter->label_time = meter->last_time;
+    const double seconds = (double)(meter->last_time - meter->label_time) / G_TIME_SPAN_SECOND;
+    if (seconds < 1)
+        return TRUE;
+
+    g_autofree char *text =
+        g_strdup_printf("%.1f fps", (meter->n_frames - 1 - meter->n_labelled) / seconds);
+    if (meter->label)
+        g_object_set(meter->label, "text", text, NULL);
+    else
+        command_say("%s", text);
+    meter->label_time = meter->last_time;
+    meter->n_labelled = meter->n_frames - 1;
+    return TRUE;
+}
+
+static void report(const Meter *meter, GstPad *video)
+{
+    const GstVideoInfo info = frames_get_info(video);
+    const double seconds = (double)(meter->last_time - meter->first_time) / G_TIME_SPAN_SECOND;
+    command_say("%" G_GUINT64_FORMAT " frames of %dx%d at %.1f fps", meter->n_frames, info.width,
+                info.height, seconds > 0 ? (meter->n_frames - 1) / seconds : 0);
+}
+
+/* With no display, autovideosink settles for a sink that shows nothing, and does not say so. */
+static gboolean check_display(GError **error)
+{
+    g_autoptr(GstElement) sink = properties_element_new("autovideosink", NULL, error);
+    if (!sink)
+        return FALSE;
+    gboolean is_real = FALSE;
+    if (pipeline_make_ready(sink, NULL)) {
+        g_autoptr(GObject) chosen = gst_child_proxy_get_child_by_index(GST_CHILD_PROXY(sink), 0);
+        is_real = chosen && !g_str_has_prefix(GST_OBJECT_NAME(chosen), "fake");
+    }
+    gst_element_set_state(sink, GST_STATE_NULL);
+    if (!is_real)
+        g_set_error_literal(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_WRITE,
+                            "cannot open a window: there is no display, or gstreamer1.0-x and "
+                            "gstreamer1.0-gl are not installed. 'qnet detect' needs no window");
+    return is_real;
+}
+
+static gboolean play(Reader *reader, GstElement *detector, const char *sink, GError **error)
+{
+    Meter meter = {0};
+    Chain chain = {reader->pipeline, reader->video};
+    chain_add(&chain, "queue", FRAME_QUEUE);
+    chain_add(&chain, "videoconvert", NULL);
+    chain_add_element(&chain, properties_clone(detector));
+    chain_add(&chain, "videoconvert", NULL);
+    GstElement *flip = chain_add(&chain, "videoflip", NULL);
+    int orientation;
+    g_object_get(detector, "orientation", &orientation, NULL);
+    if (flip)
+        g_object_set(flip, "video-direction", orientation, NULL);
+
+    if (reader->is_picture)
+        chain_add(&chain, "imagefreeze", NULL);
+    else if (pipeline_has_element("textoverlay"))
+        meter.label = chain_add(&chain, "textoverlay",
+                                "halignment=left valignment=top shaded-background=true");
+    chain_add(&chain, "videoconvert", NULL);
+    if (chain_add(&chain, "videoscale", NULL))
+        reader_watch(reader, chain.end, count_frame, &meter);
+    /* A live source sets the pace itself, and waiting for the clock would only add delay. */
+    chain_add(&chain, sink, reader->is_live ? "sync=false" : "sync=true");
+
+    if (!chain_finish(&chain, error) || !reader_run(reader, error))
+        return FALSE;
+    report(&meter, reader->video);
+    return TRUE;
+}
+
+static gboolean is_device(const char *path)
+{
+    GStatBuf status;
+    return g_stat(path, &status) == 0 && S_ISCHR(status.st_mode);
+}
+
+static gboolean watch(const char *source, GstElement *detector, const char *sink,
+                      const ReaderOptions *options, GError **error)
+{
+    GstElement *camera = NULL;
+    if (!source || is_device(source)) {
+        camera = camera_open(source, error);
+        if (!camera)
+            return FALSE;
+    }
+    g_autoptr(Input) input = input_new(source ? source : "camera");
+    g_autoptr(Reader) reader = reader_open(input, camera, options, error);
+    if (reader && play(reader, detector, sink, error))
+        return TRUE;
+    g_prefix_error(error, "%s: ", input->source);
+    return FALSE;
+}
+
+Status command_watch(char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GstElement) detector = properties_element_new("qnetdetect", NULL, &error);
+    if (!detector)
+        return command_fail(error);
+
+    g_autofree char *sink = NULL;
+    ReaderOptions options = {.timeout = READER_DEFAULT_TIMEOUT, .allow_hardware = TRUE};
+    const GOptionEntry entries[] = {
+        {"sink", 0, 0, G_OPTION_ARG_STRING, &sink,
+         "The GStreamer element that shows the video [autovideosink]", "NAME"},
+        READER_TIMEOUT_OPTION(&options),
+        {NULL},
+    };
+    GstElement *elements[] = {detector, NULL};
+    g_autoptr(GOptionContext) context = properties_context_new("[SOURCE]", elements);
+    g_option_context_set_summary(context, "Shows the first camera, or a device, file or URI, in a "
+                                          "window with the faces marked.");
+    g_option_context_add_main_entries(context, entries, NULL);
+    properties_add_options(context, elements, (const char *[]){"updates", NULL});
+    g_auto(GStrv) operands = NULL;
+    if (!command_parse(context, argv, &operands))
+        return STATUS_USAGE;
+    if (g_strv_length(operands) > 1)
+        return command_usage("only one source can be watched");
+    if (options.timeout < 1)
+        return command_usage("--timeout is at least 1");
+
+    g_autoptr(QnetModel) model = properties_load_model(detector, &error);
+    const gboolean watched =
+        model && (sink || check_display(&error)) &&
+        watch(operands[0], detector, sink ? sink : "autovideosink", &options, &error);
+    return watched ? STATUS_DONE : command_fail(error);
+}
