@@ -224,14 +224,8 @@ static QnetTensor *interp(QnetNcnnReader *r)
     if (type > BILINEAR)
         return qnet_build_fail(b, QNET_ERROR_UNSUPPORTED, "resize type %d is not supported", type);
 
-    QnetTensor *sizes = interp_sizes(r);
-    QnetTensor *scales = sizes ? NULL : qnet_build_constant(b, (QnetShape){1, {4}}, factors);
-    if (scales && type == BILINEAR) {
-        /* ncnn interpolates by the ratio of the sizes, not by the factor. */
-        sizes = qnet_build_op(b, QNET_OP_MUL, compute(r, QNET_OP_SHAPE, r->x, NULL), scales);
-        sizes = compute(r, QNET_OP_TRUNCATE, sizes, NULL);
-        scales = NULL;
-    }
+    QnetTensor *const sizes = interp_sizes(r);
+    QnetTensor *const scales = sizes ? NULL : qnet_build_constant(b, (QnetShape){1, {4}}, factors);
 
     QnetNode *const node =
         qnet_build_node(b, QNET_OP_RESIZE, (QnetTensor *[]){r->x, scales, sizes}, 3);

@@ -156,13 +156,18 @@ static QnetTensor *convolve(QnetNcnnReader *r, QnetTensor *x, const Convolution 
     return c->requantises ? quantise(r, y) : y;
 }
 
+static gboolean keeps_channels(QnetOp op)
+{
+    return op == QNET_OP_IDENTITY || op == QNET_OP_ADD || op == QNET_OP_SUB || op == QNET_OP_MUL ||
+           op == QNET_OP_DIV || op == QNET_OP_MAX_POOL || op == QNET_OP_AVERAGE_POOL ||
+           op == QNET_OP_RESIZE || op == QNET_OP_PAD;
+}
+
 /* An Input need not give its size, but the first convolution reveals its channels. */
 static void reveal_channels(QnetTensor *x, gint64 channels)
 {
-    for (const QnetNode *node; (node = x->producer); x = qnet_node_input(node, 0))
-        if (node->op != QNET_OP_IDENTITY && node->op != QNET_OP_ADD && node->op != QNET_OP_SUB &&
-            node->op != QNET_OP_MUL && node->op != QNET_OP_DIV && node->op != QNET_OP_PAD)
-            return;
+    while (x->producer && keeps_channels(x->producer->op))
+        x = qnet_node_input(x->producer, 0);
     if (x->shape.rank == 4 && x->shape.dims[1] < 0 && channels <= QNET_MAX_ELEMENTS)
         x->shape.dims[1] = (int)channels;
 }
