@@ -2,8 +2,6 @@
 
 #include "video.h"
 
-#include <qnet/model.h>
-
 #define PATIENCE (120 * GST_SECOND)
 
 void test_gst_init(int *argc, char ***argv)
@@ -158,17 +156,6 @@ guint64 test_stat(GstElement *detector, const char *name)
     g_object_get(detector, "stats", &stats, NULL);
     g_assert_true(gst_structure_get_uint64(stats, name, &count));
     return count;
-}
-
-gboolean test_yunet_or_skip(void)
-{
-    g_autoptr(QnetModel) model = qnet_model_load(NULL, NULL);
-
-    g_assert_nonnull(model);
-    if (!qnet_model_is_fallback(model))
-        return TRUE;
-    g_test_skip("needs YuNet as the built-in model");
-    return FALSE;
 }
 
 guint test_count_entries(const char *folder)

@@ -54,9 +54,6 @@ GstElement *test_detector(GstHarness *harness);
 /* A count in a qnetdetect's `stats`. */
 guint64 test_stat(GstElement *detector, const char *name);
 
-/* Whether the built-in model is YuNet. If not, marks the running test as skipped. */
-gboolean test_yunet_or_skip(void);
-
 /* The number of entries in a folder, such as /proc/self/task. */
 guint test_count_entries(const char *folder);
 
