@@ -68,7 +68,7 @@ class CrossCheck(unittest.TestCase):
         np.save(self.folder / "x.npy", x[None])
         with tempfile.TemporaryDirectory() as out:
             command = [os.environ["QNET_EXE"], "run", param, self.folder / "x.npy", "-o", out]
-            done = subprocess.run([*command, *options], capture_output=True, text=True)
+            done = subprocess.run([*command, *options], check=False, capture_output=True, text=True)
             self.assertEqual(done.returncode, 0, done.stderr)
             found = {path.stem: np.load(path) for path in Path(out).iterdir()}
         for name, expected in run_ncnn(param, x, found).items():

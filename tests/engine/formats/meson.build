@@ -4,24 +4,27 @@ samples_dep = declare_dependency(
 )
 harness = static_library('formats-harness', 'harness.c', dependencies: engine_dep)
 
+formats_env = test_env
+formats_env.set('QNET_EXE', qnet_exe.full_path())
+# tests/gst makes a locale with a decimal comma.
+formats_env.set('LOCPATH', meson.project_build_root() / 'tests/gst')
+
 foreach name, extra_sources : {'awnn': ['literal.c'], 'espresso': [], 'files': [], 'ncnn': []}
   test('formats-' + name,
     executable('test-' + name, 'test_@0@.c'.format(name), extra_sources,
       link_with: harness,
       dependencies: [engine_dep, samples_dep, support_dep],
     ),
-    env: test_env,
+    env: formats_env,
     suite: 'formats',
     timeout: 900,
   )
 endforeach
 
 # It reports a skip unless the first python3 on the path has the ncnn package.
-cross_check_env = test_env
-cross_check_env.set('QNET_EXE', qnet_exe.full_path())
 test('ncnn-cross-check', find_program('check_ncnn.py'),
   depends: qnet_exe,
-  env: cross_check_env,
+  env: formats_env,
   suite: 'formats',
   timeout: 900,
 )

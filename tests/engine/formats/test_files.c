@@ -146,7 +146,7 @@ static void test_untidy_text(void)
     g_autoptr(QnetGraph) tidy = load(folder_path(folder, "model.param"), NORMAL_OUTPUTS, NULL);
     QnetInputHint hint;
 
-    if (!setlocale(LC_NUMERIC, "de_DE.UTF-8"))
+    if (!setlocale(LC_NUMERIC, "de_DE.ISO-8859-1"))
         g_test_message("no locale with a decimal comma is installed");
     write_untidily(folder, "model.param", sample_awnn);
 
