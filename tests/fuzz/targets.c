@@ -5,8 +5,10 @@
 #include "formats/ncnn/mud.h"
 #include "formats/ncnn/ncnn.h"
 #include "model/registry.h"
+#include "onnx_sample.h"
 #include "samples.h"
 #include "support/awnn.h"
+#include "tflite_sample.h"
 
 #include <string.h>
 
@@ -108,12 +110,15 @@ static void add_onnx_seeds(GPtrArray *seeds)
         }
     }
     g_ptr_array_sort(seeds, compare_contents);
+    g_ptr_array_add(seeds, sample_onnx(FALSE));
+    g_ptr_array_add(seeds, sample_onnx(TRUE));
     add_real_model(seeds, "models/yunet/yunet_s_dynamic.onnx");
     add_real_model(seeds, "models/yunet/face_detection_yunet_2023mar_int8.onnx");
 }
 
 static void add_tflite_seeds(GPtrArray *seeds)
 {
+    g_ptr_array_add(seeds, sample_tflite((TfliteFaults){0}));
     add_real_model(seeds, "models/blazeface/face_detection_short_range.tflite");
     add_real_model(seeds, "models/mobilenet_v1_quant/mobilenet_v1_0.25_128_quant.tflite");
 }

@@ -1,5 +1,8 @@
 samples_dep = declare_dependency(
-  link_with: static_library('samples', 'samples.c', dependencies: glib_dep),
+  link_with: static_library('samples',
+    'onnx_sample.c', 'samples.c', 'tflite_sample.c', onnx_schema[1],
+    dependencies: engine_dep,
+  ),
   include_directories: '.',
 )
 harness = static_library('formats-harness', 'harness.c', dependencies: engine_dep)
@@ -9,7 +12,10 @@ formats_env.set('QNET_EXE', qnet_exe.full_path())
 # tests/gst makes a locale with a decimal comma.
 formats_env.set('LOCPATH', meson.project_build_root() / 'tests/gst')
 
-foreach name, extra_sources : {'awnn': ['literal.c'], 'espresso': [], 'files': [], 'ncnn': []}
+foreach name, extra_sources : {
+  'awnn': ['literal.c'], 'espresso': [], 'files': [], 'ncnn': [], 'onnx': [onnx_schema[1]],
+  'tflite': [],
+}
   test('formats-' + name,
     executable('test-' + name, 'test_@0@.c'.format(name), extra_sources,
       link_with: harness,

@@ -1,0 +1,203 @@
+/* The ONNX reader on quantised, real and bad files. tests/engine/graph has the standard's cases. */
+#include "formats/onnx/reader.h"
+#include "harness.h"
+#include "onnx_sample.h"
+#include "support/data.h"
+
+/* Takes the model. */
+static void check_refused(GByteArray *model, QnetError code, const char *pattern)
+{
+    g_autoptr(Folder) folder = folder_new();
+    g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(model);
+
+    assert_refused(folder_write(folder, "bad.onnx", bytes), code, pattern);
+}
+
+static GByteArray *one_node(const char *type, const char *inputs, const char *output)
+{
+    GByteArray *const model = onnx_begin();
+
+    onnx_add_node(model, type, inputs, output);
+    return model;
+}
+
+static GByteArray *one_constant(int type, const gint64 *dims)
+{
+    GByteArray *const model = one_node("Add", "x,w", "y");
+
+    onnx_add_constant(model, "w", type, dims, &(float){1}, 4);
+    return model;
+}
+
+static QnetGraph *load_bytes(GBytes *bytes)
+{
+    g_autoptr(Folder) folder = folder_new();
+
+    return load(folder_write(folder, "model.onnx", bytes), NORMAL_OUTPUTS, NULL);
+}
+
+static void check_results(const QnetGraph *graph, const float expected[4])
+{
+    const Input input = {{4, {1, 2, 1, 2}}, (float[]){1.1f, -60, 2, 0.4f}};
+
+    FOR_EACH_ENGINE (engine) {
+        g_autoptr(GHashTable) results = run(graph, engine, &input, NULL);
+
+        for (int i = 0; i < 4; i++)
+            g_assert_cmpfloat(result(results, "y")->values[i], ==, expected[i]);
+    }
+}
+
+static void test_quantised(gconstpointer qdq)
+{
+    g_autoptr(GBytes) bytes = sample_onnx(GPOINTER_TO_INT(qdq));
+    g_autoptr(QnetGraph) graph = load_bytes(bytes);
+    const QnetNode *const conv = g_ptr_array_index(graph->nodes, 0);
+
+    g_assert_cmpuint(graph->nodes->len, ==, 1);
+    g_assert_cmpfloat(qnet_node_input(conv, 0)->grid.scale, ==, 0.5f);
+    g_assert_cmpfloat(qnet_node_input(conv, 1)->values[2], ==, -3);
+    g_assert_cmpfloat(qnet_node_input(conv, 1)->weight_scales[1], ==, 0.25f);
+    /* The input becomes (1, 2) and (-50, 0.5). */
+    check_results(graph, (float[]){3.5f, -23.5f, 0.25f, 37});
+}
+
+/* Whatever reads a quantised tensor in another way than it was written sees the file's levels. */
+static void test_levels(void)
+{
+    static const struct {
+        const char *type, *inputs;
+        float expected[4];
+    } readings[] = {
+        {"Max", "q,q", {102, 0, 104, 101}},
+        {"DequantizeLinear", "q,half", {51, 0, 52, 50.5f}},
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(readings); i++) {
+        GByteArray *const model = one_node("QuantizeLinear", "x,half,zero", "q");
+
+        onnx_add_constant(model, "half", QNET_ONNX_FLOAT, (gint64[]){0}, &(float){0.5f}, 4);
+        onnx_add_constant(model, "zero", QNET_ONNX_UINT8, (gint64[]){0}, &(guint8){100}, 1);
+        onnx_add_node(model, readings[i].type, readings[i].inputs, "y");
+
+        g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(model);
+        g_autoptr(QnetGraph) graph = load_bytes(bytes);
+        check_results(graph, readings[i].expected);
+    }
+}
+
+static void test_bad_layers(void)
+{
+    check_refused(one_node("LSTM", "x", "y"), QNET_ERROR_UNSUPPORTED,
+                  "*bad.onnx: layer 'y' (LSTM): the operator is not supported");
+    check_refused(one_node("L\xff", "x", "y"), QNET_ERROR_UNSUPPORTED, "* (L\uFFFD): *");
+    check_refused(one_node("Relu", "y", "y"), QNET_ERROR_INVALID,
+                  "* nothing before it computes 'y'");
+    check_refused(one_node("Relu", "x", "x"), QNET_ERROR_INVALID, "* 'x' is defined twice");
+    check_refused(one_node("Relu", "x", "z"), QNET_ERROR_INVALID,
+                  "* no layer computes the output 'y'");
+    check_refused(one_node("Conv", "x", "y"), QNET_ERROR_INVALID, "* (Conv): input 1 is missing");
+    check_refused(one_node("MatMul", "x,x", "y"), QNET_ERROR_UNSUPPORTED, "* constant matrix");
+    check_refused(one_node("QuantizeLinear", "x,x", "y"), QNET_ERROR_UNSUPPORTED,
+                  "* 'x' must be a constant");
+}
+
+static void test_bad_constants(void)
+{
+    check_refused(one_constant(QNET_ONNX_FLOAT, (gint64[]){2, 0}), QNET_ERROR_INVALID,
+                  "* constant 'w': its 4 bytes do not fit its shape");
+    check_refused(one_constant(QNET_ONNX_FLOAT, (gint64[]){G_MAXINT64, G_MAXINT64, 0}),
+                  QNET_ERROR_INVALID, "* do not fit its shape");
+    check_refused(one_constant(QNET_ONNX_FLOAT, (gint64[]){1, 1, 1, 1, 1, 1, 1, 0}),
+                  QNET_ERROR_LIMIT, "* more than 6 axes");
+    check_refused(one_constant(8, (gint64[]){0}), QNET_ERROR_UNSUPPORTED, "* element type 8 *");
+}
+
+static void test_truncated(void)
+{
+    g_autoptr(GBytes) whole = sample_onnx(FALSE);
+
+    for (gsize size = 1; size < g_bytes_get_size(whole); size++) {
+        g_autoptr(GBytes) part = g_bytes_new(g_bytes_get_data(whole, NULL), size);
+        g_autoptr(GError) error = NULL;
+        QnetModelFile file;
+
+        g_assert_false(qnet_formats_read_bytes("part", part, &file, &error));
+        g_assert_error(error, QNET_ERROR, QNET_ERROR_INVALID);
+    }
+}
+
+/* The start of a field that holds a message: 5 bytes, with the length spelt in 4. */
+static void open_field(GByteArray *model, int number, guint length)
+{
+    const guint8 head[] = {number << 3 | 2, length | 128, length >> 7 | 128, length >> 14 | 128,
+                           length >> 21};
+
+    g_byte_array_append(model, head, sizeof head);
+}
+
+static void test_deep_nesting(void)
+{
+    /* A graph's node, its attribute and that attribute's graph. */
+    static const int cycle[] = {1, 5, 6};
+    const guint depth = 300000;
+    GByteArray *const model = onnx_begin();
+
+    open_field(model, 7, 5 * depth);
+    for (guint i = 0; i < depth; i++)
+        open_field(model, cycle[i % 3], 5 * (depth - 1 - i));
+    check_refused(model, QNET_ERROR_UNSUPPORTED, "* the operator is not supported");
+}
+
+static void test_too_many_parts(void)
+{
+    const guint count = 1000000;
+    GByteArray *const model = onnx_begin();
+
+    open_field(model, 7, 5 * count);
+    for (guint i = 0; i < count; i++)
+        open_field(model, 1, 0);
+    check_refused(model, QNET_ERROR_LIMIT, "* too many parts");
+}
+
+/* Most of these files declare one size. */
+static void test_any_size(void)
+{
+    static const char *const names[] = {"face_detection_yunet_2023mar",
+                                        "face_detection_yunet_2023mar_int8", "yunet_n_640_640",
+                                        "yunet_n_dynamic", "yunet_s_dynamic"};
+
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *name = g_strdup_printf("models/yunet/%s.onnx", names[i]);
+        g_autofree char *path = test_data_or_skip(name);
+
+        if (!path)
+            return;
+
+        g_autoptr(QnetGraph) graph = load(path, NORMAL_OUTPUTS, NULL);
+        g_auto(Input) input = input_from_noise(96, 32, (QnetInputHint){.scale = {1, 1, 1}});
+        g_autoptr(GHashTable) results = run(graph, ORACLE, &input, NULL);
+        g_assert_true(
+            qnet_shape_equal(&result(results, "kps_8")->shape, &(QnetShape){3, {1, 48, 10}}));
+        for (guint j = 0; j < graph->nodes->len; j++) {
+            const QnetNode *const node = g_ptr_array_index(graph->nodes, j);
+
+            g_assert_cmpint(node->op, !=, QNET_OP_IDENTITY);
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_data_func("/onnx/qlinear", GINT_TO_POINTER(FALSE), test_quantised);
+    g_test_add_data_func("/onnx/qdq", GINT_TO_POINTER(TRUE), test_quantised);
+    g_test_add_func("/onnx/levels", test_levels);
+    g_test_add_func("/onnx/bad-layers", test_bad_layers);
+    g_test_add_func("/onnx/bad-constants", test_bad_constants);
+    g_test_add_func("/onnx/truncated", test_truncated);
+    g_test_add_func("/onnx/deep-nesting", test_deep_nesting);
+    g_test_add_func("/onnx/too-many-parts", test_too_many_parts);
+    g_test_add_func("/onnx/any-size", test_any_size);
+    return g_test_run();
+}
