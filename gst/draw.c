@@ -245,7 +245,7 @@ static void draw_label(Painter *painter, const Scene *scene, const QnetFace *fac
                        guint32 rgb)
 {
     /* In units of the font's size. */
-    static const double advance = 0.6, padding = 0.2, line_height = 1.1, baseline = 0.85;
+    static const double advance = 0.6, padding = 0.2, line_height = 1.1, baseline = 0.9;
     const double size = scene->font_size;
     char text[sizeof "#18446744073709551615 100%"];
     const int length = label_text(face, text, sizeof text);

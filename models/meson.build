@@ -50,6 +50,7 @@ summary('built-in model',
 
 card_entries = []
 foreach name : known_models
+  install_data(name + '.qnet', install_dir: get_option('datadir') / 'qnet/models')
   # Every stream waits for the default model's card, so that one is not worth inflating.
   card_entries += '<file alias="@0@" compressed="@1@">@0@.qnet</file>'.format(
     name, name != default_model,
