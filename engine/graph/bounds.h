@@ -7,7 +7,7 @@
 #define QNET_MAX_TEXT_BYTES (8 << 20) /* of a .param or JSON file */
 #define QNET_MAX_NODES 16384
 #define QNET_MAX_TENSORS 65536
-#define QNET_MAX_NESTING 32          /* of JSON and protobuf */
+#define QNET_MAX_NESTING 32          /* of JSON */
 #define QNET_MAX_ELEMENTS (1 << 28)  /* in one tensor */
 #define QNET_MAX_CONSTANTS (1 << 27) /* elements in all of a graph's constants */
 #define QNET_MAX_WINDOW 4096         /* a window's size, stride, dilation or padding */

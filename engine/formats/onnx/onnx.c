@@ -58,7 +58,7 @@ static void define(QnetOnnxReader *r, char *name, QnetOnnxValue value)
 {
     if (g_tree_lookup(r->values, name))
         qnet_onnx_invalid(r, "'%s' is defined twice", name);
-    if (r->builder.error)
+    if (!value.tensor || r->builder.error)
         return;
     if (value.tensor->index >= r->builder.first_tensor) {
         r->builder.result = name;
