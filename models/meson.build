@@ -26,8 +26,8 @@ fetched = run_command(fetch_script, 'yunet', meson.current_build_dir() / 'yunet.
   check: false,
 )
 if fetched.returncode() != 0
-  how_to_get_yunet = '@0@\nThen run: meson setup --reconfigure @1@'.format(
-    fetched.stderr().strip(), meson.project_build_root(),
+  how_to_get_yunet = '@0@\nThen run: meson setup --reconfigure @1@ @2@'.format(
+    fetched.stderr().strip(), meson.project_build_root(), meson.project_source_root(),
   )
   if not get_option('fallback_model')
     error('YuNet, the default model, is missing, and fallback_model is off.\n' + how_to_get_yunet)

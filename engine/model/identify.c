@@ -16,7 +16,7 @@
 #define PROBE_HEIGHT 192
 
 typedef enum {
-    /* Shapes are enough, as they are for no family that has cousins with other anchors. */
+    /* Shapes are enough. They are not where a cousin has as many anchors, of other sizes. */
     ANY_NAMES = 1 << 0,
     ONLY_AWNN = 1 << 1,
     /* The graph turns anchors into boxes itself, which takes an exponential. */
@@ -267,8 +267,9 @@ static QnetCard *try_family(const char *family_name, Trait traits, const char *n
 {
     const QnetGraph *const graph = file->graph;
     const QnetPictureForm form = qnet_picture_form(graph);
+    const gboolean is_awnn = g_str_equal(file->format, "awnn");
 
-    if (form.n_channels != 3 || (traits & ONLY_AWNN && !g_str_equal(file->format, "awnn")) ||
+    if (form.n_channels != 3 || (traits & ONLY_AWNN && !is_awnn) ||
         !(traits & DECODES) != !has_exponential(graph))
         return NULL;
 
@@ -278,8 +279,12 @@ static QnetCard *try_family(const char *family_name, Trait traits, const char *n
 
     copy_group(family->keys, keys, "input");
     copy_group(family->keys, keys, "head");
-    if (file->hint.present)
-        set_hint(keys, &file->hint, &form);
+
+    /* AWNN's converter has its own way of feeding a model, whatever the float original's was. */
+    if (file->hint.present || (is_awnn && !(traits & ONLY_AWNN))) {
+        const QnetInputHint hint = guess_hint(file);
+        set_hint(keys, &hint, &form);
+    }
 
     if (!rule->width && matches_at(family, traits, graph, PROBE_WIDTH, PROBE_HEIGHT, keys))
         return qnet_card_new(name, keys, NULL);

@@ -146,8 +146,10 @@ static JsonNode *read_json(const char *path, GError **error)
 
     const char *start = g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + 3 : text;
     g_autoptr(JsonParser) parser = json_parser_new();
-    if (!json_parser_load_from_data(parser, start, -1, error))
+    if (!json_parser_load_from_data(parser, start, -1, error)) {
+        g_prefix_error(error, "not JSON: ");
         return NULL;
+    }
 
     JsonNode *root = json_parser_get_root(parser);
     return root ? json_node_copy(root) : json_node_new(JSON_NODE_NULL);

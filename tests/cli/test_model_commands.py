@@ -28,7 +28,9 @@ def write_shapes(names, tag="tensor-conv"):
 class Models(CommandTest):
     def test_list(self):
         output = self.qnet("models").stdout
-        self.assertRegex(output, rf"(?m)^{os.environ['QNET_TEST_DEFAULT_MODEL']} +built in")
+        self.assertRegex(
+            output, rf"(?m)^{os.environ['QNET_TEST_DEFAULT_MODEL']} +built in"
+        )
         self.assertRegex(output, r"(?m)^scrfd .*non-commercial")
         self.assertNotRegex(output, r"(?m)^yunet .*non-commercial")
 
@@ -94,21 +96,29 @@ class Run(CommandTest):
             "channels": "4 channels",
             "missing": "missing.npy",
         }.items():
-            result = self.qnet("run", write_tiny(), f"{name}.npy", "-o", "out", status=1)
+            result = self.qnet(
+                "run", write_tiny(), f"{name}.npy", "-o", "out", status=1
+            )
             self.assertIn(cause, result.stderr)
         self.assertFalse(Path("out").exists())
 
     def test_classifier_on_pictures(self):
+        """The classes are those that LiteRT gives after OpenCV's area scaling."""
         folder = self.data("models/mobilenet_v1_quant")
         labels = (folder / "imagenet_labels.txt").read_text().splitlines()
         model = folder / "mobilenet_v1_0.25_128_quant.tflite"
-        for picture, label in ("cat", "cat"), ("grace_hopper", "@HOPPER@"):
+        for picture, label in (
+            ("cat", "Egyptian cat"),
+            ("grace_hopper", "academic gown"),
+        ):
             self.qnet("run", model, folder / f"{picture}.bmp", "-o", picture)
             (output,) = Path(picture).iterdir()
             self.assertIn(label, labels[np.load(output).argmax()])
 
     def test_bytes_are_a_quantised_inputs_levels(self):
-        model = self.data("models/mobilenet_v1_quant/mobilenet_v1_0.25_128_quant.tflite")
+        model = self.data(
+            "models/mobilenet_v1_quant/mobilenet_v1_0.25_128_quant.tflite"
+        )
         levels = np.random.default_rng(1).integers(0, 256, (1, 128, 128, 3), dtype="u1")
         outputs = []
         for name, array in ("levels", levels), ("real", levels / 128 - 1):
@@ -132,30 +142,41 @@ class Calibrate(CommandTest):
         self.qnet("calibrate", write_tiny(), PORTRAIT, "-o", "tiny.qnet")
         good = Path("tiny.qnet").read_text()
         Path("tiny.qnet").write_text(good + "gone=0 1 0.5\n")
-        self.assertIn("qnet calibrate", self.qnet("inspect", "tiny.qnet", status=1).stderr)
+        self.assertIn(
+            "qnet calibrate", self.qnet("inspect", "tiny.qnet", status=1).stderr
+        )
         self.qnet("calibrate", "tiny.qnet", PORTRAIT, "-o", "tiny.qnet")
         self.assertEqual(Path("tiny.qnet").read_text().split(), good.split())
 
     def test_failure_leaves_the_card_alone(self):
         Path("tiny.qnet").write_text("precious")
-        result = self.qnet("calibrate", write_tiny(), PORTRAIT, "x.jpg", "-o", "tiny.qnet", status=1)
+        result = self.qnet(
+            "calibrate", write_tiny(), PORTRAIT, "x.jpg", "-o", "tiny.qnet", status=1
+        )
         self.assertIn("x.jpg", result.stderr)
         self.assertEqual(Path("tiny.qnet").read_text(), "precious")
 
 
 class Bench(CommandTest):
     def report(self, *arguments):
-        return json.loads(self.qnet("bench", "--json", "--runs", "3", *arguments).stdout)
+        return json.loads(
+            self.qnet("bench", "--json", "--runs", "3", *arguments).stdout
+        )
 
     def test_model(self):
         report = self.report("default", "--size", "128x128", "--n-threads", "1")
         self.assertLessEqual(report["min_ms"], report["median_ms"])
         self.assertEqual(report["inputs"][0]["shape"].count(128), 2)
-        self.assertEqual(sum(s["multiply_adds"] for s in report["steps"]), report["multiply_adds"])
+        self.assertEqual(
+            sum(s["multiply_adds"] for s in report["steps"]), report["multiply_adds"]
+        )
 
     def test_shapes(self):
         for tag, sizes in (
-            ("tensor-conv", {"shape-3-9-12-3-5-2-0": 4 * 5 * 27 * 5, "shape-20-4-4-1-7-1-0": 2240}),
+            (
+                "tensor-conv",
+                {"shape-3-9-12-3-5-2-0": 4 * 5 * 27 * 5, "shape-20-4-4-1-7-1-0": 2240},
+            ),
             ("tensor-depthwiseconv", {"shape-18-6-7-2-1": 3 * 4 * 9 * 18}),
         ):
             for options in [], ["--quantised"]:
@@ -178,8 +199,14 @@ class Bench(CommandTest):
             (["shape-1-2-2-5-1-1-0"], "shape-1-2-2-5-1-1-0: "),
             (["shape-65536-9-9-9-65536-1-0"], "weights"),
         ):
-            self.assertIn(cause, self.qnet("bench", write_shapes(names), status=1).stderr)
-        for text, cause in ("{", "shapes.json: "), ("", "not an NNTest"), ("[" * 99999, "nested"):
+            self.assertIn(
+                cause, self.qnet("bench", write_shapes(names), status=1).stderr
+            )
+        for text, cause in (
+            ("{", "shapes.json: "),
+            ("", "not an NNTest"),
+            ("[" * 99999, "nested"),
+        ):
             Path("shapes.json").write_text(text)
             self.assertIn(cause, self.qnet("bench", "shapes.json", status=1).stderr)
 
