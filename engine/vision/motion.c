@@ -1,6 +1,8 @@
 #include "vision/motion.h"
 
+#include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "vision/rect.h"
 
@@ -10,19 +12,23 @@
 #define AGILITY 2.0F             /* how far a velocity wanders in one second */
 #define COAST_TIME 0.6F          /* for how long, in effect, an unseen face keeps its velocity */
 #define REST_SPEED 0.4F          /* slower than this is mostly the detector's noise */
-#define REST_TIME 0.5F           /* the smoothing's time constant at rest */
-#define BOX_SLACK 0.06F          /* a change well under this is noise, and well over it real */
-#define LANDMARK_SLACK 0.05F
+#define REST_TIME 1.0F           /* the smoothing's time constant at rest */
+#define SLACK 0.07F /* a change well under this may be noise; well over it, it is not */
+
+/* These are by sighting and not by time, since each sighting brings its own noise. */
+#define MEAN_RATE 0.2F  /* the latest place's share in a trend's mean */
+#define TREND_RATE 0.1F /* the latest offset's share in its persistence */
+#define TREND_KNEE 0.4F /* a persistence that noise seldom reaches */
 
 static float square(float value)
 {
     return value * value;
 }
 
-/* Rises from 0 to 1, steeply, as a length passes `knee`. */
-static float soft_step(float squared_length, float knee)
+/* Rises from 0 to 1, steeply, as a value passes `knee`. */
+static float soft_step(float squared_value, float knee)
 {
-    const float power = square(squared_length / square(knee));
+    const float power = square(squared_value / square(knee));
 
     return 1 - 1 / (1 + power);
 }
@@ -30,6 +36,16 @@ static float soft_step(float squared_length, float knee)
 static float mix(float from, float to, float share)
 {
     return from + (to - from) * share;
+}
+
+static QnetPoint mix_points(QnetPoint from, QnetPoint to, float share)
+{
+    return (QnetPoint){mix(from.x, to.x, share), mix(from.y, to.y, share)};
+}
+
+static float squared_length(QnetPoint vector)
+{
+    return square(vector.x) + square(vector.y);
 }
 
 float qnet_face_size(const QnetFace *face)
@@ -40,15 +56,15 @@ float qnet_face_size(const QnetFace *face)
 /* 0 at rest and 1 in motion. */
 static float get_liveliness(const QnetMotion *motion)
 {
-    const float squared_speed = square(motion->velocity.x) + square(motion->velocity.y);
-
-    return soft_step(squared_speed / qnet_rect_area(&motion->face.box), REST_SPEED);
+    return soft_step(squared_length(motion->velocity) / qnet_rect_area(&motion->face.box),
+                     REST_SPEED);
 }
 
 void qnet_motion_start(QnetMotion *motion, const QnetFace *face)
 {
     *motion = (QnetMotion){
         .face = *face,
+        .rest_gain = 1,
         .centre = qnet_rect_centre(&face->box),
         .position_variance = square(SIGHTING_DEVIATION),
         .velocity_variance = square(START_SPEED),
@@ -72,8 +88,7 @@ static void filter_centre(QnetMotion *motion, QnetPoint seen, float elapsed)
     const QnetPoint expected = {motion->centre.x + motion->velocity.x * elapsed,
                                 motion->centre.y + motion->velocity.y * elapsed};
 
-    motion->centre.x = mix(expected.x, seen.x, position_gain);
-    motion->centre.y = mix(expected.y, seen.y, position_gain);
+    motion->centre = mix_points(expected, seen, position_gain);
     motion->velocity.x += velocity_gain * (seen.x - expected.x);
     motion->velocity.y += velocity_gain * (seen.y - expected.y);
     motion->position_variance = position_gain * square(SIGHTING_DEVIATION);
@@ -81,41 +96,74 @@ static void filter_centre(QnetMotion *motion, QnetPoint seen, float elapsed)
     motion->velocity_variance += drift - velocity_gain * covariance;
 }
 
-/* The gain grows with the change itself, which bounds the lag by half the slack at any rate. */
-static void smooth_box(QnetRect *box, const QnetRect *seen, float least_gain)
+/* Takes the points' places, and returns 0 if they only jitter and 1 if they are going somewhere.
+ * Noise falls on a new side of its mean each time, while real movement, however slight, stays on
+ * one side. So this needs no knowledge of how noisy the detector is. */
+static float follow_trend(QnetTrend *trend, const QnetPoint *seen, int n_points)
 {
-    const float dx = seen->x - box->x, dy = seen->y - box->y;
-    const float corner_change = square(dx) + square(dy) + square(dx + seen->width - box->width) +
-                                square(dy + seen->height - box->height);
-    const float gain =
-        mix(least_gain, 1, soft_step(corner_change / 2 / qnet_rect_area(seen), BOX_SLACK));
+    float product = 0, power = 0;
 
-    box->x = mix(box->x, seen->x, gain);
-    box->y = mix(box->y, seen->y, gain);
-    box->width = mix(box->width, seen->width, gain);
-    box->height = mix(box->height, seen->height, gain);
+    for (int i = 0; i < n_points; i++) {
+        const QnetPoint last = trend->offsets[i];
+        const QnetPoint offset = {seen[i].x - trend->means[i].x, seen[i].y - trend->means[i].y};
+
+        product += 2 * (offset.x * last.x + offset.y * last.y);
+        power += squared_length(offset) + squared_length(last);
+        trend->offsets[i] = offset;
+        trend->means[i] = mix_points(trend->means[i], seen[i], MEAN_RATE);
+    }
+    trend->persistence = mix(trend->persistence, product / MAX(power, FLT_MIN), TREND_RATE);
+    return soft_step(square(MAX(trend->persistence, 0)), TREND_KNEE);
 }
 
-/* The points share one gain, so that they keep the shape of a face. */
-static void smooth_landmarks(QnetFace *face, const QnetFace *seen, float least_gain)
+/* Pulls points towards where they were seen. They share one gain, so that they keep their shape.
+ * It rises with the error, which bounds the lag by about half the slack at any frame rate. */
+static void smooth(QnetPoint *points, const QnetPoint *seen, int n_points, QnetTrend *trend,
+                   float area, float least_gain)
 {
-    const int n_points = MAX(__builtin_popcount(seen->landmark_mask), 1);
-    float change = 0;
+    float squared_error = 0;
+
+    for (int i = 0; i < n_points; i++)
+        squared_error += qnet_points_squared_distance(points[i], seen[i]) / n_points;
+    if (!trend->started)
+        memcpy(trend->means, points, n_points * sizeof *points);
+    trend->started = TRUE;
+
+    const float gain = 1 - (1 - least_gain) * (1 - soft_step(squared_error / area, SLACK)) *
+                               (1 - follow_trend(trend, seen, n_points));
+    for (int i = 0; i < n_points; i++)
+        points[i] = mix_points(points[i], seen[i], gain);
+}
+
+static void smooth_box(QnetMotion *motion, const QnetRect *seen, float least_gain)
+{
+    QnetRect *const box = &motion->face.box;
+    QnetPoint corners[] = {{box->x, box->y}, {box->x + box->width, box->y + box->height}};
+    const QnetPoint targets[] = {{seen->x, seen->y},
+                                 {seen->x + seen->width, seen->y + seen->height}};
+
+    smooth(corners, targets, 2, &motion->box_trend, qnet_rect_area(seen), least_gain);
+    *box = (QnetRect){corners[0].x, corners[0].y, corners[1].x - corners[0].x,
+                      corners[1].y - corners[0].y};
+}
+
+static void smooth_landmarks(QnetMotion *motion, const QnetFace *seen, float least_gain)
+{
+    QnetFace *const face = &motion->face;
+    QnetPoint points[QNET_N_LANDMARKS], targets[QNET_N_LANDMARKS];
+    int names[QNET_N_LANDMARKS], n_points = 0;
 
     for (int i = 0; i < QNET_N_LANDMARKS; i++) {
-        if (!(face->landmark_mask & seen->landmark_mask & 1U << i))
-            face->landmarks[i] = seen->landmarks[i];
-        else
-            change += square(seen->landmarks[i].x - face->landmarks[i].x) +
-                      square(seen->landmarks[i].y - face->landmarks[i].y);
+        if (seen->landmark_mask & 1U << i) {
+            points[n_points] = (face->landmark_mask & 1U << i ? face : seen)->landmarks[i];
+            targets[n_points] = seen->landmarks[i];
+            names[n_points++] = i;
+        }
     }
-
-    const float gain = mix(
-        least_gain, 1, soft_step(change / n_points / qnet_rect_area(&seen->box), LANDMARK_SLACK));
-    for (int i = 0; i < QNET_N_LANDMARKS; i++) {
-        face->landmarks[i].x = mix(face->landmarks[i].x, seen->landmarks[i].x, gain);
-        face->landmarks[i].y = mix(face->landmarks[i].y, seen->landmarks[i].y, gain);
-    }
+    smooth(points, targets, n_points, &motion->landmark_trend, qnet_rect_area(&seen->box),
+           least_gain);
+    for (int i = 0; i < n_points; i++)
+        face->landmarks[names[i]] = points[i];
     face->landmark_mask = seen->landmark_mask;
 }
 
@@ -125,9 +173,13 @@ void qnet_motion_observe(QnetMotion *motion, const QnetFace *face, float elapsed
     motion->period = MIN(elapsed, motion->last_gap);
     motion->last_gap = elapsed;
 
-    const float gain = mix(elapsed / (elapsed + REST_TIME), 1, get_liveliness(motion));
-    smooth_box(&motion->face.box, &face->box, gain);
-    smooth_landmarks(&motion->face, face, gain);
+    /* Until the smoothing has a past to draw on, it is the plain mean of the sightings. */
+    motion->rest_gain =
+        MAX(motion->rest_gain / (1 + motion->rest_gain), elapsed / (elapsed + REST_TIME));
+
+    const float gain = mix(motion->rest_gain, 1, get_liveliness(motion));
+    smooth_box(motion, &face->box, gain);
+    smooth_landmarks(motion, face, gain);
     motion->face.score = face->score;
 }
 

@@ -3,10 +3,20 @@
 
 #include <qnet/face.h>
 
+/* What tells the movement of some points from their noise. */
+typedef struct {
+    gboolean started;
+    QnetPoint means[QNET_N_LANDMARKS];   /* of recent sightings */
+    QnetPoint offsets[QNET_N_LANDMARKS]; /* of the last sighting from those */
+    float persistence;                   /* how alike successive offsets are, from -1 to 1 */
+} QnetTrend;
+
 /* Times are seconds. Lengths in the covariance are face sizes, so that a face behaves alike at any
  * resolution and distance. */
 typedef struct {
     QnetFace face; /* smoothed, as of the last sighting */
+    QnetTrend box_trend, landmark_trend;
+    float rest_gain;
 
     /* A Kalman filter on the centre. The two axes share their covariance. */
     QnetPoint centre, velocity;

@@ -1,4 +1,4 @@
-/* Arithmetic on rectangles, inline because crowds compare them pair by pair. */
+/* Arithmetic on points and rectangles, inline because crowds compare them pair by pair. */
 #pragma once
 
 #include <qnet/face.h>
@@ -11,6 +11,11 @@ typedef struct {
 static inline QnetRect qnet_area_to_rect(QnetArea area)
 {
     return (QnetRect){area.x, area.y, area.width, area.height};
+}
+
+static inline float qnet_points_squared_distance(QnetPoint a, QnetPoint b)
+{
+    return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y);
 }
 
 static inline float qnet_rect_area(const QnetRect *rect)

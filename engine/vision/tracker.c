@@ -157,11 +157,6 @@ static void expect_tracks(QnetTracker *tracker)
     g_array_set_size(tracker->tracks, n_kept);
 }
 
-static float squared_distance(QnetPoint a, QnetPoint b)
-{
-    return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y);
-}
-
 static QnetPoint place_in_box(const QnetFace *face, int landmark)
 {
     return (QnetPoint){(face->landmarks[landmark].x - face->box.x) / face->box.width,
@@ -175,7 +170,7 @@ static float compare_poses(const QnetFace *a, const QnetFace *b)
 
     for (int i = 0; i < QNET_N_LANDMARKS; i++)
         if (a->landmark_mask & b->landmark_mask & 1U << i)
-            difference += squared_distance(place_in_box(a, i), place_in_box(b, i));
+            difference += qnet_points_squared_distance(place_in_box(a, i), place_in_box(b, i));
     return difference;
 }
 
@@ -184,8 +179,8 @@ static float get_misfit(const QnetTracker *tracker, const Track *track, const Qn
                         gboolean weak)
 {
     const float reach = weak ? NEAR : track->reach;
-    const float distance =
-        squared_distance(qnet_rect_centre(&track->expected.box), qnet_rect_centre(&face->box));
+    const float distance = qnet_points_squared_distance(qnet_rect_centre(&track->expected.box),
+                                                        qnet_rect_centre(&face->box));
 
     if (distance > reach * reach * track->size * track->size)
         return INFINITY;

@@ -183,6 +183,17 @@ static void test_bounded_lag(Stream *stream, gconstpointer fps)
     }
 }
 
+/* Each step is far smaller than the noise at rest may be, but they all go one way. */
+static void test_slow_drift(Stream *stream, gconstpointer fps)
+{
+    while (seconds(stream) < 4) {
+        const QnetFace face = face_at(seconds(stream) * SIZE / 20, 0, STRONG);
+        const QnetFace tracked = only(see(stream, face));
+
+        assert_follows(tracked, face, seconds(stream) < 1 ? 0.95F : 0.995F);
+    }
+}
+
 static void test_fast_face(Stream *stream, gconstpointer fps)
 {
     for (int i = 0; i < 60; i++) {
@@ -415,6 +426,7 @@ int main(int argc, char **argv)
     }
     add("steady-at-rest", test_steady_at_rest, 30);
     add("steady-at-rest", test_steady_at_rest, 120);
+    add("slow-drift", test_slow_drift, 30);
     add("first-frame", test_first_frame, 30);
     add("instant", test_instant, 30);
     add("time-lapse", test_time_lapse, 1);
