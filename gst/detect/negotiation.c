@@ -50,7 +50,9 @@ static gboolean free_format(GstCapsFeatures *features, GstStructure *structure, 
 
 GstCaps *negotiation_transform(GstCaps *caps, GstCaps *filter)
 {
-    GstCaps *const same = intersect(caps, &raw_caps);
+    /* JPEG must not keep the element from linking, or it could not say what is wrong. */
+    GstCaps *const same =
+        negotiation_is_jpeg(caps) ? gst_static_caps_get(&raw_caps) : intersect(caps, &raw_caps);
     g_autoptr(GstCaps) any_format = gst_caps_copy(same);
 
     gst_caps_map_in_place(any_format, free_format, NULL);
@@ -152,6 +154,7 @@ GstCaps *negotiation_offer(GstPad *sink_pad, GstCaps *usable, GstCaps *filter)
 
 gboolean negotiation_is_jpeg(const GstCaps *caps)
 {
-    return !gst_caps_is_empty(caps) && !gst_caps_is_any(caps) &&
-           gst_structure_has_name(gst_caps_get_structure(caps, 0), JPEG_CAPS);
+    g_autoptr(GstCaps) jpeg = gst_static_caps_get(&jpeg_caps);
+
+    return !gst_caps_is_empty(caps) && gst_caps_is_subset(caps, jpeg);
 }
