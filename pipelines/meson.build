@@ -1,1 +1,2 @@
 subdir('qnet')
+subdir('examples')
