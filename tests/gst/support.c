@@ -168,3 +168,11 @@ guint test_count_entries(const char *folder)
         count++;
     return count;
 }
+
+guint test_count_settled_threads(void)
+{
+    /* A pool keeps an idle thread for half a second. */
+    g_thread_pool_set_max_unused_threads(0);
+    g_usleep(700 * G_TIME_SPAN_MILLISECOND);
+    return test_count_entries("/proc/self/task");
+}

@@ -57,4 +57,7 @@ guint64 test_stat(GstElement *detector, const char *name);
 /* The number of entries in a folder, such as /proc/self/task. */
 guint test_count_entries(const char *folder);
 
+/* The threads of the process, once those of stopped pipelines have ended. */
+guint test_count_settled_threads(void);
+
 #define test_assert_overlap(a, b, least) g_assert_cmpfloat(qnet_rect_overlap(a, b), >=, least)
