@@ -1,4 +1,5 @@
 engine_sources += files(
+  'auction.c',
   'calibration.c',
   'detector.c',
   'face.c',

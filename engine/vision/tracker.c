@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "vision/auction.h"
 #include "vision/layout.h"
 #include "vision/motion.h"
 #include "vision/rank.h"
@@ -9,7 +10,7 @@
 #include "vision/scene.h"
 
 /* Seconds. */
-#define MIN_BRIDGE 0.21   /* a missed face is shown for as long as it has been known, */
+#define MIN_BRIDGE 0.21   /* a missed face is shown for as long as it has been clear, */
 #define MAX_BRIDGE 0.51   /* within these bounds, which common frame times do not tie with */
 #define MEMORY 1.5        /* a lost face that returns within this keeps its id */
 #define TIME_LAPSE 0.75   /* frames further apart than this cannot confirm each other */
@@ -22,23 +23,20 @@
 
 #define MAX_GROWTH 1.8F  /* in size, from one sighting to the next */
 #define MAX_OVERLAP 0.4F /* of a missed face with one that was seen */
-#define N_CHOICES 4      /* tracks that each detection may compete for */
-#define USUAL_CROWD 64   /* faces that need no further memory */
+#define USUAL_CROWD 256  /* faces that need no further memory */
 
 typedef struct {
     QnetMotion motion;
     guint64 id;              /* 0 until a second sighting confirms the track */
-    double born, seen;       /* on the tracker's clock */
+    double seen;             /* on the tracker's clock */
+    double evidence;         /* for how long it has been seen over the threshold */
     gboolean missed, hidden; /* by the last update */
 
     /* During an update. */
     QnetFace expected;
     float size, reach;
+    float claim; /* less than 1 if it is unconfirmed or out of sight */
 } Track;
-
-typedef struct {
-    guint track, detection;
-} Pair;
 
 struct QnetTracker {
     GArray *tracks; /* Track */
@@ -54,10 +52,10 @@ struct QnetTracker {
     QnetRect view;
 
     /* Working memory. */
-    GArray *pairs;  /* Pair */
-    GArray *ranks;  /* QnetRank */
-    GArray *taken;  /* gboolean, for each detection */
-    GArray *report; /* QnetFace */
+    GArray *bidders; /* QnetBidder, for each detection */
+    GArray *lots;    /* QnetLot, for each track */
+    GArray *ranks;   /* QnetRank */
+    GArray *report;  /* QnetFace */
 };
 
 QnetTracker *qnet_tracker_new(void)
@@ -65,9 +63,9 @@ QnetTracker *qnet_tracker_new(void)
     QnetTracker *const tracker = g_new0(QnetTracker, 1);
 
     tracker->tracks = g_array_sized_new(FALSE, FALSE, sizeof(Track), USUAL_CROWD);
-    tracker->pairs = g_array_sized_new(FALSE, FALSE, sizeof(Pair), USUAL_CROWD * N_CHOICES);
-    tracker->ranks = g_array_sized_new(FALSE, FALSE, sizeof(QnetRank), USUAL_CROWD * N_CHOICES);
-    tracker->taken = g_array_sized_new(FALSE, TRUE, sizeof(gboolean), USUAL_CROWD);
+    tracker->bidders = g_array_sized_new(FALSE, TRUE, sizeof(QnetBidder), USUAL_CROWD);
+    tracker->lots = g_array_sized_new(FALSE, FALSE, sizeof(QnetLot), USUAL_CROWD);
+    tracker->ranks = g_array_sized_new(FALSE, FALSE, sizeof(QnetRank), USUAL_CROWD);
     tracker->report = g_array_sized_new(FALSE, FALSE, sizeof(QnetFace), USUAL_CROWD);
     qnet_tracker_reset(tracker);
     return tracker;
@@ -78,9 +76,9 @@ void qnet_tracker_free(QnetTracker *tracker)
     if (!tracker)
         return;
     g_array_unref(tracker->tracks);
-    g_array_unref(tracker->pairs);
+    g_array_unref(tracker->bidders);
     g_array_unref(tracker->ranks);
-    g_array_unref(tracker->taken);
+    g_array_unref(tracker->lots);
     g_array_unref(tracker->report);
     g_free(tracker);
 }
@@ -152,6 +150,7 @@ static void expect_tracks(QnetTracker *tracker)
         /* The longer a face is missed, the likelier it is that one far away is somebody else. */
         track->reach = NEAR + 3 * qnet_motion_get_doubt(&track->motion, unseen);
         track->reach = MIN(track->reach, track->missed ? FAR / 2 : FAR);
+        track->claim = !track->id ? 0.8F : track->missed ? 0.8F / (1 + unseen) : 1;
         *get_track(tracker, n_kept++) = *track;
     }
     g_array_set_size(tracker->tracks, n_kept);
@@ -174,51 +173,24 @@ static float compare_poses(const QnetFace *a, const QnetFace *b)
     return difference;
 }
 
-/* How badly a detection fits a track; infinite if it cannot be the same face. */
-static float get_misfit(const QnetTracker *tracker, const Track *track, const QnetFace *face,
-                        gboolean weak)
+/* How well a detection fits a track, from 1 down to 0 if it cannot be the same face. */
+static float get_fit(const Track *track, const QnetFace *face, gboolean weak)
 {
     const float reach = weak ? NEAR : track->reach;
     const float distance = qnet_points_squared_distance(qnet_rect_centre(&track->expected.box),
                                                         qnet_rect_centre(&face->box));
 
     if (distance > reach * reach * track->size * track->size)
-        return INFINITY;
+        return 0;
 
     const float size = qnet_face_size(face);
     const float growth = MAX(size, track->size) / MIN(size, track->size);
     if (growth > MAX_GROWTH)
-        return INFINITY;
+        return 0;
 
-    /* Between equal fits, a strong detection wins, and a track that is confirmed and in sight. */
-    const float handicap = (weak ? 0.2F : 0) + (track->id ? 0 : 0.1F) +
-                           (track->missed ? 0.05F + 0.2F * (tracker->clock - track->seen) : 0);
-    return distance / (track->size * track->size) + 2 * (growth - 1) * (growth - 1) +
-           compare_poses(&track->expected, face) + handicap;
-}
-
-/* Lists the few tracks that fit a detection best, which bounds the work in a crowd. */
-static void list_choices(QnetTracker *tracker, const QnetFace *face, guint detection, gboolean weak)
-{
-    QnetRank best[N_CHOICES + 1];
-    guint n_best = 0;
-
-    for (guint i = 0; i < tracker->tracks->len; i++) {
-        const float misfit = get_misfit(tracker, get_track(tracker, i), face, weak);
-
-        if (!isfinite(misfit))
-            continue;
-        best[n_best++] = (QnetRank){-misfit, i};
-        qnet_ranks_sort(best, n_best);
-        n_best = MIN(n_best, N_CHOICES);
-    }
-    for (guint i = 0; i < n_best; i++) {
-        const QnetRank rank = {best[i].key, tracker->pairs->len};
-        const Pair pair = {best[i].index, detection};
-
-        g_array_append_val(tracker->ranks, rank);
-        g_array_append_val(tracker->pairs, pair);
-    }
+    const float misfit = distance / (track->size * track->size) + 2 * (growth - 1) * (growth - 1) +
+                         compare_poses(&track->expected, face);
+    return track->claim * (weak ? 0.5F : 1) / (1 + 2 * misfit);
 }
 
 static gboolean is_sound(const QnetFace *face)
@@ -227,40 +199,48 @@ static gboolean is_sound(const QnetFace *face)
            isfinite(face->box.x + face->box.y + face->score);
 }
 
-/* Pairs tracks with detections, best fit first, and marks the detections that are used up. */
-static void continue_tracks(QnetTracker *tracker, QnetFaces detections, float threshold)
+/* Pairs detections with tracks for the best fit overall. Taking the best pair first would swap
+ * neighbours whenever one of them steps towards the other's place. */
+static void match_tracks(QnetTracker *tracker, QnetFaces detections, float threshold)
 {
-    g_array_set_size(tracker->pairs, 0);
-    g_array_set_size(tracker->ranks, 0);
-    g_array_set_size(tracker->taken, 0);
-    g_array_set_size(tracker->taken, detections.n_faces);
+    g_array_set_size(tracker->lots, tracker->tracks->len);
+    g_array_set_size(tracker->bidders, 0);
+    g_array_set_size(tracker->bidders, detections.n_faces);
 
-    gboolean *const taken = (gboolean *)tracker->taken->data;
+    QnetBidder *const bidders = (QnetBidder *)tracker->bidders->data;
     for (guint i = 0; i < detections.n_faces; i++) {
         const QnetFace *const face = &detections.faces[i];
+        const guint n_tracks = is_sound(face) ? tracker->tracks->len : 0;
 
-        taken[i] = !is_sound(face);
-        if (!taken[i])
-            list_choices(tracker, face, i, face->score < threshold);
+        for (guint j = 0; j < n_tracks; j++) {
+            const float fit = get_fit(get_track(tracker, j), face, face->score < threshold);
+
+            if (fit > 0)
+                qnet_bidder_consider(&bidders[i], j, fit);
+        }
     }
-    for (guint i = 0; i < tracker->tracks->len; i++)
-        get_track(tracker, i)->missed = TRUE;
+    qnet_auction_hold(bidders, detections.n_faces, (QnetLot *)tracker->lots->data,
+                      tracker->lots->len);
+}
 
-    QnetRank *const ranks = (QnetRank *)tracker->ranks->data;
-    qnet_ranks_sort(ranks, tracker->ranks->len);
-    for (guint i = 0; i < tracker->ranks->len; i++) {
-        const Pair pair = g_array_index(tracker->pairs, Pair, ranks[i].index);
-        const QnetFace *const face = &detections.faces[pair.detection];
-        Track *const track = get_track(tracker, pair.track);
+static void continue_tracks(QnetTracker *tracker, QnetFaces detections, float threshold)
+{
+    for (guint i = 0; i < tracker->tracks->len; i++) {
+        const guint detection = g_array_index(tracker->lots, QnetLot, i).owner;
+        Track *const track = get_track(tracker, i);
+        const double unseen = tracker->clock - track->seen;
+        const gboolean returned = track->missed;
 
-        if (!track->missed || taken[pair.detection])
+        track->missed = detection == QNET_NOBODY;
+        if (track->missed)
             continue;
-        taken[pair.detection] = TRUE;
-        qnet_motion_observe(&track->motion, face, tracker->clock - track->seen);
+        qnet_motion_observe(&track->motion, &detections.faces[detection], unseen);
         track->seen = tracker->clock;
-        track->missed = track->hidden = FALSE;
-        if (!track->id && face->score >= threshold)
-            track->id = ++tracker->last_id;
+        track->hidden = FALSE;
+        if (detections.faces[detection].score >= threshold) {
+            track->id = track->id ? track->id : ++tracker->last_id;
+            track->evidence += returned ? 0 : unseen;
+        }
     }
 }
 
@@ -268,15 +248,14 @@ static void start_tracks(QnetTracker *tracker, QnetFaces detections, float thres
                          gboolean confirmed)
 {
     for (guint i = 0; i < detections.n_faces; i++) {
-        if (g_array_index(tracker->taken, gboolean, i) || detections.faces[i].score < threshold)
+        const QnetFace *const face = &detections.faces[i];
+
+        if (g_array_index(tracker->bidders, QnetBidder, i).won || face->score < threshold ||
+            !is_sound(face))
             continue;
 
-        Track track = {
-            .id = confirmed ? ++tracker->last_id : 0,
-            .born = tracker->clock,
-            .seen = tracker->clock,
-        };
-        qnet_motion_start(&track.motion, &detections.faces[i]);
+        Track track = {.id = confirmed ? ++tracker->last_id : 0, .seen = tracker->clock};
+        qnet_motion_start(&track.motion, face);
         g_array_append_val(tracker->tracks, track);
     }
 }
@@ -295,7 +274,7 @@ static gboolean is_behind_another(const QnetTracker *tracker, const Track *track
 
 static gboolean deserves_bridge(const QnetTracker *tracker, const Track *track)
 {
-    const double bridge = CLAMP(track->seen - track->born, MIN_BRIDGE, MAX_BRIDGE);
+    const double bridge = CLAMP(track->evidence, MIN_BRIDGE, MAX_BRIDGE);
     const gboolean has_left =
         tracker->scene.started && qnet_rect_shared_area(&tracker->view, &track->expected.box) <= 0;
 
@@ -314,6 +293,7 @@ void qnet_tracker_update(QnetTracker *tracker, QnetFaces detections, gint64 time
     tracker->n_frames = 0;
 
     expect_tracks(tracker);
+    match_tracks(tracker, detections, options->threshold);
     continue_tracks(tracker, detections, options->threshold);
     start_tracks(tracker, detections, options->threshold,
                  options->instant || tracker->unknown || elapsed > TIME_LAPSE);

@@ -255,6 +255,19 @@ static void test_crossing(Stream *stream, gconstpointer fps)
     }
 }
 
+/* The camera jolts, and puts one face nearer to its neighbour's last place than to its own. */
+static void test_neighbours(Stream *stream, gconstpointer fps)
+{
+    for (int i = 0; i < 10; i++) {
+        const float x = i < 5 ? 0 : 0.4F * SIZE;
+        const QnetFace faces[] = {face_at(x, 0, STRONG), face_at(x + 0.7F * SIZE, 0, 0.8F)};
+        const QnetFaces report = see_all(stream, faces, 2);
+
+        g_assert_cmpuint(report.n_faces, ==, 2);
+        assert_follows(report.faces[0], faces[0], 0.9F);
+    }
+}
+
 /* Each face's score names it. The camera pans, and a tenth of the faces are missed each time. */
 static void test_crowd(Stream *stream, gconstpointer fps)
 {
@@ -433,6 +446,7 @@ int main(int argc, char **argv)
     add("interval", test_interval, 30);
     add("long-interval", test_long_interval, 30);
     add("late-detections", test_late_detections, 30);
+    add("neighbours", test_neighbours, 30);
     add("crowd", test_crowd, 30);
     add("odd-times", test_odd_times, 30);
     add("nonsense", test_nonsense, 30);
