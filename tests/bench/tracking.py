@@ -9,7 +9,17 @@ import operator
 import sys
 
 import numpy as np
-from element import DETECT, clip, contents, data, detect, feed, overlaps, samples, time_element
+from element import (
+    DETECT,
+    clip,
+    contents,
+    data,
+    detect,
+    feed,
+    overlaps,
+    samples,
+    time_element,
+)
 
 DAVID_LABELS = slice(299, None)
 CUT = 72  # the first frame of face_noface.mov's second shot

@@ -66,7 +66,7 @@ foreach name : ['examples']
   test(name, find_program('/usr/bin/python3', 'python3'),
     args: [files('test_@0@.py'.format(name)), '-v'],
     env: python_env,
-    depends: [gstqnet, camera_app, qnet_exe],
+    depends: [gstqnet, camera_app, find_faces, qnet_exe],
     suite: 'gst',
     timeout: 600,
   )

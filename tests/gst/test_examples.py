@@ -10,6 +10,7 @@ from support import PATIENCE, PORTRAIT, CommandTest, json_lines
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "pipelines/examples"
 C_APP = Path(os.environ["QNET_BUILD_DIR"], "pipelines/examples/camera-app")
+LIBRARY_APP = C_APP.with_name("find-faces")
 FRAMES = 5
 CAMERA = (
     f"filesrc location={PORTRAIT} ! jpegdec ! imagefreeze num-buffers={FRAMES} ! videoconvert"
@@ -44,6 +45,16 @@ class Examples(CommandTest):
 
     def test_c_app(self):
         self.check_app(C_APP)
+
+    def test_library_app(self):
+        video = f"ffmpeg -v error -loop 1 -i {PORTRAIT} -frames:v 3 -pix_fmt rgb24 -f rawvideo -"
+        result = self.run_program("sh", "-c", f'{video} | "$0" 512 600', LIBRARY_APP)
+        found = re.findall(r"frame (\d): face 1 at (\d+),(\d+)\n", result.stdout)
+        self.assertEqual([frame for frame, _, _ in found], ["0", "1", "2"])
+        for _, x, y in found:
+            self.assertAlmostEqual(int(x), 268, delta=15)
+            self.assertAlmostEqual(int(y), 227, delta=15)
+        self.run_program(LIBRARY_APP, "0", "600", status=1)
 
     def test_python_app(self):
         self.check_app("/usr/bin/python3", EXAMPLES / "camera_app.py")
