@@ -1,10 +1,13 @@
 """What the tests of the qnet command share: running it, and a folder to work in."""
 
+import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -12,9 +15,36 @@ QNET = os.environ.get("QNET_EXE") or shutil.which("qnet")
 PORTRAIT = Path("/usr/share/matplotlib/mpl-data/sample_data/grace_hopper.jpg")
 PATIENCE = 300  # seconds; only there to turn a hang into a failure
 
+# The tests' servers are on loopback.
+os.environ.pop("http_proxy", None)
+os.environ["GIO_USE_PROXY_RESOLVER"] = "dummy"
+
 
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
+
+
+def listing(folder):
+    """Every file below the folder, hidden ones too."""
+    return sorted(str(p.relative_to(folder)) for p in Path(folder).rglob("*") if p.is_file())
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.1)
+
+
+@functools.cache
+def fallback_model():
+    """The built-in model's name if it is not YuNet, else None."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [QNET, "redact", "absent.jpg", "-o", folder]
+        refusal = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    match = re.search(r"accept the misses with --model (\S+)", refusal)
+    return match and match[1]
 
 
 class CommandTest(unittest.TestCase):
@@ -40,6 +70,10 @@ class CommandTest(unittest.TestCase):
         self.assertEqual(result.returncode, status, result.stderr)
         self.assertNotRegex(result.stderr, "CRITICAL|Sanitizer|runtime error")
         return result
+
+    def redact(self, *arguments, **options):
+        """`qnet redact` with the built-in model, whichever that is."""
+        return self.qnet("redact", "--model", fallback_model() or "default", *arguments, **options)
 
     def data(self, name):
         """The path of `name` under QNET_TEST_DATA; skips the test without it."""

@@ -1,0 +1,80 @@
+"""qnet watch: cameras, files and RTSP, on a virtual screen."""
+
+import os
+import re
+import subprocess
+import unittest
+
+import media
+import rig
+from support import PORTRAIT, QNET, CommandTest, wait_until
+
+RAW = "videotestsrc is-live=true num-buffers=4"
+YUY2 = "video/x-raw,format=YUY2"
+
+
+def mode(kind, size, rates):
+    width, height = size.split("x")
+    return f"{kind},width={width},height={height},framerate={rates}"
+
+
+class Watch(CommandTest):
+    def test_window_shows_the_marked_face(self):
+        with rig.screen() as env:
+            command = [QNET, "watch", PORTRAIT, "--color=0xffff00ff"]
+            with subprocess.Popen(command, env=os.environ | env) as process:
+                try:
+                    wait_until(lambda: media.count_magenta("Xvfb_screen0") > 500)
+                finally:
+                    process.terminate()
+
+    def test_file_plays_upright_to_its_end(self):
+        media.turn_clip(media.make_clip("a.mp4", filters="transpose=clock", sound=True), 90, "b.mp4")
+        with rig.screen() as env:
+            self.assertRegex(self.qnet("watch", "b.mp4", env=env).stderr, r"of 160x188 at .* fps")
+
+    def test_rtsp(self):
+        with rig.rtsp_server(media.make_clip("a.mp4", seconds=2)) as uri, rig.screen() as env:
+            shown = re.search(r"(\d+) frames of 160x188", self.qnet("watch", uri, env=env).stderr)
+            self.assertGreaterEqual(int(shown[1]), 15)
+            self.assertIn(uri, self.qnet("watch", uri + "/../absent", env=env, status=1).stderr)
+
+    def test_camera_modes(self):
+        jpeg = f"{RAW} ! jpegenc"
+        cases = [
+            ("large raw modes are slow", jpeg, "1280x720", [
+                mode(YUY2, "1920x1080", "6/1"), mode(YUY2, "1280x720", "10/1"),
+                mode(YUY2, "640x480", "30/1"), mode("image/jpeg", "1920x1080", "30/1"),
+                mode("image/jpeg", "1280x720", "{60/1,30/1,5/1}")]),
+            ("raw only", RAW, "640x480", [
+                mode(YUY2, "1280x720", "10/1"), mode(YUY2, "640x480", "{30/1,15/1}"),
+                mode(YUY2, "160x120", "30/1")]),
+            ("raw needs no decoding", RAW, "320x240", [
+                mode("image/jpeg", "320x240", "30/1"), mode(YUY2, "320x240", "30/1")]),
+            ("all are slow", RAW, "320x240", [
+                mode(YUY2, "1280x720", "5/1"), mode(YUY2, "320x240", "15/1")]),
+            ("grey, in ranges", RAW, "400x300", [
+                mode("video/x-raw,format=GRAY8", "[16,400]x[16,300]", "[1/1,90/1]")]),
+        ]  # fmt: skip
+        with rig.screen() as screen:
+            for name, source, size, modes in cases:
+                with self.subTest(name):
+                    env = rig.camera(";".join(modes), source) | screen
+                    self.assertIn(f"4 frames of {size}", self.qnet("watch", env=env).stderr)
+
+    def test_no_camera(self):
+        result = self.qnet("watch", "--sink=fakesink", env=rig.BARE_MACHINE, status=1)
+        self.assertIn("no camera was found", result.stderr)
+
+    def test_device_that_is_no_camera(self):
+        media.need("v4l2src")
+        result = self.qnet("watch", "/dev/null", "--sink=fakesink", status=1)
+        self.assertIn("/dev/null", result.stderr)
+
+    def test_no_display(self):
+        result = self.qnet("watch", PORTRAIT, env=rig.BARE_MACHINE, status=1)
+        self.assertIn("cannot open a window", result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
