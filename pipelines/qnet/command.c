@@ -7,6 +7,19 @@
 
 #define PLUGIN_FILE "libgstqnet.so"
 
+/* People write -j4 as they do for make, but GLib takes no value glued to a letter. */
+static GStrv respell_jobs(char **argv)
+{
+    GStrv arguments = g_strdupv(argv);
+    for (char **next = arguments; *next && !g_str_equal(*next, "--"); next++) {
+        if (g_regex_match_simple("^-j[0-9]+$", *next, G_REGEX_RAW, 0)) {
+            g_autofree char *glued = *next;
+            *next = g_strconcat("--jobs=", glued + strlen("-j"), NULL);
+        }
+    }
+    return arguments;
+}
+
 gboolean command_parse(GOptionContext *context, char **argv, GStrv *operands)
 {
     *operands = NULL;
@@ -16,7 +29,7 @@ gboolean command_parse(GOptionContext *context, char **argv, GStrv *operands)
     };
     g_option_context_add_main_entries(context, entries, NULL);
 
-    g_auto(GStrv) arguments = g_strdupv(argv);
+    g_auto(GStrv) arguments = respell_jobs(argv);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse_strv(context, &arguments, &error)) {
         command_usage("%s", error->message);

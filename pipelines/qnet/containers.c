@@ -5,16 +5,19 @@
 #define VP8 "video/x-vp8"
 #define VP9 "video/x-vp9"
 
+/* Constant quality, with no ceiling on the bit rate. */
+#define X264_SETTINGS                                                                              \
+    "pass=qual vbv-buf-capacity=0 qp-min=0 speed-preset=faster option-string=bframes=0"
 /* With a lag, the encoders of GStreamer 1.22 lose the last frames. */
 #define VPX_SETTINGS "end-usage=q min-quantizer=0 deadline=1000000 cpu-used=4 lag-in-frames=0"
 #define MP4_SETTINGS "movie-timescale=" G_STRINGIFY(MP4_TIMESCALE)
 
+/* No B-frames: AVI cannot reorder frames, and at a variable rate the MP4 muxer misjudges where
+ * reordered ones end, so that players drop the last. */
 static const Encoder encoders[] = {
-    /* In this mode `bitrate` is only a ceiling, so it is set out of the way. */
-    {H264, "x264enc", "pass=qual speed-preset=faster bitrate=2048000 vbv-buf-capacity=0 qp-min=0",
-     "quantizer=%d", 50, 14, "threads=%d"},
-    {H265, "x265enc", "speed-preset=veryfast log-level=error", "option-string=crf=%d:open-gop=0",
-     51, 15, NULL, "h265parse"},
+    {H264, "x264enc", X264_SETTINGS, "quantizer=%d", 50, 14, "threads=%d"},
+    {H265, "x265enc", "speed-preset=veryfast log-level=error", "option-string=bframes=0:crf=%d", 51,
+     15, NULL, "h265parse"},
     {VP8, "vp8enc", VPX_SETTINGS " target-bitrate=1000000000", "cq-level=%d", 63, 2, "threads=%d"},
     {VP9, "vp9enc", VPX_SETTINGS " row-mt=true", "cq-level=%d", 63, 14, "threads=%d"},
     {"video/x-theora", "theoraenc", "", "quality=%d", 0, 63},

@@ -4,7 +4,6 @@
 #include "frames.h"
 #include "mp4.h"
 #include "orientation.h"
-#include "quirks.h"
 
 /* A muxer waits for all its tracks while the video is held up in look-ahead and the encoder. Any
  * limit on what waits could therefore stop the demuxer for good. It is all compressed. */
@@ -82,7 +81,6 @@ static void add_sound(const Copy *copy, Chain *chain, GstPad *track, GstElement 
     g_autoptr(GstCaps) caps = gst_pad_query_caps(track, NULL);
     const char *parser = find_parser(caps);
     chain->end = track;
-    quirks_keep_file_times(track, copy->reader->container);
     add_untagging_queue(chain, UNLIMITED_QUEUE);
     if (!muxer_takes(muxer, caps)) {
         command_say("%s: the sound cannot be copied as it is, and is encoded as AAC",
@@ -132,6 +130,12 @@ static void add_conversion(const Copy *copy, Chain *chain)
         chain_add(chain, "capsfilter", "caps=video/x-raw,format=I420");
 }
 
+/* An encoder lets a gap overtake the segment and the frames that it holds, which upsets muxers. */
+static GstPadProbeReturn drop_gap(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    return GST_EVENT_TYPE(info->data) == GST_EVENT_GAP ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+}
+
 static void add_encoder(Copy *copy, Chain *chain)
 {
     const Encoder *encoder = copy->format.encoder;
@@ -146,13 +150,12 @@ static void add_encoder(Copy *copy, Chain *chain)
         g_string_append_c(settings, ' ');
         g_string_append_printf(settings, encoder->threads, copy->n_threads);
     }
-    /* Without timestamps, frames must be stored in the order in which they are shown. */
-    if (copy->format.container->constant_rate && g_str_equal(encoder->factory, "x264enc"))
-        g_string_append(settings, " option-string=bframes=0");
 
     copy->encoder = chain_add(chain, encoder->factory, g_strstrip(settings->str));
-    if (copy->encoder)
-        reader_watch(copy->reader, chain->end, count_frame, &copy->n_encoded);
+    if (!copy->encoder)
+        return;
+    gst_pad_add_probe(chain->end, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_gap, NULL, NULL);
+    reader_watch(copy->reader, chain->end, count_frame, &copy->n_encoded);
     if (encoder->parser)
         chain_add(chain, encoder->parser, NULL);
 }
@@ -184,7 +187,6 @@ static void add_muxer(const Copy *copy, Chain *chain)
 
 void copy_build(Copy *copy, Chain *chain)
 {
-    quirks_keep_file_times(copy->reader->video, copy->reader->container);
     reader_watch(copy->reader, copy->reader->video, count_frame, &copy->n_decoded);
     add_untagging_queue(chain, FRAME_QUEUE);
     add_conversion(copy, chain);

@@ -9,8 +9,8 @@ typedef struct {
     Reader *reader;
     CopyFormat format;
     const char *path;
-    int quality;         /* 1 to 100 */
-    int n_threads;       /* 0 is automatic */
+    int quality;   /* 1 to 100 */
+    int n_threads; /* 0 is automatic */
 
     /* The rest starts as zero. */
     GstElement *encoder;

@@ -5,6 +5,8 @@
 
 #include <qnet/detector.h>
 
+#define LONGEST_PLACEHOLDER 18
+
 static gboolean is_setting(const GParamSpec *spec)
 {
     /* The base classes' properties, such as `name` and `qos`, are not the user's business. */
@@ -48,6 +50,18 @@ static char *describe_setting(GstElement *element, GParamSpec *spec)
     return g_strdup_printf("%s [%s]", g_param_spec_get_blurb(spec), text);
 }
 
+static gboolean are_rectangles(const GValue *array)
+{
+    for (guint i = 0; i < gst_value_array_get_size(array); i++) {
+        const GValue *numbers = gst_value_array_get_value(array, i);
+        if (gst_value_array_get_size(numbers) != 4 ||
+            g_value_get_int(gst_value_array_get_value(numbers, 2)) <= 0 ||
+            g_value_get_int(gst_value_array_get_value(numbers, 3)) <= 0)
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean parse_value(GParamSpec *spec, const char *text, GValue *value)
 {
     g_value_init(value, spec->value_type);
@@ -59,7 +73,8 @@ static gboolean parse_value(GParamSpec *spec, const char *text, GValue *value)
     if (text[0] == '-' && (G_VALUE_HOLDS_UINT(value) || G_VALUE_HOLDS_UINT64(value)))
         return FALSE;
     return text[0] && gst_value_deserialize_with_pspec(value, text, spec) &&
-           !g_param_value_validate(spec, value);
+           !g_param_value_validate(spec, value) &&
+           (!GST_VALUE_HOLDS_ARRAY(value) || are_rectangles(value));
 }
 
 static gboolean set_from_option(const char *option, const char *text, gpointer elements,
@@ -94,10 +109,14 @@ static void add_options(GOptionGroup *options, GstElement *element, const char *
             continue;
         g_autofree char *description = describe_setting(element, specs[i]);
         g_autofree char *values = describe_values(specs[i]);
+        /* One long list of choices would push every description to the right. */
+        g_autofree char *both = g_strconcat(description, ": ", values, NULL);
+        const gboolean is_long = strlen(values) > LONGEST_PLACEHOLDER;
         /* As a file name, the value arrives without conversion from the locale. */
         const GOptionEntry entries[] = {
             {specs[i]->name, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, set_from_option,
-             g_intern_string(description), g_intern_string(values)},
+             g_intern_string(is_long ? both : description),
+             is_long ? "NAME" : g_intern_string(values)},
             {NULL},
         };
         g_option_group_add_entries(options, entries);

@@ -129,13 +129,8 @@ void quirks_mend_video(GstPad *pad)
 
 static GstPadProbeReturn start_at_zero(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
-    gboolean *has_started = data;
     if (GST_EVENT_TYPE(info->data) != GST_EVENT_SEGMENT)
         return GST_PAD_PROBE_OK;
-    if (*has_started)
-        return GST_PAD_PROBE_DROP;
-    *has_started = TRUE;
-
     GstSegment segment;
     gst_segment_init(&segment, GST_FORMAT_TIME);
     gst_event_unref(info->data);
@@ -147,6 +142,5 @@ void quirks_keep_file_times(GstPad *pad, const GstCaps *container)
 {
     g_autoptr(GstCaps) affected = gst_caps_from_string("video/x-matroska; video/webm; video/x-flv");
     if (container && gst_caps_is_subset(container, affected))
-        gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, start_at_zero,
-                          g_new0(gboolean, 1), g_free);
+        gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, start_at_zero, NULL, NULL);
 }

@@ -10,6 +10,6 @@ void quirks_mend_element(GstElement *element);
  * their full range from being forgotten. */
 void quirks_mend_video(GstPad *pad);
 
-/* Makes a muxer downstream of `pad` write the timestamps that the file has. The Matroska and FLV
- * demuxers move the first frame to 0, and the former closes long gaps too. */
+/* Makes the running times at `pad` the timestamps that the file has. The Matroska and FLV demuxers
+ * move the first frame to 0 and close long gaps, with new segments that also end every track. */
 void quirks_keep_file_times(GstPad *pad, const GstCaps *container);

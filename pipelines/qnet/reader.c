@@ -201,7 +201,8 @@ static void note_missing_plugin(Private *self, const GstStructure *fields)
 static gboolean take_error(Private *self, GstMessage *message, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    gst_message_parse_error(message, &cause, NULL);
+    g_autofree char *debug = NULL;
+    gst_message_parse_error(message, &cause, &debug);
     /* That is how a video sink says that its window was closed. */
     if (GST_IS_VIDEO_SINK(message->src) &&
         g_error_matches(cause, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND)) {
@@ -212,10 +213,17 @@ static gboolean take_error(Private *self, GstMessage *message, GError **error)
         g_propagate_error(error, g_steal_pointer(&self->missing));
         return FALSE;
     }
-    if (cause->domain == GST_STREAM_ERROR &&
-        gst_object_has_as_ancestor(message->src, GST_OBJECT(self->decoder)))
-        g_prefix_error(&cause, "cannot be decoded: ");
-    g_propagate_error(error, g_steal_pointer(&cause));
+    const char *what = "";
+    if (GST_OBJECT_FLAG_IS_SET(message->src, GST_ELEMENT_FLAG_SINK))
+        what = "cannot write: ";
+    else if (cause->domain == GST_STREAM_ERROR &&
+             gst_object_has_as_ancestor(message->src, GST_OBJECT(self->decoder)))
+        what = "cannot be decoded: ";
+    /* The real reason, such as the system's error, is often only in the last line of the details.
+     */
+    const char *reason = debug && strchr(debug, '\n') ? strrchr(debug, '\n') + 1 : "";
+    g_set_error(error, cause->domain, cause->code, reason[0] ? "%s%s (%.200s)" : "%s%s%s", what,
+                cause->message, reason);
     return FALSE;
 }
 
@@ -297,7 +305,7 @@ static gboolean add_decoder(Private *self, GstElement *source, GError **error)
         gst_element_link(source, self->decoder);
     else
         g_object_set(self->decoder, "uri", self->public.input->uri, NULL);
-    g_object_set(self->decoder, "force-sw-decoders", !self->options.allow_hardware, NULL);
+    g_object_set(self->decoder, "force-sw-decoders", !self->options.for_playback, NULL);
     g_signal_connect(self->decoder, "autoplug-continue", G_CALLBACK(should_unpack), self);
     g_signal_connect(self->decoder, "deep-element-added", G_CALLBACK(set_up_element), self);
     g_signal_connect(self->decoder, "pad-added", G_CALLBACK(add_track), self);
@@ -392,7 +400,7 @@ static GstPadProbeReturn call_func(GstPad *pad, GstPadProbeInfo *info, gpointer 
     Private *self = watch->reader;
     GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER(info);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->func_lock);
-    if (!self->finished && 
+    if (!self->finished &&
         !watch->func(pad, buffer, stream_time(pad, buffer), watch->data, &self->func_error)) {
         self->finished = TRUE;
         wake(self);
@@ -434,6 +442,8 @@ static gboolean release_tracks(Private *self, GError **error)
     for (guint i = 0; i < self->tracks->len; i++) {
         Chain chain = {self->public.pipeline, g_array_index(self->tracks, Track, i).pad};
         gst_pad_add_probe(chain.end, GST_PAD_PROBE_TYPE_BUFFER, count_buffer, self, NULL);
+        if (!self->options.for_playback)
+            quirks_keep_file_times(chain.end, self->public.container);
         if (!gst_pad_is_linked(chain.end))
             chain_discard(&chain);
         if (!chain_finish(&chain, error))

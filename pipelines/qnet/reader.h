@@ -9,9 +9,9 @@
 #define READER_DEFAULT_TIMEOUT 60
 
 typedef struct {
-    int timeout;   /* seconds without progress after which the input fails */
-    int n_threads; /* for the decoder; 0 is automatic */
-    gboolean allow_hardware;
+    int timeout;           /* seconds without progress after which the input fails */
+    int n_threads;         /* for the decoder; 0 is automatic */
+    gboolean for_playback; /* allows hardware decoders, and skips pauses in the file */
 } ReaderOptions;
 
 /* The GOptionEntry for the timeout in those ReaderOptions. */
@@ -48,7 +48,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 typedef gboolean (*ReaderFunc)(GstPad *pad, GstBuffer *buffer, GstClockTime time, gpointer data,
                                GError **error);
 
-/* Counts the buffers that pass `pad` as progress and hands them to `func`, which is never called once reader_run() has returned. */
+/* Counts the buffers that pass `pad` as progress and hands them to `func`, which is never called
+ * once reader_run() has returned. */
 void reader_watch(Reader *reader, GstPad *pad, ReaderFunc func, gpointer data);
 
 /* Plays to the end, discarding the tracks that were not linked. Warns of a file that is damaged or

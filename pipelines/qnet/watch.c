@@ -62,6 +62,13 @@ static gboolean check_display(GError **error)
     return is_real;
 }
 
+/* Waiting for a first frame would pause a live source, which is playing already. */
+static void stop_sink_waiting(GstBin *pipeline, GstBin *parent, GstElement *element, gpointer data)
+{
+    if (GST_IS_BASE_SINK(element))
+        g_object_set(element, "async", FALSE, NULL);
+}
+
 static gboolean play(Reader *reader, GstElement *detector, const char *sink, GError **error)
 {
     Meter meter = {0};
@@ -84,12 +91,15 @@ static gboolean play(Reader *reader, GstElement *detector, const char *sink, GEr
     chain_add(&chain, "videoconvert", NULL);
     if (chain_add(&chain, "videoscale", NULL))
         reader_watch(reader, chain.end, count_frame, &meter);
+    if (reader->is_live)
+        g_signal_connect(reader->pipeline, "deep-element-added", G_CALLBACK(stop_sink_waiting),
+                         NULL);
     /* A live source sets the pace itself, and waiting for the clock would only add delay. */
     chain_add(&chain, sink, reader->is_live ? "sync=false" : "sync=true");
 
     if (!chain_finish(&chain, error) || !reader_run(reader, error))
         return FALSE;
-    report(&meter, reader->video);
+    report(&meter, flip->srcpads->data);
     return TRUE;
 }
 
@@ -124,7 +134,7 @@ Status command_watch(char **argv)
         return command_fail(error);
 
     g_autofree char *sink = NULL;
-    ReaderOptions options = {.timeout = READER_DEFAULT_TIMEOUT, .allow_hardware = TRUE};
+    ReaderOptions options = {.timeout = READER_DEFAULT_TIMEOUT, .for_playback = TRUE};
     const GOptionEntry entries[] = {
         {"sink", 0, 0, G_OPTION_ARG_STRING, &sink,
          "The GStreamer element that shows the video [autovideosink]", "NAME"},

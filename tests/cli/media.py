@@ -20,7 +20,10 @@ RATE = 10
 
 @functools.cache
 def has_element(name):
-    return subprocess.run(["gst-inspect-1.0", "--exists", name], check=False).returncode == 0
+    return (
+        subprocess.run(["gst-inspect-1.0", "--exists", name], check=False).returncode
+        == 0
+    )
 
 
 def need(*elements):
@@ -30,7 +33,7 @@ def need(*elements):
 
 
 def ffmpeg(*arguments):
-    command = ["ffmpeg", "-v", "error", "-nostdin", "-y", *map(str, arguments)]
+    command = ["ffmpeg", "-v", "fatal", "-nostdin", "-y", *map(str, arguments)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
 
 
@@ -41,7 +44,9 @@ def make_clip(path, *options, filters=None, seconds=1, sound=False):
     graph = f"{SCALE},format=yuv420p,loop=-1:1" + (f",{filters}" if filters else "")
     tone = ["-f", "lavfi", "-i", "sine"] if sound else []
     video = ["-framerate", RATE, "-i", PORTRAIT]
-    ffmpeg(*video, *tone, "-t", seconds, "-vf", graph, "-color_range", "tv", *options, path)
+    ffmpeg(
+        *video, *tone, "-t", seconds, "-vf", graph, "-color_range", "tv", *options, path
+    )
     return path
 
 
@@ -74,24 +79,51 @@ def add_exif(path, orientation, extra=b""):
     )
 
 
-def probe(path, *options):
-    command = ["ffprobe", "-v", "error", "-of", "json", *options, path]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+def probe(path):
+    """All that ffprobe knows. Starting it is slow, so it runs once for each file."""
+    return probe_version(Path(path).absolute(), Path(path).stat().st_mtime_ns)
+
+
+@functools.cache
+def probe_version(path, _):
+    entries = "format:stream:stream_side_data:frame=stream_index,pts_time:packet=stream_index,data_hash"
+    command = [
+        "ffprobe",
+        "-v",
+        "fatal",
+        "-of",
+        "json",
+        "-show_data_hash",
+        "md5",
+        "-show_entries",
+    ]
+    return json.loads(subprocess.check_output([*command, entries, path]))
+
+
+def items(path, item_type, kind):
+    """The packets or frames of the first track of that kind."""
+    indexes = [stream["index"] for stream in streams(path, kind)[:1]]
+    every = probe(path)["packets_and_frames"]
+    return [
+        item
+        for item in every
+        if item["type"] == item_type and item["stream_index"] in indexes
+    ]
 
 
 def streams(path, kind):
-    return [s for s in probe(path, "-show_streams")["streams"] if s["codec_type"] == kind]
+    return [s for s in probe(path)["streams"] if s["codec_type"] == kind]
 
 
 def container(path):
     """Its name and, since FFmpeg gives these two the same, whether it is QuickTime and not MP4."""
-    name = probe(path, "-show_format")["format"]["format_name"]
+    name = probe(path)["format"]["format_name"]
     return name, b"ftypqt" in Path(path).read_bytes()[:12]
 
 
 def duration(path):
     """In seconds; None for a bare stream."""
-    seconds = probe(path, "-show_format")["format"].get("duration")
+    seconds = probe(path)["format"].get("duration")
     return seconds and float(seconds)
 
 
@@ -101,14 +133,14 @@ def rotation(path):
 
 
 def frame_times(path):
-    frames = probe(path, "-select_streams", "v:0", "-show_entries", "frame=pts_time")["frames"]
-    return [float(frame.get("pts_time", "nan")) for frame in frames]
+    return [
+        float(frame.get("pts_time", "nan")) for frame in items(path, "frame", "video")
+    ]
 
 
 def sound_packets(path):
     """A checksum for each packet of the first sound track."""
-    entries = ["-show_entries", "packet=data_hash", "-show_data_hash", "md5"]
-    return [p["data_hash"] for p in probe(path, "-select_streams", "a:0", *entries)["packets"]]
+    return [packet["data_hash"] for packet in items(path, "packet", "audio")]
 
 
 def count_lost_packets(original, copy):
@@ -118,13 +150,21 @@ def count_lost_packets(original, copy):
     return lost if any(original[i : i + len(copy)] == copy for i in starts) else None
 
 
-def grey_frames(path, box, filters="null"):
-    """That part of each frame, as a player shows it."""
-    x, y, width, height = box
-    graph = f"{filters},format=gray,crop={width}:{height}:{x}:{y}"
-    pixels = ffmpeg("-i", path, "-vsync", "passthrough", "-vf", graph, "-f", "rawvideo", "-")
-    size = width * height
-    return [pixels[i : i + size] for i in range(0, len(pixels), size)]
+def grey_frames(path, *boxes, filters="null"):
+    """For each frame as a player shows it, the pixels in each box. The last box is the lowest."""
+    width = max(x + w for x, _, w, _ in boxes)
+    height = boxes[-1][1] + boxes[-1][3]
+    graph = f"{filters},format=gray,crop={width}:{height}:0:0"
+    pixels = ffmpeg(
+        "-i", path, "-vsync", "passthrough", "-vf", graph, "-f", "rawvideo", "-"
+    )
+
+    def cut(start, x, y, w, h):
+        rows = range(start + y * width + x, start + (y + h) * width, width)
+        return b"".join(pixels[row : row + w] for row in rows)
+
+    starts = range(0, len(pixels), width * height)
+    return [[cut(start, *box) for box in boxes] for start in starts]
 
 
 def count_magenta(path):

@@ -39,8 +39,20 @@ def screen():
     need("ximagesink")
     if not shutil.which("Xvfb"):
         raise unittest.SkipTest("Xvfb is not installed")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "640x640x24", "-fbdir", ".", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-screen",
+        "0",
+        "640x640x24",
+        "-fbdir",
+        ".",
+        "-noreset",
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as server:
         try:
             yield BARE_MACHINE | {"DISPLAY": f":{int(server.stdout.readline())}"}
         finally:
@@ -54,14 +66,16 @@ def rtsp_server(clip):
     try:
         import gi
 
-        gi.require_version("GstRtspServer", "1.0")
+        gi.require_versions({"Gst": "1.0", "GstRtsp": "1.0", "GstRtspServer": "1.0"})
         from gi.repository import GLib, Gst, GstRtsp, GstRtspServer
     except (ImportError, ValueError) as error:
         raise unittest.SkipTest(f"no RTSP server: {error}") from error
 
     Gst.init(None)
     factory = GstRtspServer.RTSPMediaFactory(protocols=GstRtsp.RTSPLowerTrans.TCP)
-    factory.set_launch(f"( filesrc location={clip} ! qtdemux ! h264parse ! rtph264pay name=pay0 )")
+    factory.set_launch(
+        f"( filesrc location={clip} ! qtdemux ! h264parse ! rtph264pay name=pay0 )"
+    )
     server = GstRtspServer.RTSPServer(address="127.0.0.1", service="0")
     server.get_mount_points().add_factory("/stream", factory)
     source = server.attach(None)

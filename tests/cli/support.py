@@ -26,7 +26,9 @@ def json_lines(text):
 
 def listing(folder):
     """Every file below the folder, hidden ones too."""
-    return sorted(str(p.relative_to(folder)) for p in Path(folder).rglob("*") if p.is_file())
+    return sorted(
+        str(p.relative_to(folder)) for p in Path(folder).rglob("*") if p.is_file()
+    )
 
 
 def wait_until(condition):
@@ -42,7 +44,9 @@ def fallback_model():
     """The built-in model's name if it is not YuNet, else None."""
     with tempfile.TemporaryDirectory() as folder:
         command = [QNET, "redact", "absent.jpg", "-o", folder]
-        refusal = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+        refusal = subprocess.run(
+            command, capture_output=True, text=True, check=False
+        ).stderr
     match = re.search(r"accept the misses with --model (\S+)", refusal)
     return match and match[1]
 
@@ -73,7 +77,9 @@ class CommandTest(unittest.TestCase):
 
     def redact(self, *arguments, **options):
         """`qnet redact` with the built-in model, whichever that is."""
-        return self.qnet("redact", "--model", fallback_model() or "default", *arguments, **options)
+        return self.qnet(
+            "redact", "--model", fallback_model() or "default", *arguments, **options
+        )
 
     def data(self, name):
         """The path of `name` under QNET_TEST_DATA; skips the test without it."""

@@ -17,24 +17,32 @@ class Redact(CommandTest):
         """Redacts, checks that only the face has gone from every frame, and gives the messages."""
         messages = self.redact(source, "-o", "out", "--quiet", *options).stderr
         copy = f"out/{name or source}"
-        faces = zip(media.grey_frames(source, CORE), media.grey_frames(copy, CORE), strict=True)
-        for before, after in faces:
-            self.assertLess(media.detail(after), media.detail(before) / 3)
-        before, after = media.grey_frames(source, CHEST)[-1], media.grey_frames(copy, CHEST)[-1]
-        self.assertLess(media.difference(before, after), 4)
+        frames = [media.grey_frames(path, CORE, CHEST) for path in (source, copy)]
+        for (face, chest), (new_face, new_chest) in zip(*frames, strict=True):
+            self.assertLess(media.detail(new_face), media.detail(face) / 3)
+            self.assertLess(media.difference(new_chest, chest), 4)
         return messages
 
     def assert_kept(self, source, *keys):
         """The copy is like the source in timing, in sound, and in these facts of the video."""
         self.assertEqual(self.copy(source), "")
         copy = f"out/{source}"
-        for before, after in zip(media.frame_times(source), media.frame_times(copy), strict=True):
+        for before, after in zip(
+            media.frame_times(source), media.frame_times(copy), strict=True
+        ):
             self.assertAlmostEqual(before, after, delta=0.0011)
-        self.assertAlmostEqual(media.duration(source), media.duration(copy), delta=1 / media.RATE)
+        self.assertAlmostEqual(
+            media.duration(source), media.duration(copy), delta=1 / media.RATE
+        )
         self.assertEqual(media.rotation(source), media.rotation(copy))
-        lost = media.count_lost_packets(media.sound_packets(source), media.sound_packets(copy))
+        lost = media.count_lost_packets(
+            media.sound_packets(source), media.sound_packets(copy)
+        )
         self.assertIn(lost, range(4))
-        (before,), (after,) = media.streams(source, "video"), media.streams(copy, "video")
+        (before,), (after,) = (
+            media.streams(source, "video"),
+            media.streams(copy, "video"),
+        )
         for key in ("codec_name", "width", "height", "pix_fmt", *keys):
             self.assertEqual(before[key], after[key], key)
         self.assertEqual(media.container(source), media.container(copy))
@@ -57,7 +65,9 @@ class Redact(CommandTest):
         need("x264enc", "mpegtsmux")
         for name in ("a.ts", "a.avi", "a.264"):
             with self.subTest(name):
-                self.assertEqual(self.copy(make_clip(name, "-c:v", "libx264", "-bf", "0")), "")
+                self.assertEqual(
+                    self.copy(make_clip(name, "-c:v", "libx264", "-bf", "0")), ""
+                )
                 self.assertEqual(media.container(name), media.container(f"out/{name}"))
 
     def test_variable_rate(self):
@@ -65,23 +75,43 @@ class Redact(CommandTest):
         for name in ("a.mp4", "a.mkv"):
             with self.subTest(name):
                 options = ["-vsync", "vfr", "-c:a", "aac"]
-                self.assert_kept(make_clip(name, *options, filters=GAPS, seconds=3.5, sound=True))
+                self.assert_kept(
+                    make_clip(name, *options, filters=GAPS, seconds=3.5, sound=True)
+                )
 
     def test_ten_bits_colour_and_pixel_aspect(self):
-        hlg = ["-color_primaries", "bt2020", "-color_trc", "arib-std-b67", "-colorspace", "bt2020nc"]
-        keys = ["color_primaries", "color_transfer", "color_space", "sample_aspect_ratio"]
-        codecs = {"x264enc": ["libx264"], "x265enc": ["libx265", "-x265-params", "log-level=none"]}
+        hlg = [
+            "-color_primaries",
+            "bt2020",
+            "-color_trc",
+            "arib-std-b67",
+            "-colorspace",
+            "bt2020nc",
+        ]
+        keys = [
+            "color_primaries",
+            "color_transfer",
+            "color_space",
+            "sample_aspect_ratio",
+        ]
+        codecs = {
+            "x264enc": ["libx264"],
+            "x265enc": ["libx265", "-x265-params", "log-level=none"],
+        }
         for encoder, codec in codecs.items():
             with self.subTest(encoder):
                 need(encoder)
                 filters = "format=yuv420p10le,setsar=16/15"
                 self.assert_kept(
-                    make_clip(f"{encoder}.mp4", *hlg, "-c:v", *codec, filters=filters), *keys
+                    make_clip(f"{encoder}.mp4", *hlg, "-c:v", *codec, filters=filters),
+                    *keys,
                 )
 
     def test_full_range(self):
         need("x264enc")
-        self.assert_kept(make_clip("a.mkv", "-color_range", "pc", filters="format=yuvj420p"))
+        self.assert_kept(
+            make_clip("a.mkv", "-color_range", "pc", filters="format=yuvj420p")
+        )
 
     def test_rotation(self):
         need("x264enc")
@@ -89,7 +119,9 @@ class Redact(CommandTest):
         for degrees, filters in turns.items():
             with self.subTest(degrees):
                 name = f"{degrees}.mov" if degrees == 180 else f"{degrees}.mp4"
-                stored = make_clip("stored.mp4", filters=filters, seconds=0.3, sound=True)
+                stored = make_clip(
+                    "stored.mp4", filters=filters, seconds=0.3, sound=True
+                )
                 media.turn_clip(stored, degrees, name)
                 self.assertNotEqual(media.rotation(name), 0)
                 self.assert_kept(name)
@@ -97,25 +129,49 @@ class Redact(CommandTest):
     def test_no_location_cover_or_second_video(self):
         need("x264enc")
         make_clip("plain.mp4", sound=True)
-        tags = ["-metadata", "location=+48.8577+002.2950/", "-metadata", "comment=secret"]
-        two_videos = ["-i", "plain.mp4", "-map", "0", "-map", "0:v", "-c", "copy", *tags]
+        tags = [
+            "-metadata",
+            "location=+48.8577+002.2950/",
+            "-metadata",
+            "comment=secret",
+        ]
+        two_videos = [
+            "-i",
+            "plain.mp4",
+            "-map",
+            "0",
+            "-map",
+            "0:v",
+            "-c",
+            "copy",
+            *tags,
+        ]
         media.ffmpeg(
             "-i", PORTRAIT, "-i", "plain.mp4", "-map", "1", "-map", "1:v", "-map", "0", "-c",
             "copy", "-disposition:v:2", "attached_pic", *tags, "a.mp4",
         )  # fmt: skip
-        media.ffmpeg(*two_videos, "-attach", PORTRAIT, "-metadata:s:t", "mimetype=image/jpeg", "a.mkv")
+        media.ffmpeg(
+            *two_videos,
+            "-attach",
+            PORTRAIT,
+            "-metadata:s:t",
+            "mimetype=image/jpeg",
+            "a.mkv",
+        )
         for name in ("a.mp4", "a.mkv"):
             with self.subTest(name):
                 self.assertEqual(len(media.streams(name, "video")), 3)
                 messages = self.redact(name, "-o", "out").stderr
                 self.assertIn("leaves out 1 further video", messages)
-                kinds = media.probe(f"out/{name}", "-show_streams")["streams"]
+                kinds = media.probe(f"out/{name}")["streams"]
                 self.assertEqual([s["codec_type"] for s in kinds], ["video", "audio"])
                 for path, present in ((name, True), (f"out/{name}", False)):
                     content = Path(path).read_bytes()
                     self.assertEqual(b"secret" in content, present)
-                    self.assertEqual(PORTRAIT.read_bytes()[2000:2100] in content, present)
-                    self.assertEqual("48.85" in str(media.probe(path, "-show_format")), present)
+                    self.assertEqual(
+                        PORTRAIT.read_bytes()[2000:2100] in content, present
+                    )
+                    self.assertEqual("48.85" in str(media.probe(path)), present)
 
     def test_jpeg_keeps_its_orientation_and_nothing_else(self):
         need("jifmux")
@@ -131,42 +187,73 @@ class Redact(CommandTest):
         self.assertEqual(media.streams("out/a.jpg", "video")[0]["width"], media.HEIGHT)
 
     def test_picture_formats(self):
-        for extension, encoder in (("webp", "webpenc"), ("bmp", "avenc_bmp"), ("tiff", "avenc_tiff")):
+        for extension, encoder in (
+            ("webp", "webpenc"),
+            ("bmp", "avenc_bmp"),
+            ("tiff", "avenc_tiff"),
+        ):
             with self.subTest(extension):
                 need(encoder)
-                self.assertEqual(self.copy(make_picture(f"a.{extension}", "format=rgb24")), "")
+                self.assertEqual(
+                    self.copy(make_picture(f"a.{extension}", "format=rgb24")), ""
+                )
 
     def test_png_is_exact_outside_the_cover(self):
         self.copy(make_picture("a.png", "crop=159:187:0:0,pad=161:189"))
-        self.assertEqual(media.grey_frames("a.png", CHEST), media.grey_frames("out/a.png", CHEST))
+        self.assertEqual(
+            media.grey_frames("a.png", CHEST), media.grey_frames("out/a.png", CHEST)
+        )
 
     def test_formats_that_cannot_be_written(self):
         need("x264enc", "avdec_gif", "pnmdec")
-        make_clip("a.gif", "-vsync", "vfr", filters=f"format=rgb24,pad=161:189,{GAPS}", seconds=3.5)
+        make_clip(
+            "a.gif",
+            "-vsync",
+            "vfr",
+            filters=f"format=rgb24,pad=161:189,{GAPS}",
+            seconds=3.5,
+        )
         self.assertIn("ends in .mp4", self.copy("a.gif", name="a.gif.mp4"))
         self.assertEqual(media.frame_times("a.gif"), media.frame_times("out/a.gif.mp4"))
-        self.assertIn("ends in .png", self.copy(make_picture("a.ppm"), name="a.ppm.png"))
+        self.assertIn(
+            "ends in .png", self.copy(make_picture("a.ppm"), name="a.ppm.png")
+        )
         self.assertEqual(listing("out"), ["a.gif.mp4", "a.ppm.png"])
 
     def test_what_cannot_be_kept_is_said(self):
         need("x264enc", "asfdemux", "avenc_aac")
         make_clip("a.wmv", "-q:v", "2", sound=True)
         self.assertIn("encoded as AAC", self.copy("a.wmv", name="a.wmv.mp4"))
-        self.assertEqual(media.streams("out/a.wmv.mp4", "audio")[0]["codec_name"], "aac")
-        self.assertIn("not video/mpeg", self.copy(make_clip("a.mp4", "-c:v", "mpeg4", "-q:v", "2")))
-        self.assertRegex(self.copy(make_picture("a.png", "format=rgba64be")), "pixels are .*, not")
+        self.assertEqual(
+            media.streams("out/a.wmv.mp4", "audio")[0]["codec_name"], "aac"
+        )
+        self.assertIn(
+            "not video/mpeg",
+            self.copy(make_clip("a.mp4", "-c:v", "mpeg4", "-q:v", "2")),
+        )
+        self.assertRegex(
+            self.copy(make_picture("a.png", "format=rgba64be")), "pixels are .*, not"
+        )
 
     def test_options(self):
         make_picture("a.jpg")
-        self.redact("a.jpg", "-o", "fill", "--method=fill", "--shape=box", "--quality=100")
-        self.assertLess(max(media.grey_frames("fill/a.jpg", FACE)[0]), 8)
-        self.redact("a.jpg", "-o", "poor", "--method=fill", "--shape=box", "--quality=20")
-        self.assertLess(Path("poor/a.jpg").stat().st_size * 3, Path("fill/a.jpg").stat().st_size)
+        self.redact(
+            "a.jpg", "-o", "fill", "--method=fill", "--shape=box", "--quality=100"
+        )
+        self.assertLess(max(media.grey_frames("fill/a.jpg", FACE)[0][0]), 8)
+        self.redact(
+            "a.jpg", "-o", "poor", "--method=fill", "--shape=box", "--quality=20"
+        )
+        self.assertLess(
+            Path("poor/a.jpg").stat().st_size * 3, Path("fill/a.jpg").stat().st_size
+        )
 
     def test_defaults_favour_privacy(self):
         text = self.qnet("redact", "--help").stdout
         defaults = {"threshold": "0.3", "extra-size": "1920", "hold": "1000"}
-        for option, value in (defaults | {"look-ahead": "1000", "confirm": "false"}).items():
+        for option, value in (
+            defaults | {"look-ahead": "1000", "confirm": "false"}
+        ).items():
             self.assertRegex(text, rf"--{option}=.*\[{value}\]")
 
     def test_missed_frames_stay_covered(self):
@@ -177,12 +264,14 @@ class Redact(CommandTest):
         make_clip("a.mp4", filters=blank, seconds=2)
         self.redact("a.mp4", "-o", "out", "--method=fill")
         frames = media.grey_frames("out/a.mp4", CORE)
-        self.assertEqual([max(frame) < 16 for frame in frames], [True] * 20)
+        self.assertEqual([max(core) < 16 for (core,) in frames], [True] * 20)
 
     def test_fallback_model_is_refused_unless_named(self):
         if not fallback_model():
             self.skipTest("this build has YuNet")
-        self.assertIn("fallback", self.qnet("redact", PORTRAIT, "-o", "out", status=1).stderr)
+        self.assertIn(
+            "fallback", self.qnet("redact", PORTRAIT, "-o", "out", status=1).stderr
+        )
         self.assertEqual(listing("."), [])
         self.qnet("redact", PORTRAIT, "-o", "out", "--model", fallback_model())
 

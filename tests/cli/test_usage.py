@@ -21,7 +21,11 @@ class Usage(CommandTest):
         self.assertIn("no command 'detcet'", self.qnet("detcet", status=2).stderr)
 
     def test_help_lists_properties(self):
-        for command, option in (("watch", "draw"), ("detect", "threshold"), ("redact", "method")):
+        for command, option in (
+            ("watch", "draw"),
+            ("detect", "threshold"),
+            ("redact", "method"),
+        ):
             text = self.qnet("help", command).stdout
             self.assertIn(f"--{option}=", text)
             self.assertNotIn("--qos", text)

@@ -29,15 +29,26 @@ class Watch(CommandTest):
                     process.terminate()
 
     def test_file_plays_upright_to_its_end(self):
-        media.turn_clip(media.make_clip("a.mp4", filters="transpose=clock", sound=True), 90, "b.mp4")
+        media.turn_clip(
+            media.make_clip("a.mp4", filters="transpose=clock", sound=True), 90, "b.mp4"
+        )
         with rig.screen() as env:
-            self.assertRegex(self.qnet("watch", "b.mp4", env=env).stderr, r"of 160x188 at .* fps")
+            self.assertRegex(
+                self.qnet("watch", "b.mp4", env=env).stderr, r"of 160x188 at .* fps"
+            )
 
     def test_rtsp(self):
-        with rig.rtsp_server(media.make_clip("a.mp4", seconds=2)) as uri, rig.screen() as env:
-            shown = re.search(r"(\d+) frames of 160x188", self.qnet("watch", uri, env=env).stderr)
+        with (
+            rig.rtsp_server(media.make_clip("a.mp4", seconds=2)) as uri,
+            rig.screen() as env,
+        ):
+            shown = re.search(
+                r"(\d+) frames of 160x188", self.qnet("watch", uri, env=env).stderr
+            )
             self.assertGreaterEqual(int(shown[1]), 15)
-            self.assertIn(uri, self.qnet("watch", uri + "/../absent", env=env, status=1).stderr)
+            self.assertIn(
+                uri, self.qnet("watch", uri + "-absent", env=env, status=1).stderr
+            )
 
     def test_camera_modes(self):
         jpeg = f"{RAW} ! jpegenc"
@@ -60,7 +71,9 @@ class Watch(CommandTest):
             for name, source, size, modes in cases:
                 with self.subTest(name):
                     env = rig.camera(";".join(modes), source) | screen
-                    self.assertIn(f"4 frames of {size}", self.qnet("watch", env=env).stderr)
+                    self.assertIn(
+                        f"4 frames of {size}", self.qnet("watch", env=env).stderr
+                    )
 
     def test_no_camera(self):
         result = self.qnet("watch", "--sink=fakesink", env=rig.BARE_MACHINE, status=1)
