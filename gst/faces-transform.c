@@ -94,10 +94,30 @@ static gboolean scale_faces(FrameFaces *found, GArray *storage, const GstVideoMe
     return !may_hide_borders(in, out) && move_faces(found, storage, &move);
 }
 
+/* videoflip's matrices move the indices of pixels rather than points, which puts a mirrored
+ * picture one pixel off its rectangle. */
+static GstVideoMetaTransformMatrix centred(GstVideoMetaTransformMatrix move)
+{
+    const GstVideoRectangle *const in = &move.in_rectangle, *const out = &move.out_rectangle;
+    const QnetPoint centre =
+        move_point(&move, (QnetPoint){in->x + in->w / 2.0f, in->y + in->h / 2.0f});
+    const QnetPoint miss = {out->x + out->w / 2.0f - centre.x, out->y + out->h / 2.0f - centre.y};
+
+    if (fabsf(miss.x) <= 1 && fabsf(miss.y) <= 1) {
+        move.matrix[0][2] += miss.x;
+        move.matrix[1][2] += miss.y;
+    }
+    return move;
+}
+
 gboolean faces_transform(FrameFaces *found, GArray *storage, GQuark type, gconstpointer data)
 {
     if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type))
         return scale_faces(found, storage, data);
-    return type == g_quark_from_static_string("gst-video-matrix") &&
-           move_faces(found, storage, data);
+    if (type != g_quark_from_static_string("gst-video-matrix"))
+        return FALSE;
+
+    const GstVideoMetaTransformMatrix move = centred(*(const GstVideoMetaTransformMatrix *)data);
+
+    return move_faces(found, storage, &move);
 }

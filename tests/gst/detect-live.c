@@ -2,6 +2,7 @@
 #include "detect/pace.h"
 #include "support.h"
 
+#define SMALL "format=I420,width=128,height=150"
 #define PERIOD_US 40000
 #define PERIOD (PERIOD_US * GST_USECOND)
 
@@ -54,7 +55,7 @@ static FrameFaces push_timed(GstHarness *harness, GstSample *sample, guint index
 /* No network keeps up with a million frames a second, and every one does with a frame a minute. */
 static guint count_own_detections(const char *description, gboolean live, GstClockTime period)
 {
-    g_autoptr(GstSample) portrait = test_portrait("format=I420");
+    g_autoptr(GstSample) portrait = test_portrait(SMALL);
     g_autoptr(GstHarness) harness = test_harness(description, gst_sample_get_caps(portrait));
     guint count = 0;
 
@@ -82,7 +83,7 @@ static void test_only_overload_skips(void)
 
 static void test_late_detections_arrive(void)
 {
-    g_autoptr(GstSample) portrait = test_portrait("format=I420");
+    g_autoptr(GstSample) portrait = test_portrait(SMALL);
     g_autoptr(GstHarness) harness =
         test_harness("qnetdetect min-size=500", gst_sample_get_caps(portrait));
     guint index = 0;

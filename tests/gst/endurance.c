@@ -46,14 +46,16 @@ static guint scaled(guint brief, guint full)
     return g_test_thorough() ? full : brief;
 }
 
-/* Does a tenth of the work to warm up, and compares the usage then with that at the end. */
+/* Does part of the work to warm up, and compares the usage then with that at the end. */
 static void assert_flat(void (*work)(gpointer state, guint count), gpointer state, guint count)
 {
-    work(state, count / 10);
+    const guint warm_up = count / scaled(2, 10);
+
+    work(state, warm_up);
 
     const Usage before = measure();
 
-    work(state, count - count / 10);
+    work(state, count - warm_up);
 
     const Usage after = measure();
 
@@ -170,7 +172,6 @@ static void test_cycles(void)
 typedef struct {
     GstElement *pipeline, *detect, *input, *output;
     GRand *random;
-    guint32 seed;
 } Upheaval;
 
 static void set_caps(GstElement *filter, const char *text)
@@ -178,12 +179,13 @@ static void set_caps(GstElement *filter, const char *text)
     gst_util_set_object_arg(G_OBJECT(filter), "caps", text);
 }
 
+/* Pixels stay square: Cairo would keep the glyphs of every shape of label, up to some megabytes. */
 static void change_caps(const Upheaval *u)
 {
     g_auto(GStrv) formats = test_video_formats();
     const char *const format = formats[g_rand_int_range(u->random, 0, g_strv_length(formats))];
     g_autofree char *input =
-        g_strdup_printf("video/x-raw,format=%s,width=%d,height=%d", format,
+        g_strdup_printf("video/x-raw,format=%s,width=%d,height=%d,pixel-aspect-ratio=1/1", format,
                         g_rand_int_range(u->random, 1, 200), g_rand_int_range(u->random, 1, 200));
 
     if (g_rand_boolean(u->random))
@@ -218,7 +220,7 @@ static void calm_down(const Upheaval *u)
     g_object_set(u->detect, "model", "blazeface", NULL);
     wait_for_frames(u, 10);
     shuffle_undo(u->detect);
-    set_caps(u->input, "video/x-raw,format=I420,width=200,height=200");
+    set_caps(u->input, "video/x-raw,format=I420,width=200,height=200,pixel-aspect-ratio=1/1");
     set_caps(u->output, "video/x-raw");
     wait_for_frames(u, 10);
     gst_element_set_state(u->pipeline, GST_STATE_PAUSED);
@@ -230,7 +232,6 @@ static void upset(gpointer state, guint count)
 {
     const Upheaval *const u = state;
 
-    g_rand_set_seed(u->random, u->seed);
     gst_element_set_state(u->pipeline, GST_STATE_PLAYING);
     wait_for_state(u->pipeline);
     for (; count; count--) {
@@ -257,16 +258,10 @@ static void test_upheaval(void)
     g_autoptr(GstElement) detect = gst_bin_get_by_name(GST_BIN(pipeline), "detect");
     g_autoptr(GstElement) input = gst_bin_get_by_name(GST_BIN(pipeline), "input");
     g_autoptr(GstElement) output = gst_bin_get_by_name(GST_BIN(pipeline), "output");
-    g_autoptr(GRand) random = g_rand_new();
-    Upheaval u = {pipeline, detect, input,
-                  output,   random, g_test_thorough() ? g_test_rand_int() : 1};
-    const guint count = scaled(200, 5000);
+    g_autoptr(GRand) random = g_rand_new_with_seed(g_test_thorough() ? g_test_rand_int() : 1);
+    Upheaval u = {pipeline, detect, input, output, random};
 
-    /* Cairo keeps the glyphs of each shape of label, up to a limit of its own. A rehearsal of the
-     * same changes fills that cache. */
-    upset(&u, 0);
-    upset(&u, count);
-    assert_flat(upset, &u, count);
+    assert_flat(upset, &u, scaled(600, 10000));
     gst_element_set_state(pipeline, GST_STATE_NULL);
 }
 

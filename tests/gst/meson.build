@@ -62,12 +62,13 @@ python_env.set('QNET_BUILD_DIR', meson.project_build_root())
 python_env.set('PYTHONPATH', meson.project_source_root() / 'tests/cli')
 python_env.set('PYTHONDONTWRITEBYTECODE', '1')
 
-foreach name : ['examples']
-  test(name, find_program('/usr/bin/python3', 'python3'),
-    args: [files('test_@0@.py'.format(name)), '-v'],
-    env: python_env,
-    depends: [gstqnet, camera_app, find_faces, qnet_exe],
-    suite: 'gst',
-    timeout: 600,
-  )
-endforeach
+# Debian's own Python is the one that has PyGObject.
+test_python = find_program('/usr/bin/python3', 'python3')
+
+test('examples', test_python,
+  args: [files('test_examples.py'), '-v'],
+  env: python_env,
+  depends: [gstqnet, camera_app],
+  suite: 'gst',
+  timeout: 600,
+)

@@ -2,10 +2,13 @@
 
 import os
 import re
+import shutil
 import subprocess
 import unittest
 from pathlib import Path
 
+import media
+import rig
 from support import PATIENCE, PORTRAIT, CommandTest, json_lines
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "pipelines/examples"
@@ -57,6 +60,8 @@ class Examples(CommandTest):
         self.run_program(LIBRARY_APP, "0", "600", status=1)
 
     def test_python_app(self):
+        if shutil.which("gst-launch-1.0") != "/usr/bin/gst-launch-1.0":
+            self.skipTest("the system's PyGObject does not load this GStreamer")
         self.check_app("/usr/bin/python3", EXAMPLES / "camera_app.py")
 
     def run_recipe(self, command, camera=CAMERA):
@@ -79,6 +84,16 @@ class Examples(CommandTest):
 
     def test_mjpeg_camera(self):
         self.run_recipe(recipe("An MJPEG camera"), CAMERA + " ! jpegenc")
+
+    def test_network_camera(self):
+        with rig.rtsp_server(media.make_clip("clip.mp4", seconds=2)) as uri:
+            command = recipe("A network camera").replace("rtsp://camera.local/stream", uri)
+            self.assertIn(uri, command)
+            command = command.replace("autovideosink", "qnetjson ! filesink location=shown.jsonl")
+            self.run_program("sh", "-c", command)
+        counts = [len(line["faces"]) for line in json_lines(Path("shown.jsonl").read_text())]
+        self.assertGreaterEqual(len(counts), 15)
+        self.assertEqual(set(counts), {1})
 
     def test_several_cameras(self):
         self.run_recipe(recipe("Several cameras"))
