@@ -189,6 +189,21 @@ gboolean qnet_builder_wants_levels(const QnetBuilder *builder, const QnetTensor 
     return forms->grid || (forms->feeds_conv && qnet_builder_has_codes(builder, tensor));
 }
 
+gboolean qnet_builder_inputs_suit_levels(const QnetBuilder *builder, const QnetNode *node)
+{
+    gboolean any_levels = FALSE;
+
+    for (guint i = 0; i < node->inputs->len; i++) {
+        const QnetTensor *const input = qnet_node_input(node, i);
+
+        if (qnet_forms(builder, input)->levels)
+            any_levels = TRUE;
+        else if (!qnet_builder_is_image(builder, input) || !qnet_builder_wants_levels(builder, input))
+            return FALSE;
+    }
+    return any_levels;
+}
+
 QnetBuffer *qnet_builder_new_result(QnetBuilder *builder, const QnetTensor *tensor,
                                     gboolean as_levels)
 {

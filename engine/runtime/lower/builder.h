@@ -62,6 +62,9 @@ QnetBuffer *qnet_builder_new_buffer(QnetBuilder *builder, const QnetTensor *tens
 /* Whether an integer step should store this result as levels, rather than as floats. */
 gboolean qnet_builder_wants_levels(const QnetBuilder *builder, const QnetTensor *tensor);
 
+/* Whether some of the node's inputs have levels, and the rest are worth converting. */
+gboolean qnet_builder_inputs_suit_levels(const QnetBuilder *builder, const QnetNode *node);
+
 /* The buffer for an integer step's result, which becomes the tensor's. */
 QnetBuffer *qnet_builder_new_result(QnetBuilder *builder, const QnetTensor *tensor,
                                     gboolean as_levels);

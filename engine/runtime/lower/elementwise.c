@@ -83,13 +83,9 @@ static gboolean lower_sum(QnetBuilder *builder, const QnetNode *node)
 {
     const QnetBuffer *inputs[2];
 
-    for (int i = 0; i < 2; i++) {
-        const QnetTensor *const input = qnet_node_input(node, i);
-
-        if (!is_like_output(builder, node, input) ||
-            !(qnet_forms(builder, input)->levels || qnet_builder_wants_levels(builder, input)))
-            return FALSE;
-    }
+    if (!is_like_output(builder, node, qnet_node_input(node, 0)) || !is_like_output(builder, node, qnet_node_input(node, 1)) ||
+        !qnet_builder_inputs_suit_levels(builder, node))
+        return FALSE;
     for (int i = 0; i < 2; i++)
         inputs[i] = qnet_builder_get_levels(builder, qnet_node_input(node, i));
 

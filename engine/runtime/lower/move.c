@@ -71,15 +71,9 @@ static gboolean is_on_grid(const QnetBuffer *levels, const QnetGrid *grid)
 
 gboolean qnet_lower_concat(QnetBuilder *builder, const QnetNode *node)
 {
-    if (!qnet_builder_is_image(builder, node->output) || (node->axis != 1 && node->axis != -3))
+    if (!qnet_builder_is_image(builder, node->output) || (node->axis != 1 && node->axis != -3) ||
+        !qnet_builder_inputs_suit_levels(builder, node))
         return FALSE;
-    for (guint i = 0; i < node->inputs->len; i++) {
-        const QnetTensor *const input = qnet_node_input(node, i);
-
-        if (!qnet_builder_is_image(builder, input) ||
-            !(qnet_forms(builder, input)->levels || qnet_builder_wants_levels(builder, input)))
-            return FALSE;
-    }
 
     QnetBuffer *const output = qnet_builder_new_buffer(builder, node->output, QNET_STORAGE_LEVELS);
     int first_channel = 0;
