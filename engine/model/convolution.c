@@ -31,24 +31,30 @@ static QnetRange draw_channel(GRand *random, float *weights, gsize n_taps, float
     return (QnetRange){*bias - reach, *bias + reach, *bias};
 }
 
-static void quantise(QnetNode *node, const QnetRange *ranges, int n_outputs)
+static void quantise(QnetNode *node, int n_outputs)
 {
     QnetTensor *const weights = qnet_node_input(node, 1);
-    float reach = 0;
 
     for (gssize i = qnet_shape_elements(&weights->shape); i-- > 0;)
         weights->values[i] = rintf(weights->values[i] * 127);
     weights->weight_scales = g_new(float, n_outputs);
-    for (int o = 0; o < n_outputs; o++) {
+    for (int o = 0; o < n_outputs; o++)
         weights->weight_scales[o] = 1.0f / 127;
-        reach = MAX(reach, MAX(-ranges[o].min, ranges[o].max));
-    }
     qnet_node_input(node, 0)->grid = input_grid;
+}
+
+/* A float network's last result would stay float, but inside a network it is stored in 8 bits. */
+static void round_output(QnetNode *node, const QnetRange *ranges, int n_outputs)
+{
+    float reach = 0;
+
+    for (int o = 0; o < n_outputs; o++)
+        reach = MAX(reach, MAX(-ranges[o].min, ranges[o].max));
     node->output->grid = input_grid;
     node->output->grid.scale = reach / 127;
 }
 
-static void fill(QnetNode *node, const QnetConvolution *convolution)
+static void fill(QnetNode *node, const QnetConvolution *convolution, QnetLoadFlags flags)
 {
     QnetTensor *const weights = qnet_node_input(node, 1), *const bias = qnet_node_input(node, 2);
     const gsize n_taps = qnet_shape_elements(&weights->shape) / convolution->n_outputs;
@@ -58,17 +64,19 @@ static void fill(QnetNode *node, const QnetConvolution *convolution)
 
     for (int o = 0; o < convolution->n_outputs; o++)
         ranges[o] = draw_channel(random, weights->values + o * n_taps, n_taps, &bias->values[o]);
+    if (convolution->quantised || !(flags & QNET_LOAD_FLOAT))
+        round_output(node, ranges, convolution->n_outputs);
     if (convolution->quantised) {
-        quantise(node, ranges, convolution->n_outputs);
+        quantise(node, convolution->n_outputs);
         return;
     }
-    set_ranges(node->output, ranges, convolution->n_outputs);
     for (int c = 0; c < convolution->channels; c++)
         ranges[c] = (QnetRange){-1, 1, 0};
     set_ranges(qnet_node_input(node, 0), ranges, convolution->channels);
 }
 
-static gboolean build(QnetGraph *graph, const QnetConvolution *c, GError **error)
+static gboolean build(QnetGraph *graph, const QnetConvolution *c, QnetLoadFlags flags,
+                      GError **error)
 {
     if (MIN(MIN(c->channels, c->n_outputs), MIN(c->height, c->width)) < 1 ||
         MIN(MIN(c->kernel, c->stride), c->groups) < 1 || c->pad < 0 || c->channels % c->groups)
@@ -89,7 +97,7 @@ static gboolean build(QnetGraph *graph, const QnetConvolution *c, GError **error
         return FALSE;
     node->window.y = node->window.x = (QnetWindowAxis){c->kernel, c->stride, 1, c->pad, c->pad};
     node->groups = c->groups;
-    fill(node, c);
+    fill(node, c, flags);
     g_ptr_array_add(graph->outputs, node->output);
     return TRUE;
 }
@@ -99,7 +107,7 @@ QnetModel *qnet_model_new_convolution(const QnetConvolution *convolution, QnetLo
 {
     g_autoptr(QnetGraph) graph = qnet_graph_new();
 
-    if (!build(graph, convolution, error))
+    if (!build(graph, convolution, flags, error))
         return NULL;
 
     QnetModelFile file = {.graph = g_steal_pointer(&graph), .format = "generated"};

@@ -40,6 +40,8 @@ struct QnetJob {
     guint *parts_until; /* the end of each stage */
     guint64 n_runs;     /* with workers */
     atomic_int n_guests;
+    gboolean timed;
+    double *part_ends; /* [stage][part] */
 };
 
 typedef struct {
@@ -87,6 +89,22 @@ static gboolean take_part(QnetJob *job, int part, guint64 stage)
     return seen <= stage && atomic_compare_exchange_strong(taken, &seen, stage + 1);
 }
 
+/* GLib's clock counts whole microseconds, and many stages take less than one. */
+static double now_ms(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+}
+
+static void run_part(QnetJob *job, guint stage, int part, int n_parts)
+{
+    job->func(job->data, stage, part, n_parts);
+    if (job->timed)
+        job->part_ends[stage * job->n_threads + part] = now_ms();
+}
+
 /* Members start with their own part, which keeps a strip of the picture in one core's cache. */
 static void join_stage(QnetJob *job, guint64 run, guint stage, int member)
 {
@@ -96,7 +114,7 @@ static void join_stage(QnetJob *job, guint64 run, guint stage, int member)
         const int part = (member + i) % n_parts;
 
         if (take_part(job, part, run * job->n_stages + stage)) {
-            job->func(job->data, stage, part, n_parts);
+            run_part(job, stage, part, n_parts);
             atomic_fetch_add_explicit(&job->parts_done.value, 1, memory_order_release);
         }
     }
@@ -198,6 +216,7 @@ QnetJob *qnet_job_new(QnetStageFunc func, gpointer data, const gboolean *divides
     job->divides = g_memdup2(divides, n_stages * sizeof *divides);
     job->n_stages = n_stages;
     job->n_threads = n_threads;
+    job->part_ends = g_new(double, (gsize)n_stages *n_threads);
     job->parts_until = g_new(guint, n_stages);
     for (guint stage = 0, n_parts = 0; stage < n_stages; stage++)
         job->parts_until[stage] = n_parts += divides[stage] ? n_threads : 1;
@@ -212,36 +231,43 @@ void qnet_job_free(QnetJob *job)
         relax(&spins);
     g_free(job->divides);
     g_free(job->parts_until);
+    g_free(job->part_ends);
     g_aligned_free(job);
 }
 
-/* GLib's clock counts whole microseconds, and many stages take less than one. */
-static double now_ms(void)
+/* The caller's own clock would miss the stages that workers finished while it was held up. */
+static void collect_times(const QnetJob *job, int n_threads, double start, double *stage_ms)
 {
-    struct timespec now;
+    for (guint stage = 0; stage < job->n_stages; stage++) {
+        const double *const ends = job->part_ends + (gsize)stage * job->n_threads;
+        double end = start;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+        for (int part = 0; part < (job->divides[stage] ? n_threads : 1); part++)
+            end = MAX(end, ends[part]);
+        stage_ms[stage] = end - start;
+        start = end;
+    }
 }
 
 void qnet_job_run(QnetJob *job, double *stage_ms)
 {
+    const double start = stage_ms ? now_ms() : 0;
+
+    job->timed = stage_ms != NULL;
     team.n_callers++;
 
     const gboolean helped = job->n_threads > 1 && invite_workers(job) > 0;
     for (guint stage = 0; stage < job->n_stages; stage++) {
-        const double start = stage_ms ? now_ms() : 0;
-
         if (helped)
             join_stage(job, job->n_runs, stage, 0);
         else
-            job->func(job->data, stage, 0, 1);
-        if (stage_ms)
-            stage_ms[stage] = now_ms() - start;
+            run_part(job, stage, 0, 1);
     }
     if (helped) {
         job->n_runs++;
         withdraw_invitations(job);
     }
     team.n_callers--;
+    if (stage_ms)
+        collect_times(job, helped ? job->n_threads : 1, start, stage_ms);
 }

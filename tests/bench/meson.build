@@ -1,2 +1,3 @@
 executable('bench-draw', 'draw.c', dependencies: gst_support_dep)
 executable('bench-frames', 'frames.c', dependencies: engine_dep)
+subdir('peers')

@@ -181,8 +181,8 @@ SIMD_INLINE void conv_tile(const QnetConv *conv, ConvCursor *at, int first_block
         store_floats(&tile, n_pixels, n_vectors, conv, first_block, first, n_wanted);
 }
 
-SIMD_INLINE void conv_blocks(const QnetConv *conv, int first_block, int tile_pixels, int n_blocks,
-                             QnetProduct product)
+SIMD_INLINE void conv_any_rows(const QnetConv *conv, int first_block, int tile_pixels, int n_blocks,
+                               QnetProduct product)
 {
     ConvCursor at = {.row = conv->input};
 
@@ -193,48 +193,54 @@ SIMD_INLINE void conv_blocks(const QnetConv *conv, int first_block, int tile_pix
         conv_tile(conv, &at, first_block, 2, n_blocks, product);
 }
 
-/* A first layer of one block, on 4-byte pixels with stride 2, has so few steps that finding its
- * pixels would take as long as multiplying them. With constant distances they need no finding. */
-enum {
-    STEM_COLUMN_STEP = 8
-};
-
-static bool is_stem(const QnetConv *conv)
+/* Early layers have so few steps that finding their pixels would take as long as multiplying them.
+ * In a long row, at a constant distance, they need no finding. */
+SIMD_INLINE void conv_long_rows(const QnetConv *conv, int first_block, int tile_pixels,
+                                int n_blocks, QnetProduct product, int column_step)
 {
-    return conv->n_blocks == 1 && conv->column_step == STEM_COLUMN_STEP &&
-           conv->width >= TILE_PIXELS && conv->finish == QNET_FINISH_LEVELS;
-}
-
-SIMD_INLINE void conv_stem(const QnetConv *conv, QnetProduct product)
-{
+    const int n_vectors = n_blocks * INTS_PER_PIXEL;
     const uint8_t *row = conv->input;
 
     for (int first = 0; first < conv->n_pixels; first += conv->width, row += conv->row_step) {
-        for (int next = 0; next < conv->width; next += TILE_PIXELS) {
+        for (int next = 0; next < conv->width; next += tile_pixels) {
             /* The last tile overlaps the one before it. */
-            const int x = min_int(next, conv->width - TILE_PIXELS);
-            const TileInputs inputs = {.first = row + x * STEM_COLUMN_STEP,
-                                       .step = STEM_COLUMN_STEP};
+            const int x = min_int(next, conv->width - tile_pixels);
+            const TileInputs inputs = {.first = row + (ptrdiff_t)x * column_step,
+                                       .step = column_step};
             Tile tile;
 
-            accumulate(&tile, TILE_PIXELS, INTS_PER_PIXEL, conv, 0, inputs, product);
-            store_levels(&tile, TILE_PIXELS, INTS_PER_PIXEL, conv, 0, first + x, TILE_PIXELS,
+            accumulate(&tile, tile_pixels, n_vectors, conv, first_block, inputs, product);
+            store_levels(&tile, tile_pixels, n_vectors, conv, first_block, first + x, tile_pixels,
                          QNET_FINISH_LEVELS);
         }
     }
+}
+
+SIMD_INLINE void conv_blocks(const QnetConv *conv, int first_block, int tile_pixels, int n_blocks,
+                             QnetProduct product)
+{
+    enum {
+        LONG_ROW = 64,
+        EVERY_OTHER_RGB_PIXEL = 8
+    };
+    const bool long_rows = conv->finish == QNET_FINISH_LEVELS && conv->width >= LONG_ROW;
+
+    if (long_rows && conv->column_step == QNET_BLOCK)
+        conv_long_rows(conv, first_block, tile_pixels, n_blocks, product, QNET_BLOCK);
+    else if (long_rows && conv->column_step == EVERY_OTHER_RGB_PIXEL &&
+             product != QNET_PRODUCT_DEPTHWISE)
+        conv_long_rows(conv, first_block, tile_pixels, n_blocks, product, EVERY_OTHER_RGB_PIXEL);
+    else
+        conv_any_rows(conv, first_block, tile_pixels, n_blocks, product);
 }
 
 SIMD_INLINE void conv_dense(const QnetConv *conv, QnetProduct product)
 {
     int b = 0;
 
-    if (is_stem(conv)) {
-        conv_stem(conv, product);
-        return;
-    }
     if (TILE_BLOCKS >= 4)
         for (; b + 4 <= conv->n_blocks; b += 4)
-            conv_blocks(conv, b, 6, 4, product);
+            conv_blocks(conv, b, 4, 4, product);
     if (TILE_BLOCKS >= 2)
         for (; b + 2 <= conv->n_blocks; b += 2)
             conv_blocks(conv, b, TILE_PIXELS, 2, product);

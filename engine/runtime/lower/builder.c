@@ -198,7 +198,8 @@ gboolean qnet_builder_inputs_suit_levels(const QnetBuilder *builder, const QnetN
 
         if (qnet_forms(builder, input)->levels)
             any_levels = TRUE;
-        else if (!qnet_builder_is_image(builder, input) || !qnet_builder_wants_levels(builder, input))
+        else if (!qnet_builder_is_image(builder, input) ||
+                 !qnet_builder_wants_levels(builder, input))
             return FALSE;
     }
     return any_levels;

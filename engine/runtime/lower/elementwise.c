@@ -83,7 +83,8 @@ static gboolean lower_sum(QnetBuilder *builder, const QnetNode *node)
 {
     const QnetBuffer *inputs[2];
 
-    if (!is_like_output(builder, node, qnet_node_input(node, 0)) || !is_like_output(builder, node, qnet_node_input(node, 1)) ||
+    if (!is_like_output(builder, node, qnet_node_input(node, 0)) ||
+        !is_like_output(builder, node, qnet_node_input(node, 1)) ||
         !qnet_builder_inputs_suit_levels(builder, node))
         return FALSE;
     for (int i = 0; i < 2; i++)

@@ -101,12 +101,12 @@ void check_conv(QnetCpuLevel level)
     conv.product = random_int(QNET_PRODUCT_ANY, QNET_PRODUCT_DEPTHWISE);
     conv.finish = random_int(QNET_FINISH_LEVELS, QNET_FINISH_FIXED);
     conv.rescale = random_rescale();
-    conv.width = random_int(1, 20);
+    conv.n_blocks = random_int(1, 7);
 
-    /* First layers have a path of their own. */
-    const bool stem = random_int(0, 3) == 0;
-    conv.n_blocks = stem ? 1 : random_int(1, 7);
-    conv.column_step = (stem ? 2 : random_int(1, 8)) * QNET_DOT;
+    /* Long rows of blocks or of pixels have paths of their own. */
+    const bool long_rows = random_int(0, 3) == 0;
+    conv.width = long_rows ? random_int(60, 75) : random_int(1, 20);
+    conv.column_step = (long_rows ? 2 << random_int(0, 1) : random_int(1, 8)) * QNET_DOT;
     conv.row_step = conv.width * conv.column_step + random_int(0, 8) * QNET_DOT;
 
     const int height = random_int(1, 3);

@@ -1,0 +1,135 @@
+/* Plans against the oracle, and against each other. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "kernels/cpu.h"
+#include "networks.h"
+
+static const QnetWindowAxis point = {1, 1, 1}, same_3x3 = {3, 1, 1, 1, 1};
+
+static void assert_one_answer(const Network *network, const GArray *answer)
+{
+    g_autofree char *cap = g_strdup(g_getenv("QNET_CPU"));
+
+    for (QnetCpuLevel level = QNET_CPU_C; level < QNET_N_CPU_LEVELS; level++) {
+        setenv("QNET_CPU", qnet_cpu_level_name(level), TRUE);
+        g_autoptr(GArray) actual = network_run(network, 2 + level % 2, NULL);
+        assert_identical(answer, actual);
+    }
+    setenv("QNET_CPU", cap ? cap : "", TRUE);
+}
+
+/* Rounding to 8 bits costs about 1% a layer. A misplaced weight, pad or channel costs tens. */
+static void test_random_networks(gconstpointer kind)
+{
+    for (guint seed = 0; seed < (g_test_slow() ? 3000 : 100); seed++) {
+        g_autoptr(Network) network =
+            network_new(seed, GPOINTER_TO_INT(kind), 5 + seed * 7 % 41, 4 + seed * 5 % 23);
+        g_autoptr(GString) kernels = g_string_new(NULL);
+        QnetTensor *tensor = network_input(network);
+
+        for (int i = 0; i < 4; i++)
+            tensor = network_grow(network, tensor);
+        g_ptr_array_add(network->graph->outputs,
+                        network_conv(network, tensor, 12, 1, point)->output);
+        if (seed % 3 == 0)
+            g_ptr_array_add(network->graph->outputs, tensor);
+        network_calibrate(network);
+
+        g_autoptr(GArray) expected = network_run_oracle(network);
+        g_autoptr(GArray) actual = network_run(network, 1, kernels);
+        const double error = relative_error(expected, actual);
+        if (!(error < 0.06))
+            g_test_fail_printf("seed %u is off by %.3f:%s", seed, error, kernels->str);
+        assert_one_answer(network, actual);
+    }
+}
+
+/* Every level at its highest and every weight at its largest: a 16-bit partial sum would clip. */
+static void test_no_saturation(void)
+{
+    g_autoptr(Network) network = network_new(1, NETWORK_QUANTISED, 9, 9);
+    QnetNode *const first = network_conv(network, network_input(network), 64, 1, point);
+    QnetNode *const second = network_conv(network, first->output, 32, 1, same_3x3);
+    const QnetTensor *const weights = qnet_node_input(second, 1);
+
+    for (int o = 0; o < 64; o++)
+        qnet_node_input(first, 2)->values[o] = 1e3f;
+    for (gssize i = 0; i < qnet_shape_elements(&weights->shape); i++)
+        weights->values[i] = i / (64 * 9) % 2 ? 127 : -128;
+    g_ptr_array_add(network->graph->outputs, second->output);
+    network_calibrate(network);
+
+    g_autoptr(GArray) expected = network_run_oracle(network);
+    g_autoptr(GArray) actual = network_run(network, 1, NULL);
+    for (guint i = 0; i < expected->len; i++)
+        g_assert_cmpfloat_with_epsilon(g_array_index(actual, float, i),
+                                       g_array_index(expected, float, i),
+                                       second->output->grid.scale * 1.5);
+    assert_one_answer(network, actual);
+}
+
+static QnetTensor *separable(Network *network, QnetTensor *input, int n_outputs)
+{
+    input = network_conv(network, input, n_outputs, 1, point)->output;
+    return network_conv(network, input, n_outputs, n_outputs, same_3x3)->output;
+}
+
+static void test_fusion(void)
+{
+    g_autoptr(Network) network = network_new(1, NETWORK_CALIBRATED, 141, 39);
+    g_autoptr(GString) kernels = g_string_new(NULL);
+    QnetTensor *const stem =
+        network_conv(network, network_input(network), 16, 1, (QnetWindowAxis){3, 2, 1, 1, 1})
+            ->output;
+    QnetNode *const pool =
+        network_add(network, QNET_OP_MAX_POOL, separable(network, stem, 80), NULL);
+
+    pool->window.x = pool->window.y = (QnetWindowAxis){2, 2, 1};
+    for (int n_outputs = 1; n_outputs < 12; n_outputs *= 3) {
+        QnetNode *const head = network_add(network, QNET_OP_TRANSPOSE,
+                                           separable(network, pool->output, n_outputs), NULL);
+
+        head->permutation = (QnetShape){4, {0, 2, 3, 1}};
+        g_ptr_array_add(network->graph->outputs, head->output);
+    }
+    network_calibrate(network);
+
+    g_autoptr(GArray) expected = network_run_oracle(network);
+    g_autoptr(GArray) actual = network_run(network, 1, kernels);
+    g_assert_cmpstr(kernels->str, ==,
+                    " conv pointwise+depthwise+pool pointwise+depthwise export export export");
+    g_assert_cmpfloat(relative_error(expected, actual), <, 0.03);
+    assert_one_answer(network, actual);
+}
+
+static void test_too_large(void)
+{
+    g_autoptr(Network) network = network_new(1, NETWORK_DYNAMIC, 4, 4);
+    g_autoptr(GError) error = NULL;
+
+    g_ptr_array_add(network->graph->outputs,
+                    network_conv(network, network_input(network), 2, 1, point)->output);
+
+    g_autoptr(QnetProgram) program = network_compile(network);
+    g_assert_null(qnet_plan_new(program, &(QnetShape){4, {1, 3, 8192, 8192}}, 1, &error));
+    g_assert_error(error, QNET_ERROR, QNET_ERROR_LIMIT);
+    g_clear_error(&error);
+    g_assert_null(qnet_plan_new(program, &(QnetShape){4, {2, 3, 8, 8}}, 1, &error));
+    g_assert_error(error, QNET_ERROR, QNET_ERROR_UNSUPPORTED);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_data_func("/lowering/calibrated", GINT_TO_POINTER(NETWORK_CALIBRATED),
+                         test_random_networks);
+    g_test_add_data_func("/lowering/dynamic", GINT_TO_POINTER(NETWORK_DYNAMIC),
+                         test_random_networks);
+    g_test_add_data_func("/lowering/quantised", GINT_TO_POINTER(NETWORK_QUANTISED),
+                         test_random_networks);
+    g_test_add_func("/lowering/no-saturation", test_no_saturation);
+    g_test_add_func("/lowering/fusion", test_fusion);
+    g_test_add_func("/lowering/too-large", test_too_large);
+    return g_test_run();
+}

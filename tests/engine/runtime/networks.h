@@ -1,0 +1,52 @@
+/* Seeded random networks, and ways to run them. */
+#pragma once
+
+#include "runtime/plan.h"
+
+typedef enum {
+    NETWORK_CALIBRATED, /* float weights, with ranges */
+    NETWORK_DYNAMIC,    /* float weights, without */
+    NETWORK_QUANTISED,  /* integer weights and grids */
+} NetworkKind;
+
+typedef struct {
+    QnetGraph *graph;
+    GRand *random;
+    NetworkKind kind;
+    QnetShape shape;
+    guint8 *pixels; /* the picture that it is calibrated on and run on */
+} Network;
+
+/* A network with only its input: a random picture. */
+Network *network_new(guint seed, NetworkKind kind, int width, int height);
+void network_free(Network *network);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Network, network_free)
+
+QnetTensor *network_input(const Network *network);
+QnetShape network_shape_of(const Network *network, const QnetTensor *tensor);
+
+/* `window` is for both axes. */
+QnetNode *network_conv(Network *network, QnetTensor *input, int n_outputs, int groups,
+                       QnetWindowAxis window);
+QnetNode *network_add(Network *network, QnetOp op, QnetTensor *a, QnetTensor *b);
+QnetTensor *network_constant(Network *network, QnetShape shape, const float *values);
+
+/* Adds a random layer, or a few, and returns their result. */
+QnetTensor *network_grow(Network *network, QnetTensor *input);
+
+/* Gives the tensors ranges or grids, as the network's kind says. */
+void network_calibrate(Network *network);
+
+/* All outputs, one after another, from the oracle and from a plan. `kernels`, if not NULL, receives
+ * those of the plan's steps, each after a space. */
+GArray *network_run_oracle(const Network *network);
+GArray *network_run(const Network *network, int n_threads, GString *kernels);
+
+QnetProgram *network_compile(const Network *network);
+QnetPlan *network_plan(const Network *network, const QnetProgram *program, int n_threads);
+GArray *network_run_plan(const Network *network, QnetPlan *plan);
+
+/* Root mean square, relative to that of `expected`. */
+double relative_error(const GArray *expected, const GArray *actual);
+
+void assert_identical(const GArray *expected, const GArray *actual);
