@@ -100,7 +100,8 @@ def report_boxes(model, size, extra_size):
 def report_landmarks(model):
     error, reference = score_landmarks(model), REFERENCE_ERROR.get(model)
     against = f"  {error - reference:+.2f}" if reference else ""
-    print(f"{model:12} landmark error {error:.2f}%{against}", flush=True)
+    text = "no landmarks" if np.isnan(error) else f"landmark error {error:.2f}%{against}"
+    print(f"{model:12} {text}", flush=True)
     return not reference or error <= reference + ERROR_MARGIN
 
 

@@ -53,7 +53,7 @@ typedef struct {
     QnetFormat format;
     int width, height;
     const guint8 *planes[3];
-    int strides[3]; /* bytes from one row to the next */
+    int strides[3]; /* bytes from one row to the next; may be negative */
 
     QnetMatrix matrix;   /* YUV only */
     gboolean full_range; /* YUV only: 0 to 255 rather than 16 to 235 */

@@ -6,7 +6,8 @@
 
 G_BEGIN_DECLS
 
-/* The tracks of one stream. Use it from one thread at a time. Times are in nanoseconds. */
+/* The tracks of one stream. Use it from one thread at a time. Times are in nanoseconds;
+ * a negative one is unknown, and each watched frame then counts as 1/30 s. */
 typedef struct QnetTracker QnetTracker;
 
 typedef struct {
@@ -24,8 +25,8 @@ QNET_API void qnet_tracker_reset(QnetTracker *tracker);
 /* The threshold to give the detector: weaker detections than `threshold` continue a track. */
 QNET_API float qnet_tracker_weak_threshold(float threshold);
 
-/* Call first for every frame, seen by the network or not. At a scene cut it resets the tracker
- * and returns TRUE; detections from earlier frames must then be dropped. */
+/* Call first for every frame, seen by the network or not. At a scene cut or a new size it ends
+ * every track and returns TRUE; detections from earlier frames must then be dropped. */
 QNET_API gboolean qnet_tracker_watch(QnetTracker *tracker, const QnetFrame *frame);
 
 /* Takes the detections in the frame at `time`, which may be older than the last report. */
