@@ -65,7 +65,7 @@ typedef struct {
 typedef struct {
     const uint8_t *input;
     ptrdiff_t row_step, column_step;
-    ptrdiff_t input_plane; /* depthwise only: bytes from one block to the next */
+    ptrdiff_t input_plane; /* depthwise and Winograd only: bytes from one block to the next */
     const int32_t *offsets;
     int n_steps;
 
@@ -154,6 +154,9 @@ typedef struct {
 
 typedef struct {
     void (*conv)(const QnetConv *conv);
+    /* conv() for a 3x3 window with no stride, from the weights of winograd.h. It ignores the steps,
+     * and reads as if the output's sides were even. NULL where it would be slower. */
+    void (*winograd)(const QnetConv *conv, int n_input_blocks, int16_t *scratch);
     void (*pointwise)(const QnetPointwise *pointwise);
 
     /* One row. */

@@ -1,84 +1,84 @@
 #include "runtime/lower/lower.h"
 #include "runtime/program_private.h"
 
-static gboolean lower_node(QnetBuilder *builder, const QnetNode *node)
+static gboolean lower_node(QnetLowering *lowering, const QnetNode *node)
 {
     switch (node->op) {
     case QNET_OP_CONV:
-        return qnet_lower_conv(builder, node);
+        return qnet_lower_conv(lowering, node);
     case QNET_OP_FIXED_CONV:
     case QNET_OP_FIXED_ADD:
-        return qnet_lower_fixed(builder, node);
+        return qnet_lower_fixed(lowering, node);
     case QNET_OP_LOOKUP:
-        return qnet_lower_lookup(builder, node);
+        return qnet_lower_lookup(lowering, node);
     case QNET_OP_IDENTITY:
-        return qnet_lower_identity(builder, node);
+        return qnet_lower_identity(lowering, node);
     case QNET_OP_ADD:
     case QNET_OP_SUB:
     case QNET_OP_MUL:
     case QNET_OP_PRELU:
-        return qnet_lower_binary(builder, node);
+        return qnet_lower_binary(lowering, node);
     case QNET_OP_SIGMOID:
-        return qnet_lower_sigmoid(builder, node);
+        return qnet_lower_sigmoid(lowering, node);
     case QNET_OP_MAX_POOL:
     case QNET_OP_RESIZE:
     case QNET_OP_SLICE:
-        return qnet_lower_spatial(builder, node);
+        return qnet_lower_spatial(lowering, node);
     case QNET_OP_CONCAT:
-        return qnet_lower_concat(builder, node);
+        return qnet_lower_concat(lowering, node);
     case QNET_OP_PAD:
-        return qnet_lower_pad(builder, node);
+        return qnet_lower_pad(lowering, node);
     case QNET_OP_TRANSPOSE:
-        return qnet_lower_transpose(builder, node);
+        return qnet_lower_transpose(lowering, node);
     case QNET_OP_RESHAPE:
     case QNET_OP_SQUEEZE:
     case QNET_OP_UNSQUEEZE:
     case QNET_OP_FLATTEN:
-        return qnet_lower_reshape(builder, node);
+        return qnet_lower_reshape(lowering, node);
     default:
         return FALSE;
     }
 }
 
-static void leave_to_oracle(QnetBuilder *builder, const QnetNode *node)
+static void leave_to_oracle(QnetLowering *lowering, const QnetNode *node)
 {
-    QnetBuffer *const output = qnet_builder_new_buffer(builder, node->output, QNET_STORAGE_PLAIN);
+    QnetBuffer *const output = qnet_lowering_new_buffer(lowering, node->output, QNET_STORAGE_PLAIN);
     QnetStep *const step = qnet_oracle_step_new(node, output);
 
     for (guint i = 0; i < node->inputs->len; i++) {
         const QnetTensor *const input = qnet_node_input(node, i);
 
-        if (input && !qnet_binding_value(builder->example, input)->known)
-            g_ptr_array_add(step->inputs, qnet_builder_get_plain(builder, input));
+        if (input && !qnet_binding_value(lowering->example, input)->known)
+            g_ptr_array_add(step->inputs, qnet_lowering_get_plain(lowering, input));
     }
-    qnet_forms(builder, node->output)->plain = output;
-    qnet_builder_add_step(builder, step, node);
+    qnet_forms(lowering, node->output)->plain = output;
+    qnet_lowering_add_step(lowering, step, node);
 }
 
 static void lower_graph(QnetProgram *program, const QnetBinding *example,
                         const QnetProgramOptions *options)
 {
     const QnetGraph *const graph = program->graph;
-    g_auto(QnetBuilder) builder;
+    g_auto(QnetLowering) lowering;
 
-    qnet_builder_init(&builder, example, options->picture, program->buffers, program->steps);
+    qnet_lowering_init(&lowering, program, example, options->picture);
     for (guint i = 0; i < graph->nodes->len; i++) {
         const QnetNode *const node = graph->nodes->pdata[i];
         const QnetTensor *const input = qnet_node_input(node, 0);
 
         if (qnet_binding_value(example, node->output)->known ||
-            qnet_forms(&builder, node->output)->done)
+            qnet_forms(&lowering, node->output)->done)
             continue;
-        if (options->use_float || builder.packing_budget < 0 ||
-            qnet_binding_value(example, input)->known || !lower_node(&builder, node))
-            leave_to_oracle(&builder, node);
-        qnet_forms(&builder, node->output)->done = TRUE;
+        if (options->use_float || lowering.packing_budget < 0 ||
+            qnet_binding_value(example, input)->known || !lower_node(&lowering, node))
+            leave_to_oracle(&lowering, node);
+        qnet_forms(&lowering, node->output)->done = TRUE;
     }
     for (guint i = 0; i < graph->outputs->len; i++) {
         const QnetTensor *const output = graph->outputs->pdata[i];
 
         if (!qnet_binding_value(example, output)->known)
-            qnet_builder_get_plain(&builder, output)->is_output = TRUE;
+            qnet_lowering_get_plain(&lowering, output)->is_output = TRUE;
     }
 }
 

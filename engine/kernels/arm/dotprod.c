@@ -22,4 +22,4 @@ SIMD_INLINE Ints dot(Ints sums, Bytes levels, Bytes weights, QnetProduct product
 
 #include "kernels/simd/kernels.h"
 
-const QnetKernels qnet_kernels_dotprod = SIMD_KERNELS;
+const QnetKernels qnet_kernels_dotprod = {SIMD_KERNELS};

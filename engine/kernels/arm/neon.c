@@ -44,4 +44,4 @@ SIMD_INLINE Ints dot_twice(Ints sums, Bytes levels, Bytes weights, Bytes next_le
 
 #include "kernels/simd/kernels.h"
 
-const QnetKernels qnet_kernels_neon = SIMD_KERNELS;
+const QnetKernels qnet_kernels_neon = {SIMD_KERNELS};

@@ -154,6 +154,23 @@ SIMD_INLINE void store_floats(const Tile *tile, int n_pixels, int n_vectors, con
     }
 }
 
+SIMD_INLINE void store_tile(const Tile *tile, int n_pixels, int n_vectors, const QnetConv *conv,
+                            int first_block, int first, int n_wanted)
+{
+    /* Each call names its finish, so that the choice is made once a tile. */
+    if (conv->finish == QNET_FINISH_LEVELS)
+        store_levels(tile, n_pixels, n_vectors, conv, first_block, first, n_wanted,
+                     QNET_FINISH_LEVELS);
+    else if (conv->finish == QNET_FINISH_ACTIVATED_LEVELS)
+        store_levels(tile, n_pixels, n_vectors, conv, first_block, first, n_wanted,
+                     QNET_FINISH_ACTIVATED_LEVELS);
+    else if (conv->finish == QNET_FINISH_FIXED)
+        store_levels(tile, n_pixels, n_vectors, conv, first_block, first, n_wanted,
+                     QNET_FINISH_FIXED);
+    else
+        store_floats(tile, n_pixels, n_vectors, conv, first_block, first, n_wanted);
+}
+
 SIMD_INLINE void conv_tile(const QnetConv *conv, ConvCursor *at, int first_block, int n_pixels,
                            int n_blocks, QnetProduct product)
 {
@@ -166,19 +183,7 @@ SIMD_INLINE void conv_tile(const QnetConv *conv, ConvCursor *at, int first_block
     at->pixel += n_pixels;
     accumulate(&tile, n_pixels, n_vectors, conv, first_block, (TileInputs){.each = pixels},
                product);
-
-    /* Each call names its finish, so that the choice is made once a tile. */
-    if (conv->finish == QNET_FINISH_LEVELS)
-        store_levels(&tile, n_pixels, n_vectors, conv, first_block, first, n_wanted,
-                     QNET_FINISH_LEVELS);
-    else if (conv->finish == QNET_FINISH_ACTIVATED_LEVELS)
-        store_levels(&tile, n_pixels, n_vectors, conv, first_block, first, n_wanted,
-                     QNET_FINISH_ACTIVATED_LEVELS);
-    else if (conv->finish == QNET_FINISH_FIXED)
-        store_levels(&tile, n_pixels, n_vectors, conv, first_block, first, n_wanted,
-                     QNET_FINISH_FIXED);
-    else
-        store_floats(&tile, n_pixels, n_vectors, conv, first_block, first, n_wanted);
+    store_tile(&tile, n_pixels, n_vectors, conv, first_block, first, n_wanted);
 }
 
 SIMD_INLINE void conv_any_rows(const QnetConv *conv, int first_block, int tile_pixels, int n_blocks,

@@ -10,9 +10,7 @@
 #include "kernels/simd/pointwise.h"
 
 #define SIMD_KERNELS                                                                               \
-    {                                                                                              \
-        .conv = conv_simd, .pointwise = pointwise_simd, .depthwise = depthwise_simd,               \
-        .depthwise_3x3 = depthwise_3x3_simd, .depthwise_3x3_pool = depthwise_3x3_pool_simd,        \
-        .widen = widen_simd, .quantise = quantise_simd, .extend_ranges = extend_ranges_simd,       \
-        .sigmoid = sigmoid_simd, .lookup = lookup_simd, .fixed_add = fixed_add_simd,               \
-    }
+    .conv = conv_simd, .pointwise = pointwise_simd, .depthwise = depthwise_simd,                   \
+    .depthwise_3x3 = depthwise_3x3_simd, .depthwise_3x3_pool = depthwise_3x3_pool_simd,            \
+    .widen = widen_simd, .quantise = quantise_simd, .extend_ranges = extend_ranges_simd,           \
+    .sigmoid = sigmoid_simd, .lookup = lookup_simd, .fixed_add = fixed_add_simd

@@ -45,5 +45,6 @@ SIMD_INLINE Ints multiply_add(Ints sums, Ints levels, Ints weights)
 }
 
 #include "kernels/simd/kernels.h"
+#include "kernels/x86/winograd_avx2.h"
 
-const QnetKernels qnet_kernels_avx2 = SIMD_KERNELS;
+const QnetKernels qnet_kernels_avx2 = {SIMD_KERNELS, .winograd = winograd_avx2};

@@ -21,4 +21,4 @@ SIMD_INLINE Ints multiply_add(Ints sums, Ints levels, Ints weights)
 
 #include "kernels/simd/kernels.h"
 
-const QnetKernels qnet_kernels_avxvnni = SIMD_KERNELS;
+const QnetKernels qnet_kernels_avxvnni = {SIMD_KERNELS};

@@ -7,17 +7,18 @@ static const QnetGrid *own_grid(const QnetNode *node)
     return node->output->grid.kind ? &node->output->grid : NULL;
 }
 
-static void add_blend(QnetBuilder *builder, const QnetNode *node, const QnetBlend *blends,
+static void add_blend(QnetLowering *lowering, const QnetNode *node, const QnetBlend *blends,
                       const QnetBuffer *a, const QnetBuffer *b)
 {
-    const QnetBuffer *const output = qnet_builder_new_result(
-        builder, node->output, qnet_builder_wants_levels(builder, node->output));
+    const QnetBuffer *const output = qnet_lowering_new_result(
+        lowering, node->output, qnet_lowering_wants_levels(lowering, node->output));
 
-    qnet_builder_add_step(builder, qnet_blend_step_new(blends, a, b, output, own_grid(node)), node);
+    qnet_lowering_add_step(lowering, qnet_blend_step_new(blends, a, b, output, own_grid(node)),
+                           node);
 }
 
 /* From one grid to another a table is exact, whatever the format's way of rounding. */
-static void add_table(QnetBuilder *builder, const QnetNode *node, const QnetBuffer *input,
+static void add_table(QnetLowering *lowering, const QnetNode *node, const QnetBuffer *input,
                       const QnetGrid *from)
 {
     const QnetActivation *const activation = &node->activation;
@@ -31,69 +32,70 @@ static void add_table(QnetBuilder *builder, const QnetNode *node, const QnetBuff
         table[level] = qnet_grid_level(to, fminf(fmaxf(leaked, activation->min), activation->max)) +
                        qnet_grid_offset(to);
     }
-    qnet_builder_add_step(
-        builder,
-        qnet_lookup_step_new(table, 1, input, qnet_builder_new_result(builder, node->output, TRUE)),
+    qnet_lowering_add_step(
+        lowering,
+        qnet_lookup_step_new(table, 1, input,
+                             qnet_lowering_new_result(lowering, node->output, TRUE)),
         node);
 }
 
-void qnet_settle_levels(QnetBuilder *builder, const QnetNode *node, QnetBuffer *moved,
+void qnet_settle_levels(QnetLowering *lowering, const QnetNode *node, QnetBuffer *moved,
                         const QnetGrid *moved_grid)
 {
-    if (qnet_builder_is_bare(builder, node)) {
-        qnet_forms(builder, node->output)->levels = moved;
+    if (qnet_lowering_is_bare(lowering, node)) {
+        qnet_forms(lowering, node->output)->levels = moved;
     } else if (moved_grid && own_grid(node)) {
-        add_table(builder, node, moved, moved_grid);
+        add_table(lowering, node, moved, moved_grid);
     } else {
         g_autofree QnetBlend *blends = qnet_blends_new(moved->n_channels, &node->activation);
 
-        add_blend(builder, node, blends, moved, NULL);
+        add_blend(lowering, node, blends, moved, NULL);
     }
 }
 
-gboolean qnet_lower_identity(QnetBuilder *builder, const QnetNode *node)
+gboolean qnet_lower_identity(QnetLowering *lowering, const QnetNode *node)
 {
     const QnetTensor *const input = qnet_node_input(node, 0);
-    const QnetForms *const forms = qnet_forms(builder, input);
+    const QnetForms *const forms = qnet_forms(lowering, input);
 
-    if (!qnet_builder_is_image(builder, node->output))
+    if (!qnet_lowering_is_image(lowering, node->output))
         return FALSE;
     if (forms->levels) {
-        qnet_settle_levels(builder, node, forms->levels, forms->grid);
+        qnet_settle_levels(lowering, node, forms->levels, forms->grid);
         return TRUE;
     }
     if (!forms->floats || !own_grid(node) || qnet_node_has_activation(node))
         return FALSE;
 
-    const QnetBuffer *const floats = qnet_builder_get_floats(builder, input);
-    const QnetBuffer *const levels = qnet_builder_new_result(builder, node->output, TRUE);
-    qnet_builder_add_step(builder, qnet_quantise_step_new(floats, levels, own_grid(node)), node);
+    const QnetBuffer *const floats = qnet_lowering_get_floats(lowering, input);
+    const QnetBuffer *const levels = qnet_lowering_new_result(lowering, node->output, TRUE);
+    qnet_lowering_add_step(lowering, qnet_quantise_step_new(floats, levels, own_grid(node)), node);
     return TRUE;
 }
 
-static gboolean is_like_output(const QnetBuilder *builder, const QnetNode *node,
+static gboolean is_like_output(const QnetLowering *lowering, const QnetNode *node,
                                const QnetTensor *tensor)
 {
-    return qnet_builder_is_image(builder, tensor) &&
-           qnet_shape_equal(qnet_example_shape(builder, tensor),
-                            qnet_example_shape(builder, node->output));
+    return qnet_lowering_is_image(lowering, tensor) &&
+           qnet_shape_equal(qnet_example_shape(lowering, tensor),
+                            qnet_example_shape(lowering, node->output));
 }
 
-static gboolean lower_sum(QnetBuilder *builder, const QnetNode *node)
+static gboolean lower_sum(QnetLowering *lowering, const QnetNode *node)
 {
     const QnetBuffer *inputs[2];
 
-    if (!is_like_output(builder, node, qnet_node_input(node, 0)) ||
-        !is_like_output(builder, node, qnet_node_input(node, 1)) ||
-        !qnet_builder_inputs_suit_levels(builder, node))
+    if (!is_like_output(lowering, node, qnet_node_input(node, 0)) ||
+        !is_like_output(lowering, node, qnet_node_input(node, 1)) ||
+        !qnet_lowering_inputs_suit_levels(lowering, node))
         return FALSE;
     for (int i = 0; i < 2; i++)
-        inputs[i] = qnet_builder_get_levels(builder, qnet_node_input(node, i));
+        inputs[i] = qnet_lowering_get_levels(lowering, qnet_node_input(node, i));
 
     g_autofree QnetBlend *blends = qnet_blends_new(inputs[0]->n_channels, &node->activation);
     for (int c = 0; node->op == QNET_OP_SUB && c < inputs[0]->n_channels; c++)
         blends[c].factors[1] = -1;
-    add_blend(builder, node, blends, inputs[0], inputs[1]);
+    add_blend(lowering, node, blends, inputs[0], inputs[1]);
     return TRUE;
 }
 
@@ -106,13 +108,13 @@ static gboolean is_channel_constant(const QnetTensor *tensor, int n_channels)
                                              tensor->shape.dims[rank - 3] == n_channels));
 }
 
-static gboolean lower_with_constant(QnetBuilder *builder, const QnetNode *node)
+static gboolean lower_with_constant(QnetLowering *lowering, const QnetNode *node)
 {
     const QnetTensor *const input = qnet_node_input(node, 0), *const constant =
                                                                   qnet_node_input(node, 1);
-    const QnetBuffer *const levels = qnet_forms(builder, input)->levels;
+    const QnetBuffer *const levels = qnet_forms(lowering, input)->levels;
 
-    if (!levels || !is_like_output(builder, node, input) ||
+    if (!levels || !is_like_output(lowering, node, input) ||
         !is_channel_constant(constant, levels->n_channels) ||
         (node->op == QNET_OP_PRELU && node->activation.slope != 1))
         return FALSE;
@@ -128,25 +130,25 @@ static gboolean lower_with_constant(QnetBuilder *builder, const QnetNode *node)
         else
             blends[c].bias = node->op == QNET_OP_SUB ? -value : value;
     }
-    add_blend(builder, node, blends, levels, NULL);
+    add_blend(lowering, node, blends, levels, NULL);
     return TRUE;
 }
 
-gboolean qnet_lower_binary(QnetBuilder *builder, const QnetNode *node)
+gboolean qnet_lower_binary(QnetLowering *lowering, const QnetNode *node)
 {
-    return qnet_builder_is_image(builder, node->output) &&
-           (lower_with_constant(builder, node) ||
-            ((node->op == QNET_OP_ADD || node->op == QNET_OP_SUB) && lower_sum(builder, node)));
+    return qnet_lowering_is_image(lowering, node->output) &&
+           (lower_with_constant(lowering, node) ||
+            ((node->op == QNET_OP_ADD || node->op == QNET_OP_SUB) && lower_sum(lowering, node)));
 }
 
-gboolean qnet_lower_sigmoid(QnetBuilder *builder, const QnetNode *node)
+gboolean qnet_lower_sigmoid(QnetLowering *lowering, const QnetNode *node)
 {
-    if (!qnet_builder_is_bare(builder, node))
+    if (!qnet_lowering_is_bare(lowering, node))
         return FALSE;
 
-    const QnetBuffer *const input = qnet_builder_get_plain(builder, qnet_node_input(node, 0));
-    QnetForms *const result = qnet_forms(builder, node->output);
-    result->plain = qnet_builder_new_buffer(builder, node->output, QNET_STORAGE_PLAIN);
-    qnet_builder_add_step(builder, qnet_sigmoid_step_new(input, result->plain), node);
+    const QnetBuffer *const input = qnet_lowering_get_plain(lowering, qnet_node_input(node, 0));
+    QnetForms *const result = qnet_forms(lowering, node->output);
+    result->plain = qnet_lowering_new_buffer(lowering, node->output, QNET_STORAGE_PLAIN);
+    qnet_lowering_add_step(lowering, qnet_sigmoid_step_new(input, result->plain), node);
     return TRUE;
 }

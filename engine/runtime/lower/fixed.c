@@ -1,11 +1,11 @@
 /* AWNN's layers, which must match the oracle bit for bit. */
 #include "runtime/lower/lower.h"
 
-static gboolean has_signed_grid(const QnetBuilder *builder, const QnetTensor *tensor)
+static gboolean has_signed_grid(const QnetLowering *lowering, const QnetTensor *tensor)
 {
-    const QnetGrid *const grid = qnet_forms(builder, tensor)->grid;
+    const QnetGrid *const grid = qnet_forms(lowering, tensor)->grid;
 
-    return qnet_builder_is_image(builder, tensor) && grid && grid->min < 0 && grid->zero == 0;
+    return qnet_lowering_is_image(lowering, tensor) && grid && grid->min < 0 && grid->zero == 0;
 }
 
 static int count_tables(const QnetNode *lookup)
@@ -13,11 +13,11 @@ static int count_tables(const QnetNode *lookup)
     return (int)(qnet_shape_elements(&qnet_node_input(lookup, 1)->shape) / 256);
 }
 
-static gboolean is_lookup(const QnetBuilder *builder, const QnetNode *node)
+static gboolean is_lookup(const QnetLowering *lowering, const QnetNode *node)
 {
     return node && node->op == QNET_OP_LOOKUP && !qnet_node_has_activation(node) &&
-           has_signed_grid(builder, qnet_node_input(node, 0)) &&
-           has_signed_grid(builder, node->output);
+           has_signed_grid(lowering, qnet_node_input(node, 0)) &&
+           has_signed_grid(lowering, node->output);
 }
 
 /* The lookup's tables in levels, for an input whose zero is `input_zero`. A result that is never
@@ -44,69 +44,69 @@ static guint8 *translate_tables(const QnetNode *lookup, int input_zero, QnetBuff
     return tables;
 }
 
-gboolean qnet_lower_lookup(QnetBuilder *builder, const QnetNode *node)
+gboolean qnet_lower_lookup(QnetLowering *lowering, const QnetNode *node)
 {
-    if (!is_lookup(builder, node))
+    if (!is_lookup(lowering, node))
         return FALSE;
 
-    const QnetBuffer *const input = qnet_builder_get_levels(builder, qnet_node_input(node, 0));
-    QnetBuffer *const output = qnet_builder_new_result(builder, node->output, TRUE);
+    const QnetBuffer *const input = qnet_lowering_get_levels(lowering, qnet_node_input(node, 0));
+    QnetBuffer *const output = qnet_lowering_new_result(lowering, node->output, TRUE);
     g_autofree guint8 *tables = translate_tables(node, (int)input->codes[0].zero, output);
 
-    builder->packing_budget -= (gint64)count_tables(node) * 256;
-    qnet_builder_add_step(builder, qnet_lookup_step_new(tables, count_tables(node), input, output),
-                          node);
+    lowering->packing_budget -= (gint64)count_tables(node) * 256;
+    qnet_lowering_add_step(lowering,
+                           qnet_lookup_step_new(tables, count_tables(node), input, output), node);
     return TRUE;
 }
 
-static gboolean fits_kernels(const QnetBuilder *builder, const QnetNode *node)
+static gboolean fits_kernels(const QnetLowering *lowering, const QnetNode *node)
 {
     const QnetTensor *const a = qnet_node_input(node, 0), *const b = qnet_node_input(node, 1);
 
-    if (!has_signed_grid(builder, a) || !has_signed_grid(builder, node->output) ||
+    if (!has_signed_grid(lowering, a) || !has_signed_grid(lowering, node->output) ||
         qnet_node_has_activation(node) || node->output->grid.min != INT8_MIN ||
         node->output->grid.max != INT8_MAX)
         return FALSE;
     if (node->op == QNET_OP_FIXED_CONV)
-        return qnet_conv_fits(builder, node);
-    return has_signed_grid(builder, b) &&
-           qnet_shape_equal(qnet_example_shape(builder, a), qnet_example_shape(builder, b));
+        return qnet_conv_fits(lowering, node);
+    return has_signed_grid(lowering, b) &&
+           qnet_shape_equal(qnet_example_shape(lowering, a), qnet_example_shape(lowering, b));
 }
 
-static QnetStep *new_step(QnetBuilder *builder, const QnetNode *node, const guint8 *table,
+static QnetStep *new_step(QnetLowering *lowering, const QnetNode *node, const guint8 *table,
                           const QnetBuffer *output)
 {
     const QnetTensor *const a = qnet_node_input(node, 0), *const b = qnet_node_input(node, 1);
 
     if (node->op == QNET_OP_FIXED_CONV)
-        return qnet_fixed_conv_step_new(node, table, qnet_builder_get_levels_or_pixels(builder, a),
-                                        output);
+        return qnet_fixed_conv_step_new(lowering->kernels, node, table,
+                                        qnet_lowering_get_levels_or_pixels(lowering, a), output);
 
-    const QnetBuffer *const a_levels = qnet_builder_get_levels(builder, a);
-    return qnet_fixed_add_step_new(node, table, a_levels, qnet_builder_get_levels(builder, b),
+    const QnetBuffer *const a_levels = qnet_lowering_get_levels(lowering, a);
+    return qnet_fixed_add_step_new(node, table, a_levels, qnet_lowering_get_levels(lowering, b),
                                    output);
 }
 
-gboolean qnet_lower_fixed(QnetBuilder *builder, const QnetNode *node)
+gboolean qnet_lower_fixed(QnetLowering *lowering, const QnetNode *node)
 {
-    if (!fits_kernels(builder, node))
+    if (!fits_kernels(lowering, node))
         return FALSE;
 
-    const QnetNode *const reader = qnet_builder_sole_reader(builder, node->output);
+    const QnetNode *const reader = qnet_lowering_sole_reader(lowering, node->output);
     const QnetNode *const lookup =
-        is_lookup(builder, reader) && count_tables(reader) == 1 ? reader : NULL;
+        is_lookup(lowering, reader) && count_tables(reader) == 1 ? reader : NULL;
     const QnetTensor *const result = (lookup ? lookup : node)->output;
-    QnetBuffer *const output = qnet_builder_new_result(builder, result, TRUE);
+    QnetBuffer *const output = qnet_lowering_new_result(lowering, result, TRUE);
     g_autofree guint8 *table = lookup ? translate_tables(lookup, 128, output) : NULL;
-    QnetStep *const step = new_step(builder, node, table, output);
+    QnetStep *const step = new_step(lowering, node, table, output);
 
     if (!step) {
-        qnet_forms(builder, result)->levels = NULL;
+        qnet_forms(lowering, result)->levels = NULL;
         return FALSE;
     }
-    qnet_builder_add_step(builder, step, node);
+    qnet_lowering_add_step(lowering, step, node);
     if (lookup)
         qnet_step_add_layer(step, lookup);
-    qnet_forms(builder, result)->done = TRUE;
+    qnet_forms(lowering, result)->done = TRUE;
     return TRUE;
 }

@@ -2,31 +2,31 @@
  * the oracle. One that takes later nodes along marks their outputs as done. */
 #pragma once
 
-#include "runtime/lower/builder.h"
+#include "runtime/lower/state.h"
 
 /* conv.c */
-gboolean qnet_lower_conv(QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_lower_conv(QnetLowering *lowering, const QnetNode *node);
 
 /* Whether the node's images fit blocks, its sums 32 bits, and its weights the budget. */
-gboolean qnet_conv_fits(const QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_conv_fits(const QnetLowering *lowering, const QnetNode *node);
 
 /* fixed.c: FIXED_CONV and FIXED_ADD, and LOOKUP. */
-gboolean qnet_lower_fixed(QnetBuilder *builder, const QnetNode *node);
-gboolean qnet_lower_lookup(QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_lower_fixed(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_lookup(QnetLowering *lowering, const QnetNode *node);
 
 /* elementwise.c */
-gboolean qnet_lower_identity(QnetBuilder *builder, const QnetNode *node);
-gboolean qnet_lower_binary(QnetBuilder *builder, const QnetNode *node);
-gboolean qnet_lower_sigmoid(QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_lower_identity(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_binary(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_sigmoid(QnetLowering *lowering, const QnetNode *node);
 
 /* Gives a node's output the levels of `moved`, after its activation and grid. `moved_grid` is the
  * grid that they are on, or NULL. */
-void qnet_settle_levels(QnetBuilder *builder, const QnetNode *node, QnetBuffer *moved,
+void qnet_settle_levels(QnetLowering *lowering, const QnetNode *node, QnetBuffer *moved,
                         const QnetGrid *moved_grid);
 
 /* move.c */
-gboolean qnet_lower_spatial(QnetBuilder *builder, const QnetNode *node);
-gboolean qnet_lower_concat(QnetBuilder *builder, const QnetNode *node);
-gboolean qnet_lower_pad(QnetBuilder *builder, const QnetNode *node);
-gboolean qnet_lower_transpose(QnetBuilder *builder, const QnetNode *node);
-gboolean qnet_lower_reshape(QnetBuilder *builder, const QnetNode *node);
+gboolean qnet_lower_spatial(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_concat(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_pad(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_transpose(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_reshape(QnetLowering *lowering, const QnetNode *node);

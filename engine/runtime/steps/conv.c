@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/winograd.h"
 #include "runtime/steps/pack.h"
 #include "runtime/steps/steps.h"
 
@@ -10,8 +11,9 @@ enum {
     BAND_BYTES = 24 << 10,
     /* A band is as large as the weights up to this, so that they are not fetched again often. */
     MAX_BAND_BYTES = 256 << 10,
-    FLAT_ROW = 24,   /* pixels: a whole number of every kernel's tiles */
-    BLOCK_GROUP = 4, /* blocks: likewise */
+    FLAT_ROW = 24,                /* pixels: a whole number of every kernel's tiles */
+    BLOCK_GROUP = 4,              /* blocks: likewise */
+    LEAST_WINOGRAD_CHANNELS = 32, /* fewer do not repay its transforms */
 };
 
 typedef struct {
@@ -24,26 +26,39 @@ typedef struct {
     guint8 *table;   /* applied to the result, or NULL */
 } ConvStep;
 
-static int window_extent(const QnetWindowAxis *axis, int n_outputs)
+static gboolean uses_winograd(const QnetTask *task)
 {
+    return ((const ConvStep *)task->step)->packed.winograd;
+}
+
+/* How far the kernel reads along an axis. */
+static int window_extent(const QnetTask *task, const QnetWindowAxis *axis, int n_outputs)
+{
+    if (uses_winograd(task))
+        n_outputs += n_outputs % 2;
     return (n_outputs - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
 }
 
-static gboolean is_padded(const QnetWindow *window)
+static gboolean is_padded(const QnetTask *task)
 {
-    return window->x.pad_begin || window->x.pad_end || window->y.pad_begin || window->y.pad_end;
+    const QnetWindow *const window = &task->window;
+
+    return window->x.pad_begin || window->x.pad_end || window->y.pad_begin || window->y.pad_end ||
+           uses_winograd(task);
 }
 
 /* Such a convolution need not know where rows end. */
-static gboolean is_flat(const QnetWindow *window)
+static gboolean is_flat(const QnetTask *task)
 {
+    const QnetWindow *const window = &task->window;
+
     return window->x.size == 1 && window->y.size == 1 && window->x.stride == 1 &&
-           window->y.stride == 1 && !is_padded(window);
+           window->y.stride == 1 && !is_padded(task);
 }
 
 static gsize weights_size(const ConvStep *conv)
 {
-    return (gsize)qnet_buffer_blocks(conv->step.output) * conv->packed.n_steps * QNET_STEP_SIZE;
+    return qnet_buffer_blocks(conv->step.output) * conv->packed.block_size;
 }
 
 /* The memory that the kernel reads: the input itself, or a padded copy of one band. */
@@ -55,12 +70,13 @@ static Strides source_strides(const QnetTask *task)
 {
     const gint64 pixel = qnet_buffer_pixel_size(qnet_step_input(task->step, 0));
 
-    if (!is_padded(&task->window))
+    if (!is_padded(task))
         return (Strides){pixel, pixel * task->input->width, task->input->plane};
 
-    const gint64 row = pixel * window_extent(&task->window.x, task->output->width);
+    const gint64 row = pixel * window_extent(task, &task->window.x, task->output->width);
     return (Strides){
-        pixel, row, (gint64)qnet_plane_size(row * window_extent(&task->window.y, task->band_rows))};
+        pixel, row,
+        (gint64)qnet_plane_size(row * window_extent(task, &task->window.y, task->band_rows))};
 }
 
 static int choose_band_rows(const QnetTask *task)
@@ -70,12 +86,13 @@ static int choose_band_rows(const QnetTask *task)
     const gsize weights = weights_size((const ConvStep *)task->step);
     const gint64 budget = (gint64)CLAMP(weights, BAND_BYTES, MAX_BAND_BYTES);
 
-    if (is_flat(&task->window))
+    if (is_flat(task))
         return (int)MAX(budget / (pixel_size * FLAT_ROW), 1);
 
     /* The rows that bands share are copied twice, so a band is at least as tall as a window. */
     const gint64 rows = budget / (pixel_size * task->input->width * task->window.y.stride);
-    return (int)MIN(MAX(rows, task->window.y.size), task->output->height);
+    const int band_rows = (int)MIN(MAX(rows, task->window.y.size), task->output->height);
+    return uses_winograd(task) ? band_rows + band_rows % 2 : band_rows;
 }
 
 static gsize dynamic_blocks_size(const QnetStep *step)
@@ -83,6 +100,15 @@ static gsize dynamic_blocks_size(const QnetStep *step)
     return qnet_step_input(step, 0)->dynamic
                ? qnet_buffer_blocks(step->output) * sizeof(QnetConvBlock)
                : 0;
+}
+
+/* The scratch memory holds those blocks, then Winograd's points, then the band. */
+static gsize band_offset(const QnetTask *task)
+{
+    const int n_input_blocks = qnet_buffer_blocks(qnet_step_input(task->step, 0));
+
+    return dynamic_blocks_size(task->step) +
+           (uses_winograd(task) ? qnet_winograd_scratch_size(n_input_blocks) : 0);
 }
 
 static void prepare(QnetTask *task)
@@ -105,8 +131,8 @@ static void prepare(QnetTask *task)
                                   tap.channel % QNET_BLOCK);
     }
 
-    task->scratch_size = dynamic_blocks_size(&conv->step);
-    if (is_padded(window))
+    task->scratch_size = band_offset(task);
+    if (is_padded(task))
         task->scratch_size +=
             MIN(strides.plane, G_MAXINT32) * qnet_buffer_blocks(qnet_step_input(&conv->step, 0));
     task->multiply_adds =
@@ -130,8 +156,8 @@ static void pad_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks, guint
     const ConvStep *const conv = (const ConvStep *)task->step;
     const QnetView *const input = task->input;
     const Strides strides = source_strides(task);
-    const int width = window_extent(&task->window.x, task->output->width);
-    const int height = window_extent(&task->window.y, rows.end - rows.begin);
+    const int width = window_extent(task, &task->window.x, task->output->width);
+    const int height = window_extent(task, &task->window.y, rows.end - rows.begin);
     const int top = rows.begin * task->window.y.stride - task->window.y.pad_begin;
     const int left = MIN(task->window.x.pad_begin, width), inside = MIN(input->width, width - left);
 
@@ -176,24 +202,23 @@ static const QnetConvBlock *apply_dynamic_codes(const QnetTask *task, QnetConvBl
 }
 
 static void run_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks,
-                     const QnetConvBlock *constants, guint8 *band)
+                     const QnetConvBlock *constants, guint8 *scratch)
 {
     const ConvStep *const conv = (const ConvStep *)task->step;
     const QnetView *const output = task->output;
     const gboolean depthwise = conv->packed.product == QNET_PRODUCT_DEPTHWISE;
-    const gboolean flat = is_flat(&task->window);
+    const gboolean flat = is_flat(task);
     const Strides strides = source_strides(task);
     const int row_pixels = flat ? FLAT_ROW : output->width;
     const ptrdiff_t first_pixel = (ptrdiff_t)rows.begin * row_pixels;
     const int n_pixels =
         MIN(rows.end * row_pixels, output->width * output->height) - (int)first_pixel;
+    const int n_input_blocks = qnet_buffer_blocks(qnet_step_input(&conv->step, 0));
+    guint8 *const band = scratch + band_offset(task);
     const guint8 *source = band;
 
-    if (is_padded(&task->window))
-        pad_band(task, rows,
-                 depthwise ? blocks
-                           : (QnetSpan){0, qnet_buffer_blocks(qnet_step_input(&conv->step, 0))},
-                 band);
+    if (is_padded(task))
+        pad_band(task, rows, depthwise ? blocks : (QnetSpan){0, n_input_blocks}, band);
     else
         source = task->input->data + (flat ? first_pixel * strides.pixel
                                            : strides.row * rows.begin * task->window.y.stride);
@@ -206,8 +231,7 @@ static void run_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks,
         .offsets = task->table,
         .n_steps = conv->packed.n_steps,
         .product = conv->packed.product,
-        .weights = (const guint8 *)conv->packed.weights +
-                   (gsize)blocks.begin * conv->packed.n_steps * QNET_STEP_SIZE,
+        .weights = (const guint8 *)conv->packed.weights + blocks.begin * conv->packed.block_size,
         .blocks = constants + blocks.begin,
         .n_blocks = blocks.end - blocks.begin,
         .finish = conv->finish,
@@ -218,7 +242,11 @@ static void run_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks,
         .width = flat ? n_pixels : output->width,
         .n_pixels = n_pixels,
     };
-    task->kernels->conv(&arguments);
+    if (uses_winograd(task))
+        task->kernels->winograd(&arguments, n_input_blocks,
+                                (gint16 *)(scratch + dynamic_blocks_size(&conv->step)));
+    else
+        task->kernels->conv(&arguments);
     for (int b = 0; conv->table && b < arguments.n_blocks; b++) {
         guint8 *const levels = arguments.output + b * output->plane;
 
@@ -233,20 +261,19 @@ static void run(const QnetTask *task, const QnetPart *part)
     const QnetConvBlock *const constants =
         task->input->zeros ? apply_dynamic_codes(task, (QnetConvBlock *)part->scratch)
                            : conv->blocks;
-    QnetSpan rows = {0, is_flat(&task->window)
-                            ? qnet_divide_up(output->width * output->height, FLAT_ROW)
-                            : output->height};
+    QnetSpan rows = {0, is_flat(task) ? qnet_divide_up(output->width * output->height, FLAT_ROW)
+                                      : output->height};
     QnetSpan blocks = {0, qnet_buffer_blocks(conv->step.output)};
 
     /* Each thread should read only its share of whichever is larger, the weights or the input. */
     if (weights_size(conv) > task->input->size && blocks.end >= BLOCK_GROUP * part->count)
         blocks = qnet_part_share(part, blocks.end, BLOCK_GROUP);
     else
-        rows = qnet_part_share(part, rows.end, 1);
+        rows = qnet_part_share(part, rows.end, uses_winograd(task) ? 2 : 1);
 
     for (int row = rows.begin; row < rows.end; row += task->band_rows)
         run_band(task, (QnetSpan){row, MIN(row + task->band_rows, rows.end)}, blocks, constants,
-                 part->scratch + dynamic_blocks_size(&conv->step));
+                 part->scratch);
 }
 
 static const QnetStepClass conv_class = {.integer = TRUE, .divides = TRUE, prepare, run};
@@ -258,7 +285,13 @@ static gboolean is_depthwise(const QnetNode *node, const QnetBuffer *input,
            node->groups == input->n_channels && node->groups == output->n_channels;
 }
 
-static ConvStep *conv_step_new(const QnetNode *node, const GArray *filters, const QnetBuffer *input,
+static gboolean suits_winograd(const QnetWindowAxis *axis)
+{
+    return axis->size == 3 && axis->stride == 1 && axis->dilation == 1;
+}
+
+static ConvStep *conv_step_new(const QnetKernels *kernels, const QnetNode *node,
+                               const GArray *filters, const QnetBuffer *input,
                                const QnetBuffer *output)
 {
     const QnetFilter *const first = (const QnetFilter *)filters->data;
@@ -281,10 +314,17 @@ static ConvStep *conv_step_new(const QnetNode *node, const GArray *filters, cons
                                                            : QNET_PRODUCT_QUADS,
         .keep_integers =
             first->weight_scale > 0 && qnet_codes_are_uniform(input->codes, input->n_channels),
+        .winograd = kernels->winograd && !depthwise &&
+                    input->n_channels >= LEAST_WINOGRAD_CHANNELS &&
+                    suits_winograd(&node->window.x) && suits_winograd(&node->window.y),
     };
 
     conv->step.node = node;
     conv->packed = qnet_pack(&conv->step, &request);
+    if (conv->packed.winograd) {
+        g_free(conv->step.kernel);
+        conv->step.kernel = g_strconcat(kernel, " (Winograd)", NULL);
+    }
     conv->blocks = qnet_step_alloc(&conv->step, qnet_buffer_blocks(output), sizeof *conv->blocks);
     for (int b = 0; b < qnet_buffer_blocks(output); b++)
         memcpy(conv->blocks[b].weight_sums, conv->packed.weight_sums + b * QNET_BLOCK,
@@ -295,7 +335,8 @@ static ConvStep *conv_step_new(const QnetNode *node, const GArray *filters, cons
     return conv;
 }
 
-QnetStep *qnet_conv_step_new(const QnetNode *node, const GArray *filters, const QnetBuffer *input,
+QnetStep *qnet_conv_step_new(const QnetKernels *kernels, const QnetNode *node,
+                             const GArray *filters, const QnetBuffer *input,
                              const QnetBuffer *output)
 {
     const QnetGrid *const grid = node->output->grid.kind ? &node->output->grid : NULL;
@@ -305,7 +346,7 @@ QnetStep *qnet_conv_step_new(const QnetNode *node, const GArray *filters, const 
     for (guint o = 0; input->dynamic && o < filters->len; o++)
         g_array_index(packed_filters, QnetFilter, o).bias = 0;
 
-    ConvStep *const conv = conv_step_new(node, packed_filters, input, output);
+    ConvStep *const conv = conv_step_new(kernels, node, packed_filters, input, output);
     for (int o = 0; o < (int)filters->len; o++) {
         const QnetFilter *const filter = &g_array_index(filters, QnetFilter, o);
         const QnetFinish finish = qnet_set_finish(conv->blocks, o, conv->packed.sums[o],
@@ -340,8 +381,9 @@ static gboolean set_fixed_finish(ConvStep *conv, const QnetNode *node, const GAr
     return qnet_rescale_init(&conv->rescale, node->fixed.multiplier, node->fixed.shift, 129);
 }
 
-QnetStep *qnet_fixed_conv_step_new(const QnetNode *node, const guint8 *table,
-                                   const QnetBuffer *input, const QnetBuffer *output)
+QnetStep *qnet_fixed_conv_step_new(const QnetKernels *kernels, const QnetNode *node,
+                                   const guint8 *table, const QnetBuffer *input,
+                                   const QnetBuffer *output)
 {
     g_autoptr(GArray) filters = g_array_new(FALSE, FALSE, sizeof(QnetFilter));
 
@@ -351,7 +393,7 @@ QnetStep *qnet_fixed_conv_step_new(const QnetNode *node, const guint8 *table,
         g_array_index(filters, QnetFilter, o).bias = 0;
     }
 
-    ConvStep *const conv = conv_step_new(node, filters, input, output);
+    ConvStep *const conv = conv_step_new(kernels, node, filters, input, output);
     if (!set_fixed_finish(conv, node, filters)) {
         qnet_step_free(&conv->step);
         return NULL;

@@ -1,5 +1,7 @@
 #include "runtime/steps/pack.h"
 
+#include "kernels/winograd.h"
+
 /* A block's taps stay together, so that a window's cache lines are used up before the next. */
 static GArray *list_taps(const QnetPackRequest *request)
 {
@@ -109,6 +111,43 @@ static void pack_dense(QnetStep *step, QnetPacked *packed, gint16 *weights, int 
     packed->n_steps = n_steps;
 }
 
+static gboolean fits_winograd(const gint16 *weights, int n_filters, int n_terms)
+{
+    for (int o = 0; o < n_filters; o++, weights += n_terms) {
+        gint64 total = 0;
+
+        for (int i = 0; i < n_terms; i++)
+            total += ABS(weights[i]);
+        if (total > QNET_WINOGRAD_MAX_WEIGHTS)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void pack_winograd(QnetStep *step, QnetPacked *packed, const gint16 *weights,
+                          const GArray *taps, const QnetPackRequest *request)
+{
+    const int n_input_blocks = qnet_divide_up(request->n_channels, QNET_BLOCK);
+    g_autofree gint16 *windows = g_new0(gint16, (gsize)n_input_blocks * QNET_BLOCK * 9);
+
+    packed->block_size = qnet_winograd_block_size(n_input_blocks);
+
+    gint16 *const points =
+        qnet_step_alloc(step, qnet_divide_up(request->n_filters, QNET_BLOCK), packed->block_size);
+    for (int o = 0; o < request->n_filters; o++) {
+        for (guint i = 0; i < taps->len * QNET_DOT; i++) {
+            const QnetTap tap = g_array_index(taps, QnetTap, i / QNET_DOT);
+
+            windows[(tap.channel + i % QNET_DOT) * 9 + tap.y * 3 + tap.x] = *weights++;
+        }
+        for (int input = 0; input < request->n_channels; input++)
+            qnet_winograd_pack(points, n_input_blocks, o, input, windows + input * 9);
+    }
+    packed->weights = points;
+    packed->winograd = TRUE;
+    packed->n_steps = 0;
+}
+
 QnetPacked qnet_pack(QnetStep *step, const QnetPackRequest *request)
 {
     const gboolean depthwise = request->product == QNET_PRODUCT_DEPTHWISE;
@@ -118,7 +157,9 @@ QnetPacked qnet_pack(QnetStep *step, const QnetPackRequest *request)
     QnetSum *const sums = qnet_step_alloc(step, n_filters, sizeof *sums);
     gint32 *const weight_sums = qnet_step_alloc(step, n_filters, sizeof *weight_sums);
     g_autofree gint16 *weights = round_filters(request, taps, terms_per_tap, sums);
-    QnetPacked packed = {request->product, (int)taps->len, .sums = sums,
+    QnetPacked packed = {.product = request->product,
+                         .n_steps = (int)taps->len,
+                         .sums = sums,
                          .weight_sums = weight_sums};
 
     for (int o = 0; o < n_filters; o++) {
@@ -132,6 +173,10 @@ QnetPacked qnet_pack(QnetStep *step, const QnetPackRequest *request)
             packed.product = MIN(packed.product, fastest);
         }
     }
+    if (request->winograd && fits_winograd(weights, n_filters, n_terms)) {
+        pack_winograd(step, &packed, weights, taps, request);
+        return packed;
+    }
     if (depthwise)
         pack_depthwise(step, &packed, weights, n_filters);
     else
@@ -142,5 +187,6 @@ QnetPacked qnet_pack(QnetStep *step, const QnetPackRequest *request)
     for (int i = 0; i < packed.n_steps; i++)
         all_taps[i] = g_array_index(taps, QnetTap, i % taps->len);
     packed.taps = all_taps;
+    packed.block_size = (gsize)packed.n_steps * QNET_STEP_SIZE;
     return packed;
 }

@@ -6,13 +6,15 @@
 
 /* conv.c: any convolution, exact in 32 bits. The input may be pixels, or dynamic; the output may be
  * floats. `node` gives the window and the output's grid. */
-QnetStep *qnet_conv_step_new(const QnetNode *node, const GArray *filters, const QnetBuffer *input,
+QnetStep *qnet_conv_step_new(const QnetKernels *kernels, const QnetNode *node,
+                             const GArray *filters, const QnetBuffer *input,
                              const QnetBuffer *output);
 
 /* AWNN's convolution, and then `table` if it is not NULL. Returns NULL if the constants are beyond
  * what the kernels compute exactly. */
-QnetStep *qnet_fixed_conv_step_new(const QnetNode *node, const guint8 *table,
-                                   const QnetBuffer *input, const QnetBuffer *output);
+QnetStep *qnet_fixed_conv_step_new(const QnetKernels *kernels, const QnetNode *node,
+                                   const guint8 *table, const QnetBuffer *input,
+                                   const QnetBuffer *output);
 
 /* stream.c: a depthwise convolution of float weights, with the layers around it, fused by rows. */
 typedef struct {

@@ -4,6 +4,7 @@
 
 #include "checker.h"
 #include "kernels/kernels.h"
+#include "kernels/winograd.h"
 
 static float random_float(float min, float max)
 {
@@ -128,6 +129,73 @@ void check_conv(QnetCpuLevel level)
     qnet_kernels_get(level)->conv(&conv);
     expect_same(expected, actual, size, "product %d, finish %d, %d steps, %d blocks, %dx%d",
                 conv.product, conv.finish, conv.n_steps, conv.n_blocks, conv.width, height);
+}
+
+/* Step ((block * 9) + tap) * 4 + group reads four channels of one tap. */
+static const int16_t *pack_winograd(const QnetConv *conv, int n_input_blocks)
+{
+    int16_t *const points = case_alloc(conv->n_blocks * qnet_winograd_block_size(n_input_blocks));
+
+    for (int o = 0; o < conv->n_blocks * QNET_BLOCK; o++) {
+        const int8_t *const filter = (const int8_t *)conv->weights +
+                                     o / QNET_BLOCK * conv->n_steps * QNET_STEP_SIZE +
+                                     o % QNET_BLOCK * QNET_DOT;
+
+        for (int i = 0; i < n_input_blocks * QNET_BLOCK; i++) {
+            int16_t window[9];
+
+            for (int tap = 0; tap < 9; tap++) {
+                const int step = (i / QNET_BLOCK * 9 + tap) * 4 + i % QNET_BLOCK / QNET_DOT;
+
+                window[tap] = (int16_t)filter[step * QNET_STEP_SIZE + i % QNET_DOT];
+            }
+            qnet_winograd_pack(points, n_input_blocks, o, i, window);
+        }
+    }
+    return points;
+}
+
+/* Its twin is the plain convolution. Where a level has no such kernel, its own takes the case. */
+void check_winograd(QnetCpuLevel level)
+{
+    enum {
+        MAX_INPUT_BLOCKS = 3,
+        STEPS_PER_BLOCK = 9 * 4
+    };
+    const QnetKernels *const simd = qnet_kernels_get(level);
+    const int n_input_blocks = random_int(1, MAX_INPUT_BLOCKS), height = random_int(1, 9);
+    int32_t offsets[MAX_INPUT_BLOCKS * STEPS_PER_BLOCK];
+    QnetConv conv = {
+        .column_step = QNET_BLOCK, .offsets = offsets, .n_steps = n_input_blocks * STEPS_PER_BLOCK};
+
+    conv.finish = random_int(QNET_FINISH_LEVELS, QNET_FINISH_FIXED);
+    conv.rescale = random_rescale();
+    conv.n_blocks = random_int(1, 2);
+    conv.width = random_int(1, 15);
+    conv.n_pixels = conv.width * height;
+    conv.row_step = (conv.width + conv.width % 2 + 2) * QNET_BLOCK;
+    conv.input_plane = conv.row_step * (height + height % 2 + 2);
+    conv.input = case_alloc(n_input_blocks * conv.input_plane);
+    for (int step = 0; step < conv.n_steps; step++)
+        offsets[step] = step / STEPS_PER_BLOCK * conv.input_plane + step / 12 % 3 * conv.row_step +
+                        step % 12 * QNET_DOT;
+    fill_conv_weights(&conv);
+    conv.output_plane = (ptrdiff_t)sizeof(float) * QNET_BLOCK * (conv.n_pixels + 2);
+
+    const size_t size = conv.n_blocks * conv.output_plane;
+    uint8_t *const expected = case_alloc(size), *const actual = case_copy(expected, size);
+    conv.output = expected;
+    qnet_kernels_c.conv(&conv);
+    conv.output = actual;
+    if (simd->winograd) {
+        conv.weights = pack_winograd(&conv, n_input_blocks);
+        simd->winograd(&conv, n_input_blocks,
+                       case_alloc(qnet_winograd_scratch_size(n_input_blocks)));
+    } else {
+        simd->conv(&conv);
+    }
+    expect_same(expected, actual, size, "finish %d, %d to %d blocks, %dx%d", conv.finish,
+                n_input_blocks, conv.n_blocks, conv.width, height);
 }
 
 static void fill_word_activation(QnetWordActivation *activation)

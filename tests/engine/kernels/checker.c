@@ -11,8 +11,11 @@ static const struct {
     const char *name;
     void (*run)(QnetCpuLevel level);
 } families[] = {
-    {"conv", check_conv},           {"pointwise", check_pointwise},
-    {"depthwise", check_depthwise}, {"elementwise", check_elementwise},
+    {"conv", check_conv},
+    {"winograd", check_winograd},
+    {"pointwise", check_pointwise},
+    {"depthwise", check_depthwise},
+    {"elementwise", check_elementwise},
     {"picture", check_picture},
 };
 

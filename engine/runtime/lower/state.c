@@ -1,0 +1,380 @@
+#include "runtime/lower/state.h"
+
+#include <string.h>
+
+/* Layers beyond this stay in float. Padding to blocks could otherwise blow a small file up. */
+#define PACKING_BUDGET ((gint64)256 << 20)
+
+#define MAX_CHANNELS (1 << 16)
+
+static gboolean is_known(const QnetLowering *lowering, const QnetTensor *tensor)
+{
+    return qnet_binding_value(lowering->example, tensor)->known;
+}
+
+static gboolean only_moves_values(const QnetNode *node)
+{
+    switch (node->op) {
+    case QNET_OP_IDENTITY:
+    case QNET_OP_MAX_POOL:
+    case QNET_OP_TRANSPOSE:
+    case QNET_OP_RESHAPE:
+    case QNET_OP_SQUEEZE:
+    case QNET_OP_UNSQUEEZE:
+    case QNET_OP_FLATTEN:
+    case QNET_OP_SLICE:
+        return TRUE;
+    default:
+        return node->op == QNET_OP_RESIZE && node->resize.sampling != QNET_SAMPLING_LINEAR;
+    }
+}
+
+static void trace_forwards(QnetLowering *lowering, const QnetGraph *graph)
+{
+    for (guint i = 0; i < graph->tensors->len; i++) {
+        const QnetTensor *const tensor = graph->tensors->pdata[i];
+
+        lowering->forms[i].readers = g_ptr_array_new();
+        lowering->forms[i].grid = tensor->grid.kind ? &tensor->grid : NULL;
+    }
+    for (guint i = 0; i < graph->outputs->len; i++)
+        qnet_forms(lowering, graph->outputs->pdata[i])->is_output = TRUE;
+    for (guint i = 0; i < graph->nodes->len; i++) {
+        QnetNode *const node = graph->nodes->pdata[i];
+        QnetForms *const result = qnet_forms(lowering, node->output);
+
+        if (is_known(lowering, node->output))
+            continue;
+        for (guint j = 0; j < node->inputs->len; j++)
+            if (qnet_node_input(node, j))
+                g_ptr_array_add(qnet_forms(lowering, qnet_node_input(node, j))->readers, node);
+        if (!result->grid && only_moves_values(node) && !qnet_node_has_activation(node))
+            result->grid = qnet_forms(lowering, qnet_node_input(node, 0))->grid;
+    }
+}
+
+static void trace_backwards(QnetLowering *lowering, const QnetGraph *graph)
+{
+    for (guint i = graph->nodes->len; i-- > 0;) {
+        const QnetNode *const node = graph->nodes->pdata[i];
+        const gboolean passes_on = qnet_forms(lowering, node->output)->feeds_conv &&
+                                   qnet_lowering_is_image(lowering, node->output);
+
+        for (guint j = 0; j < node->inputs->len; j++)
+            if (qnet_node_input(node, j) && (node->op == QNET_OP_CONV || passes_on))
+                qnet_forms(lowering, qnet_node_input(node, j))->feeds_conv = TRUE;
+    }
+}
+
+static QnetBuffer *new_pixels(QnetLowering *lowering)
+{
+    const QnetTensor *const input = lowering->example->graph->inputs->pdata[0];
+    QnetBuffer *const buffer = qnet_lowering_new_buffer(lowering, input, QNET_STORAGE_PLAIN);
+
+    buffer->storage = QNET_STORAGE_PIXELS;
+    buffer->channels_last = lowering->picture->channels_last;
+    buffer->n_channels = buffer->tensor_channels =
+        qnet_example_shape(lowering, input)->dims[buffer->channels_last ? 3 : 1];
+    buffer->codes = g_new0(QnetCode, buffer->n_channels);
+    return buffer;
+}
+
+static void add_source_pixels(QnetLowering *lowering, const QnetTensor *input)
+{
+    QnetBuffer *const pixels = lowering->source_pixels = new_pixels(lowering);
+
+    for (int c = 0; c < pixels->n_channels; c++)
+        pixels->codes[c] =
+            (QnetCode){lowering->picture->scale[c], lowering->picture->mean[c], UINT8_MAX / 2.0};
+    qnet_forms(lowering, input)->is_picture = TRUE;
+}
+
+void qnet_lowering_init(QnetLowering *lowering, QnetProgram *program, const QnetBinding *example,
+                        const QnetPictureInput *picture)
+{
+    const QnetGraph *const graph = example->graph;
+
+    *lowering = (QnetLowering){
+        .example = example,
+        .picture = picture,
+        .forms = g_new0(QnetForms, graph->tensors->len),
+        .kernels = program->kernels,
+        .buffers = program->buffers,
+        .steps = program->steps,
+        .packing_budget = PACKING_BUDGET,
+    };
+    trace_forwards(lowering, graph);
+    trace_backwards(lowering, graph);
+    for (guint i = 0; i < graph->inputs->len; i++) {
+        const QnetTensor *const input = graph->inputs->pdata[i];
+
+        if (picture)
+            add_source_pixels(lowering, input);
+        else
+            qnet_forms(lowering, input)->plain =
+                qnet_lowering_new_buffer(lowering, input, QNET_STORAGE_PLAIN);
+    }
+}
+
+void qnet_lowering_clear(QnetLowering *lowering)
+{
+    for (guint i = 0; i < lowering->example->graph->tensors->len; i++)
+        g_ptr_array_unref(lowering->forms[i].readers);
+    g_free(lowering->forms);
+}
+
+static gboolean is_channels_last_picture(const QnetLowering *lowering, const QnetTensor *tensor)
+{
+    return qnet_forms(lowering, tensor)->is_picture && !tensor->producer &&
+           lowering->picture->channels_last;
+}
+
+gboolean qnet_lowering_is_image(const QnetLowering *lowering, const QnetTensor *tensor)
+{
+    const QnetShape *const shape = qnet_example_shape(lowering, tensor);
+
+    return shape->rank == 4 && shape->dims[0] == 1 && shape->dims[1] <= MAX_CHANNELS &&
+           qnet_shape_elements(shape) > 0 && !is_known(lowering, tensor) && !tensor->integer &&
+           !is_channels_last_picture(lowering, tensor);
+}
+
+gboolean qnet_lowering_has_codes(const QnetLowering *lowering, const QnetTensor *tensor)
+{
+    return qnet_forms(lowering, tensor)->grid ||
+           (tensor->ranges &&
+            (int)tensor->ranges->len == qnet_example_shape(lowering, tensor)->dims[1]);
+}
+
+gboolean qnet_lowering_is_bare(const QnetLowering *lowering, const QnetNode *node)
+{
+    const QnetGrid *const before = qnet_forms(lowering, qnet_node_input(node, 0))->grid;
+    const QnetGrid *const after = &node->output->grid;
+
+    if (qnet_node_has_activation(node))
+        return FALSE;
+    return !after->kind || (only_moves_values(node) && before && before->kind == after->kind &&
+                            before->scale == after->scale && before->zero == after->zero &&
+                            before->min >= after->min && before->max <= after->max &&
+                            qnet_grid_offset(before) == qnet_grid_offset(after));
+}
+
+const QnetNode *qnet_lowering_sole_reader(const QnetLowering *lowering, const QnetTensor *tensor)
+{
+    const QnetForms *const forms = qnet_forms(lowering, tensor);
+
+    return forms->readers->len == 1 && !forms->is_output ? forms->readers->pdata[0] : NULL;
+}
+
+QnetBuffer *qnet_lowering_new_buffer(QnetLowering *lowering, const QnetTensor *tensor,
+                                     QnetStorage storage)
+{
+    QnetBuffer *const buffer = g_new(QnetBuffer, 1);
+
+    *buffer = (QnetBuffer){
+        .index = lowering->buffers->len, .tensor = tensor, .storage = storage, .base = buffer};
+    if (storage != QNET_STORAGE_PLAIN) {
+        buffer->n_channels = buffer->tensor_channels =
+            qnet_example_shape(lowering, tensor)->dims[1];
+        lowering->packing_budget -=
+            (gint64)qnet_buffer_blocks(buffer) * 4 * (gint64)sizeof(QnetConvBlock);
+    }
+    if (storage == QNET_STORAGE_LEVELS)
+        buffer->codes = g_new0(QnetCode, buffer->n_channels);
+    g_ptr_array_add(lowering->buffers, buffer);
+    return buffer;
+}
+
+gboolean qnet_lowering_wants_levels(const QnetLowering *lowering, const QnetTensor *tensor)
+{
+    const QnetForms *const forms = qnet_forms(lowering, tensor);
+
+    return forms->grid || (forms->feeds_conv && qnet_lowering_has_codes(lowering, tensor));
+}
+
+gboolean qnet_lowering_inputs_suit_levels(const QnetLowering *lowering, const QnetNode *node)
+{
+    gboolean any_levels = FALSE;
+
+    for (guint i = 0; i < node->inputs->len; i++) {
+        const QnetTensor *const input = qnet_node_input(node, i);
+
+        if (qnet_forms(lowering, input)->levels)
+            any_levels = TRUE;
+        else if (!qnet_lowering_is_image(lowering, input) ||
+                 !qnet_lowering_wants_levels(lowering, input))
+            return FALSE;
+    }
+    return any_levels;
+}
+
+QnetBuffer *qnet_lowering_new_result(QnetLowering *lowering, const QnetTensor *tensor,
+                                     gboolean as_levels)
+{
+    QnetForms *const forms = qnet_forms(lowering, tensor);
+
+    if (!as_levels) {
+        forms->first_channel = 0;
+        return forms->floats = qnet_lowering_new_buffer(lowering, tensor, QNET_STORAGE_FLOATS);
+    }
+
+    QnetBuffer *const levels = forms->levels =
+        qnet_lowering_new_buffer(lowering, tensor, QNET_STORAGE_LEVELS);
+    if (forms->grid)
+        qnet_codes_from_grid(levels->codes, levels->n_channels, forms->grid);
+    else
+        qnet_codes_from_ranges(levels->codes, tensor->ranges,
+                               tensor->producer ? &tensor->producer->activation
+                                                : &QNET_NO_ACTIVATION);
+    return levels;
+}
+
+void qnet_lowering_add_step(QnetLowering *lowering, QnetStep *step, const QnetNode *node)
+{
+    if (node)
+        qnet_step_add_layer(step, node);
+    else if (step->layers->len == 0)
+        g_string_append(step->layers, step->output->tensor->name);
+    g_ptr_array_add(lowering->steps, step);
+}
+
+/* What the graph sees for each level of each channel of the picture. */
+static void tabulate_pixels(const QnetLowering *lowering, const QnetGrid *grid,
+                            float values[3][256])
+{
+    for (int c = 0; c < lowering->source_pixels->n_channels; c++) {
+        for (int pixel = 0; pixel < 256; pixel++) {
+            const float value =
+                ((float)pixel - lowering->picture->mean[c]) * lowering->picture->scale[c];
+
+            values[c][pixel] = grid ? qnet_grid_real(grid, qnet_grid_level(grid, value)) : value;
+        }
+    }
+}
+
+QnetBlend *qnet_blends_new(int n_channels, const QnetActivation *activation)
+{
+    QnetBlend *const blends = g_new(QnetBlend, n_channels);
+
+    for (int c = 0; c < n_channels; c++)
+        blends[c] = (QnetBlend){.factors = {1, 1}, .activation = *activation};
+    return blends;
+}
+
+static QnetBuffer *dequantise(QnetLowering *lowering, const QnetTensor *tensor)
+{
+    const QnetBuffer *const levels = qnet_forms(lowering, tensor)->levels;
+    g_autofree QnetBlend *blends = qnet_blends_new(levels->n_channels, &QNET_NO_ACTIVATION);
+    QnetBuffer *const floats = qnet_lowering_new_result(lowering, tensor, FALSE);
+
+    qnet_lowering_add_step(lowering, qnet_blend_step_new(blends, levels, NULL, floats, NULL), NULL);
+    return floats;
+}
+
+QnetStep *qnet_lowering_export(QnetLowering *lowering, const QnetTensor *tensor,
+                               gboolean channels_last, const QnetBuffer *output)
+{
+    const QnetForms *const forms = qnet_forms(lowering, tensor);
+    const int n_channels = qnet_example_shape(lowering, tensor)->dims[1];
+
+    if (forms->levels && forms->grid)
+        return qnet_export_step_new(forms->levels, forms->grid, (QnetSpan){0, n_channels},
+                                    channels_last, output);
+
+    const QnetBuffer *const floats = forms->floats ? forms->floats : dequantise(lowering, tensor);
+    return qnet_export_step_new(floats, NULL,
+                                (QnetSpan){forms->first_channel, forms->first_channel + n_channels},
+                                channels_last, output);
+}
+
+QnetBuffer *qnet_lowering_get_plain(QnetLowering *lowering, const QnetTensor *tensor)
+{
+    QnetForms *const forms = qnet_forms(lowering, tensor);
+
+    if (forms->plain)
+        return forms->plain;
+    forms->plain = qnet_lowering_new_buffer(lowering, tensor, QNET_STORAGE_PLAIN);
+    if (forms->is_picture) {
+        float values[3][256];
+
+        tabulate_pixels(lowering, forms->grid, values);
+        qnet_lowering_add_step(lowering,
+                               qnet_unpack_step_new(&values[0][0], lowering->source_pixels,
+                                                    is_channels_last_picture(lowering, tensor),
+                                                    forms->plain),
+                               NULL);
+    } else {
+        qnet_lowering_add_step(lowering,
+                               qnet_lowering_export(lowering, tensor, FALSE, forms->plain), NULL);
+    }
+    return forms->plain;
+}
+
+static QnetBuffer *import(QnetLowering *lowering, const QnetTensor *tensor, const QnetGrid *grid)
+{
+    const QnetBuffer *const plain = qnet_lowering_get_plain(lowering, tensor);
+    QnetBuffer *const blocks = qnet_lowering_new_result(lowering, tensor, grid != NULL);
+
+    qnet_lowering_add_step(lowering, qnet_import_step_new(plain, blocks, grid), NULL);
+    return blocks;
+}
+
+QnetBuffer *qnet_lowering_get_floats(QnetLowering *lowering, const QnetTensor *tensor)
+{
+    const QnetForms *const forms = qnet_forms(lowering, tensor);
+
+    if (forms->floats && forms->floats->n_channels == qnet_example_shape(lowering, tensor)->dims[1])
+        return forms->floats;
+    return forms->levels ? dequantise(lowering, tensor) : import(lowering, tensor, NULL);
+}
+
+QnetBuffer *qnet_lowering_get_levels(QnetLowering *lowering, const QnetTensor *tensor)
+{
+    const QnetForms *const forms = qnet_forms(lowering, tensor);
+
+    if (forms->levels)
+        return forms->levels;
+    if (forms->grid)
+        return import(lowering, tensor, forms->grid);
+
+    const QnetBuffer *const floats = qnet_lowering_get_floats(lowering, tensor);
+    QnetBuffer *const levels = qnet_lowering_new_result(lowering, tensor, TRUE);
+    qnet_lowering_add_step(lowering, qnet_quantise_step_new(floats, levels, NULL), NULL);
+    return levels;
+}
+
+static QnetBuffer *put_pixels_on_grid(QnetLowering *lowering, const QnetGrid *grid)
+{
+    QnetBuffer *const pixels = new_pixels(lowering);
+    float values[3][256];
+    guint8 tables[3][256];
+    gboolean changes = FALSE;
+
+    qnet_codes_from_grid(pixels->codes, pixels->n_channels, grid);
+    tabulate_pixels(lowering, NULL, values);
+    for (int c = 0; c < pixels->n_channels; c++) {
+        for (int pixel = 0; pixel < 256; pixel++) {
+            tables[c][pixel] = qnet_grid_level(grid, values[c][pixel]) + qnet_grid_offset(grid);
+            changes |= tables[c][pixel] != pixel;
+        }
+    }
+    if (changes)
+        qnet_lowering_add_step(lowering,
+                               qnet_lookup_step_new(&tables[0][0], pixels->n_channels,
+                                                    lowering->source_pixels, pixels),
+                               NULL);
+    else
+        pixels->base = lowering->source_pixels;
+    return pixels;
+}
+
+QnetBuffer *qnet_lowering_get_levels_or_pixels(QnetLowering *lowering, const QnetTensor *tensor)
+{
+    QnetForms *const forms = qnet_forms(lowering, tensor);
+
+    if (!forms->is_picture)
+        return qnet_lowering_get_levels(lowering, tensor);
+    if (!forms->pixels)
+        forms->pixels =
+            forms->grid ? put_pixels_on_grid(lowering, forms->grid) : lowering->source_pixels;
+    return forms->pixels;
+}

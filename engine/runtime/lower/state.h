@@ -1,0 +1,90 @@
+/* The state of lowering a graph to steps. A tensor can exist in several storages at once; asking
+ * for one that it lacks adds the steps that convert it. */
+#pragma once
+
+#include "runtime/program_private.h"
+#include "runtime/steps/steps.h"
+
+typedef struct {
+    GPtrArray *readers; /* the nodes that need its values, once for each use */
+    gboolean is_output;
+    gboolean feeds_conv;  /* its levels could reach a convolution without becoming floats */
+    const QnetGrid *grid; /* its own, or that of the tensor whose values it only moves; or NULL */
+    gboolean done;        /* a step has computed it, or made it needless */
+
+    gboolean is_picture; /* the program's pixels, perhaps transposed */
+    QnetBuffer *plain, *floats, *levels, *pixels;
+    int first_channel; /* in `floats` */
+} QnetForms;
+
+typedef struct {
+    const QnetKernels *kernels;
+    const QnetBinding *example;
+    const QnetPictureInput *picture;
+    QnetBuffer *source_pixels;
+    QnetForms *forms;
+    GPtrArray *buffers, *steps;
+    gint64 packing_budget; /* bytes */
+} QnetLowering;
+
+/* The lowering adds to the program's buffers and steps. `picture` may be NULL. */
+void qnet_lowering_init(QnetLowering *lowering, QnetProgram *program, const QnetBinding *example,
+                        const QnetPictureInput *picture);
+void qnet_lowering_clear(QnetLowering *lowering);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnetLowering, qnet_lowering_clear)
+
+static inline QnetForms *qnet_forms(const QnetLowering *lowering, const QnetTensor *tensor)
+{
+    return &lowering->forms[tensor->index];
+}
+
+static inline const QnetShape *qnet_example_shape(const QnetLowering *lowering,
+                                                  const QnetTensor *tensor)
+{
+    return &qnet_binding_value(lowering->example, tensor)->shape;
+}
+
+/* Whether blocks can hold it: one picture, computed at run time. */
+gboolean qnet_lowering_is_image(const QnetLowering *lowering, const QnetTensor *tensor);
+
+/* Whether a grid or calibration says which levels an image should have. */
+gboolean qnet_lowering_has_codes(const QnetLowering *lowering, const QnetTensor *tensor);
+
+/* Whether the node's result is exactly what its operator gives for its first input. */
+gboolean qnet_lowering_is_bare(const QnetLowering *lowering, const QnetNode *node);
+
+/* The node that alone needs the tensor, or NULL. */
+const QnetNode *qnet_lowering_sole_reader(const QnetLowering *lowering, const QnetTensor *tensor);
+
+/* A buffer that is not yet any of the tensor's forms. Levels get zeroed codes. */
+QnetBuffer *qnet_lowering_new_buffer(QnetLowering *lowering, const QnetTensor *tensor,
+                                     QnetStorage storage);
+
+/* Whether an integer step should store this result as levels, rather than as floats. */
+gboolean qnet_lowering_wants_levels(const QnetLowering *lowering, const QnetTensor *tensor);
+
+/* Whether some of the node's inputs have levels, and the rest are worth converting. */
+gboolean qnet_lowering_inputs_suit_levels(const QnetLowering *lowering, const QnetNode *node);
+
+/* The buffer for an integer step's result, which becomes the tensor's. */
+QnetBuffer *qnet_lowering_new_result(QnetLowering *lowering, const QnetTensor *tensor,
+                                     gboolean as_levels);
+
+/* `node` names the step. Without one, its output does. */
+void qnet_lowering_add_step(QnetLowering *lowering, QnetStep *step, const QnetNode *node);
+
+QnetBuffer *qnet_lowering_get_plain(QnetLowering *lowering, const QnetTensor *tensor);
+QnetBuffer *qnet_lowering_get_floats(QnetLowering *lowering, const QnetTensor *tensor);
+
+/* The tensor must have levels already, or codes. */
+QnetBuffer *qnet_lowering_get_levels(QnetLowering *lowering, const QnetTensor *tensor);
+
+/* For a convolution: pixels if the tensor is the picture, or else as qnet_lowering_get_levels(). */
+QnetBuffer *qnet_lowering_get_levels_or_pixels(QnetLowering *lowering, const QnetTensor *tensor);
+
+/* A step that writes an image, which has levels or floats, to plain storage. */
+QnetStep *qnet_lowering_export(QnetLowering *lowering, const QnetTensor *tensor,
+                               gboolean channels_last, const QnetBuffer *output);
+
+/* One blend for each channel, with both factors 1. */
+QnetBlend *qnet_blends_new(int n_channels, const QnetActivation *activation);
