@@ -102,7 +102,11 @@ int main(int argc, char **argv)
     int n_tests = 0, n_failed = 0;
 
     for (QnetCpuLevel level = QNET_CPU_C + 1; level < QNET_N_CPU_LEVELS; level++) {
+#ifdef EMULATED
+        const bool supported = qnet_cpu_supports(QNET_CPU_AVX2);
+#else
         const bool supported = qnet_cpu_supports(level);
+#endif
 
         for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
             const bool passed = !supported || run_family(i, level, seed, n_cases);
