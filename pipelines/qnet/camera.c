@@ -17,9 +17,12 @@ static const char *const encodings[] = {"video/x-raw", "image/jpeg", "video/x-h2
 static double fixate_mode(GstStructure *mode)
 {
     int width = WANTED_WIDTH, height = WANTED_HEIGHT, rate_n = WANTED_RATE, rate_d = 1;
-    gst_structure_fixate_field_nearest_int(mode, "width", width);
-    gst_structure_fixate_field_nearest_int(mode, "height", height);
-    gst_structure_fixate_field_nearest_fraction(mode, "framerate", rate_n, rate_d);
+    if (gst_structure_has_field(mode, "width") && gst_structure_has_field(mode, "height")) {
+        gst_structure_fixate_field_nearest_int(mode, "width", width);
+        gst_structure_fixate_field_nearest_int(mode, "height", height);
+    }
+    if (gst_structure_has_field(mode, "framerate"))
+        gst_structure_fixate_field_nearest_fraction(mode, "framerate", rate_n, rate_d);
     gst_structure_get_int(mode, "width", &width);
     gst_structure_get_int(mode, "height", &height);
     gst_structure_get_fraction(mode, "framerate", &rate_n, &rate_d);

@@ -107,6 +107,27 @@ static gboolean is_turned(const Copy *copy, Rotation how)
            copy->format.container->rotation == how;
 }
 
+static gboolean note_size(GstPad *pad, GstBuffer *buffer, GstClockTime time, gpointer data,
+                          GError **error)
+{
+    Copy *copy = data;
+    const GstVideoInfo info = frames_get_info(pad);
+    copy->was_scaled |= info.width != copy->first.width || info.height != copy->first.height;
+    return TRUE;
+}
+
+/* Recordings of calls and broadcasts change size as they go, which most muxers refuse. */
+static void add_scaler(Copy *copy, Chain *chain)
+{
+    const GstVideoInfo *first = &copy->first;
+    g_autoptr(GstCaps) size = gst_caps_new_simple(
+        "video/x-raw", "width", G_TYPE_INT, first->width, "height", G_TYPE_INT, first->height,
+        "pixel-aspect-ratio", GST_TYPE_FRACTION, first->par_n, first->par_d, NULL);
+    reader_watch(copy->reader, copy->reader->video, note_size, copy);
+    chain_add(chain, "videoscale", NULL);
+    chain_add_filter(chain, size);
+}
+
 static void add_conversion(const Copy *copy, Chain *chain)
 {
     if (is_turned(copy, ROTATION_IN_PIXELS)) {
@@ -123,10 +144,9 @@ static void add_conversion(const Copy *copy, Chain *chain)
         return;
     /* These encoders cannot halve an odd side. Left alone, they make RGB into 4:4:4, which few
      * players take. */
-    const GstVideoInfo info = frames_get_info(copy->reader->video);
-    if (info.width % 2 || info.height % 2)
+    if (copy->first.width % 2 || copy->first.height % 2)
         chain_add(chain, "capsfilter", "caps=video/x-raw,format={Y444,Y444_10LE}");
-    else if (!GST_VIDEO_INFO_IS_YUV(&info))
+    else if (!GST_VIDEO_INFO_IS_YUV(&copy->first))
         chain_add(chain, "capsfilter", "caps=video/x-raw,format=I420");
 }
 
@@ -187,8 +207,11 @@ static void add_muxer(const Copy *copy, Chain *chain)
 
 void copy_build(Copy *copy, Chain *chain)
 {
+    copy->first = frames_get_info(copy->reader->video);
     reader_watch(copy->reader, copy->reader->video, count_frame, &copy->n_decoded);
     add_untagging_queue(chain, FRAME_QUEUE);
+    if (copy->format.container->muxer)
+        add_scaler(copy, chain);
     add_conversion(copy, chain);
     add_encoder(copy, chain);
     if (is_turned(copy, ROTATION_IN_EXIF))
@@ -220,6 +243,9 @@ static void report_losses(const Copy *copy)
     if (copy->n_encoded < copy->n_decoded && !reader->is_picture)
         command_say("%s: the copy has %" G_GUINT64_FORMAT " frames of %" G_GUINT64_FORMAT, source,
                     copy->n_encoded, copy->n_decoded);
+    if (copy->was_scaled)
+        command_say("%s: the size changes, so the copy is scaled to the first, %dx%d", source,
+                    copy->first.width, copy->first.height);
     if (reader->n_others > 0)
         command_say("%s: the copy leaves out %u further video, subtitle or data track(s)", source,
                     reader->n_others);

@@ -3,6 +3,8 @@
 
 #include "containers.h"
 
+#include <gst/video/video.h>
+
 #define COPY_DEFAULT_QUALITY 90
 
 typedef struct {
@@ -14,6 +16,8 @@ typedef struct {
 
     /* The rest starts as zero. */
     GstElement *encoder;
+    GstVideoInfo first;
+    gboolean was_scaled;
     guint64 n_decoded, n_encoded;
 } Copy;
 

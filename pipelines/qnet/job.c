@@ -3,6 +3,7 @@
 #include "command.h"
 #include "copy.h"
 #include "crops.h"
+#include "frames.h"
 #include "properties.h"
 
 #include <stdio.h>
@@ -155,6 +156,10 @@ static gboolean build_pipeline(Work *work, GError **error)
     Chain chain = {work->reader->pipeline, work->reader->video};
     chain_add(&chain, "queue", FRAME_QUEUE);
     chain_add(&chain, "videoconvert", NULL);
+    /* For a format that the detector does not take, videoconvert would rather give up depth. */
+    const GstVideoInfo info = frames_get_info(work->reader->video);
+    if (GST_VIDEO_INFO_IS_YUV(&info) && GST_VIDEO_INFO_COMP_DEPTH(&info, 0) > 8)
+        chain_add(&chain, "capsfilter", "caps=video/x-raw,format={I420_10LE,P010_10LE}");
     /* Crops are cut before anything is drawn. */
     GstElement *detector = properties_clone(task->detector);
     gst_util_set_object_arg(G_OBJECT(detector), "draw", "none");

@@ -67,7 +67,7 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "");
 
     const Status status = dispatch(argv + 1);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
+    if (status == STATUS_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
         command_say("cannot write to standard output: %s", g_strerror(errno));
         return STATUS_FAILED;
     }

@@ -1,4 +1,5 @@
 qnet_sources = files(
+  'audit.c',
   'batch.c',
   'camera.c',
   'command.c',
@@ -48,3 +49,5 @@ qnet_exe = executable('qnet', qnet_sources,
   install_rpath: library_rpath,
   install: true,
 )
+
+install_man('qnet.1')

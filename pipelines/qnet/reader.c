@@ -1,30 +1,27 @@
 #include "reader.h"
 
+#include "audit.h"
 #include "command.h"
 #include "picture.h"
 #include "quirks.h"
-#include "truncation.h"
 #include "video.h"
 
 #define TICKS_PER_SECOND 4
 #define TICK (GST_SECOND / TICKS_PER_SECOND)
 #define STOP_PATIENCE (5 * G_TIME_SPAN_SECOND)
-/* A whole file's tracks may end this long before the duration in its header. */
-#define DURATION_SLACK (GST_SECOND / 2)
 
 typedef struct {
     Reader public;
     ReaderOptions options;
     GstElement *decoder;
     Picture *picture;
+    Audit *audit;
     GError *missing; /* the first decoder or protocol that was needed and is not installed */
     gint progress;   /* atomic; changes as long as data flows */
 
     GMutex lock;
     GArray *tracks; /* of Track */
     gboolean has_all_tracks;
-    guint64 n_frames, n_corrupt_frames;
-    GstClockTime end; /* of the latest buffer of any track */
 
     GMutex func_lock; /* held while a ReaderFunc runs */
     gboolean finished;
@@ -41,13 +38,6 @@ typedef struct {
     ReaderFunc func;
     gpointer data;
 } Watch;
-
-static const char *media_type(const GstCaps *caps)
-{
-    return caps && gst_caps_get_size(caps) > 0
-               ? gst_structure_get_name(gst_caps_get_structure(caps, 0))
-               : "";
-}
 
 static gboolean is_visual(const char *type)
 {
@@ -86,7 +76,7 @@ static gboolean is_wrapper(GstCaps *caps)
 static gboolean should_unpack(GstElement *bin, GstPad *pad, GstCaps *caps, Private *self)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-    const char *type = media_type(caps);
+    const char *type = pipeline_media_type(caps);
     const gboolean is_outermost = !self->public.container;
     if (is_outermost)
         self->public.container = gst_caps_ref(caps);
@@ -102,6 +92,7 @@ static void set_up_element(GstBin *bin, GstBin *parent, GstElement *element, Pri
     if (g_object_class_find_property(G_OBJECT_GET_CLASS(element), "max-threads"))
         g_object_set(element, "max-threads", self->options.n_threads, NULL);
     picture_watch_decoder(self->picture, element);
+    audit_watch_decoder(self->audit, element);
 }
 
 static GstPadProbeReturn hold(GstPad *pad, GstPadProbeInfo *info, gpointer data)
@@ -137,9 +128,9 @@ static void sort_tracks(Private *self)
     for (guint i = 0; i < self->tracks->len; i++) {
         GstPad *pad = g_array_index(self->tracks, Track, i).pad;
         g_autoptr(GstCaps) caps = gst_pad_query_caps(pad, NULL);
-        if (!self->public.video && g_str_equal(media_type(caps), "video/x-raw"))
+        if (!self->public.video && g_str_equal(pipeline_media_type(caps), "video/x-raw"))
             self->public.video = pad;
-        else if (g_str_has_prefix(media_type(caps), "audio/"))
+        else if (g_str_has_prefix(pipeline_media_type(caps), "audio/"))
             g_ptr_array_add(self->public.sounds, pad);
         else
             self->public.n_others++;
@@ -148,7 +139,7 @@ static void sort_tracks(Private *self)
 
 static gboolean is_picture(const Reader *reader)
 {
-    const char *type = media_type(reader->container);
+    const char *type = pipeline_media_type(reader->container);
     /* Bare Motion JPEG starts just as a picture does. */
     return g_str_has_prefix(type, "image/") && !g_str_equal(type, "image/gif") &&
            !reader->is_live &&
@@ -174,7 +165,7 @@ static void describe_video(Reader *reader)
         gst_object_replace((GstObject **)&pad,
                            GST_OBJECT(GST_VIDEO_DECODER_SINK_PAD(GST_PAD_PARENT(pad))));
     g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
-    reader->codec = g_intern_string(media_type(caps));
+    reader->codec = g_intern_string(pipeline_media_type(caps));
     gst_pad_sticky_events_foreach(pad, follow_orientation, &reader->orientation);
 
     gint64 duration;
@@ -191,7 +182,7 @@ static void note_missing_plugin(Private *self, const GstStructure *fields)
         return;
     const gboolean is_format = GST_VALUE_HOLDS_CAPS(detail);
     const char *needed =
-        is_format ? media_type(gst_value_get_caps(detail)) : g_value_get_string(detail);
+        is_format ? pipeline_media_type(gst_value_get_caps(detail)) : g_value_get_string(detail);
     const char *package = pipeline_find_package(needed);
     g_set_error(&self->missing, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN,
                 "GStreamer has no %s for %s%s%s", is_format ? "decoder" : "reader", needed,
@@ -254,10 +245,6 @@ static gboolean wait_on_bus(Private *self, GError **error)
         case GST_MESSAGE_WARNING:
             report_warning(self, message);
             break;
-        case GST_MESSAGE_LATENCY:
-            if (self->public.is_live)
-                gst_bin_recalculate_latency(GST_BIN(self->public.pipeline));
-            break;
         case GST_MESSAGE_ELEMENT:
             if (gst_message_has_name(message, "missing-plugin"))
                 note_missing_plugin(self, gst_message_get_structure(message));
@@ -281,10 +268,12 @@ static gboolean wait_on_bus(Private *self, GError **error)
 static void start(GstElement *pipeline, gpointer data)
 {
     Private *self = data;
+    GST_STATE_LOCK(pipeline);
     if (gst_element_set_state(pipeline, GST_STATE_PAUSED) == GST_STATE_CHANGE_NO_PREROLL) {
         self->public.is_live = TRUE;
         gst_element_set_state(pipeline, GST_STATE_PLAYING);
     }
+    GST_STATE_UNLOCK(pipeline);
 }
 
 static void stop(GstElement *pipeline, gpointer done)
@@ -318,6 +307,9 @@ static gboolean find_video(Private *self, GError **error)
     gst_element_call_async(self->public.pipeline, start, self, NULL);
     if (!wait_on_bus(self, error))
         return FALSE;
+    /* The tracks may be known before start() has returned. */
+    GST_STATE_LOCK(self->public.pipeline);
+    GST_STATE_UNLOCK(self->public.pipeline);
     gst_element_get_state(self->public.pipeline, NULL, NULL, self->options.timeout * GST_SECOND);
 
     sort_tracks(self);
@@ -345,6 +337,7 @@ Reader *reader_open(const Input *input, GstElement *source, const ReaderOptions 
     reader->sounds = g_ptr_array_new();
     self->options = *options;
     self->picture = picture_new();
+    self->audit = audit_new();
     self->tracks = g_array_new(FALSE, FALSE, sizeof(Track));
     if (!add_decoder(self, source, error) || !find_video(self, error))
         return NULL;
@@ -374,6 +367,7 @@ void reader_free(Reader *reader)
     g_ptr_array_unref(reader->sounds);
     gst_clear_caps(&reader->container);
     picture_free(self->picture);
+    audit_free(self->audit);
     g_clear_error(&self->missing);
     g_clear_error(&self->func_error);
     g_mutex_clear(&self->lock);
@@ -383,25 +377,14 @@ void reader_free(Reader *reader)
 
 /* Running */
 
-static GstClockTime stream_time(GstPad *pad, GstBuffer *buffer)
-{
-    g_autoptr(GstEvent) event = gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0);
-    const GstSegment *segment = NULL;
-    if (event)
-        gst_event_parse_segment(event, &segment);
-    return segment && segment->format == GST_FORMAT_TIME
-               ? gst_segment_to_stream_time(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer))
-               : GST_CLOCK_TIME_NONE;
-}
-
 static GstPadProbeReturn call_func(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
     const Watch *watch = data;
     Private *self = watch->reader;
     GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER(info);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->func_lock);
-    if (!self->finished &&
-        !watch->func(pad, buffer, stream_time(pad, buffer), watch->data, &self->func_error)) {
+    if (!self->finished && !watch->func(pad, buffer, pipeline_stream_time(pad, buffer->pts),
+                                        watch->data, &self->func_error)) {
         self->finished = TRUE;
         wake(self);
     }
@@ -416,23 +399,9 @@ void reader_watch(Reader *reader, GstPad *pad, ReaderFunc func, gpointer data)
                       g_free);
 }
 
-static GstPadProbeReturn count_buffer(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+static GstPadProbeReturn note_progress(GstPad *pad, GstPadProbeInfo *info, gpointer progress)
 {
-    Private *self = data;
-    GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER(info);
-    const GstClockTime time = stream_time(pad, buffer);
-    const GstClockTime length = GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : 0;
-
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-    if (GST_CLOCK_TIME_IS_VALID(time))
-        self->end = MAX(self->end, time + length);
-    if (pad == self->public.video) {
-        self->n_frames++;
-        self->n_corrupt_frames += GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_CORRUPTED);
-    }
-    /* A live source's sound may go on for ever after its picture has died. */
-    if (pad == self->public.video || !self->public.is_live)
-        g_atomic_int_set(&self->progress, TRUE);
+    g_atomic_int_set((gint *)progress, TRUE);
     return GST_PAD_PROBE_OK;
 }
 
@@ -441,7 +410,12 @@ static gboolean release_tracks(Private *self, GError **error)
     quirks_mend_video(self->public.video);
     for (guint i = 0; i < self->tracks->len; i++) {
         Chain chain = {self->public.pipeline, g_array_index(self->tracks, Track, i).pad};
-        gst_pad_add_probe(chain.end, GST_PAD_PROBE_TYPE_BUFFER, count_buffer, self, NULL);
+        const gboolean is_video = chain.end == self->public.video;
+        audit_watch_track(self->audit, chain.end, is_video);
+        /* A live source's sound may go on for ever after its picture has died. */
+        if (is_video || !self->public.is_live)
+            gst_pad_add_probe(chain.end, GST_PAD_PROBE_TYPE_BUFFER, note_progress, &self->progress,
+                              NULL);
         if (!self->options.for_playback)
             quirks_keep_file_times(chain.end, self->public.container);
         if (!gst_pad_is_linked(chain.end))
@@ -463,36 +437,6 @@ static gboolean release_tracks(Private *self, GError **error)
     return TRUE;
 }
 
-static gboolean declares_duration(const Reader *reader)
-{
-    static const char *const containers[] = {
-        "application/x-3gp", "video/quicktime", "video/webm",      "video/x-flv",
-        "video/x-matroska",  "video/x-ms-asf",  "video/x-msvideo", NULL,
-    };
-    return GST_CLOCK_TIME_IS_VALID(reader->duration) &&
-           g_strv_contains(containers, media_type(reader->container));
-}
-
-static gboolean check_completeness(Private *self, GError **error)
-{
-    const Reader *reader = &self->public;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-    if (self->n_frames == 0) {
-        g_set_error_literal(error, GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE,
-                            "cannot be decoded: no frame is readable");
-        return FALSE;
-    }
-    if (declares_duration(reader) && self->end + DURATION_SLACK < reader->duration)
-        command_say("%s: truncated: only %.1f s of %.1f s could be read", reader->input->source,
-                    (double)self->end / GST_SECOND, (double)reader->duration / GST_SECOND);
-    else if (reader->input->path && truncation_is_evident(reader->input->path))
-        command_say("%s: truncated: the end of the file is missing", reader->input->source);
-    if (self->n_corrupt_frames > 0)
-        command_say("%s: %" G_GUINT64_FORMAT " frame(s) are damaged", reader->input->source,
-                    self->n_corrupt_frames);
-    return TRUE;
-}
-
 gboolean reader_run(Reader *reader, GError **error)
 {
     Private *self = (Private *)reader;
@@ -502,5 +446,5 @@ gboolean reader_run(Reader *reader, GError **error)
         g_propagate_error(error, g_steal_pointer(&self->func_error));
         return FALSE;
     }
-    return played && (stopped_early || check_completeness(self, error));
+    return played && (stopped_early || audit_report(self->audit, reader, error));
 }

@@ -44,22 +44,23 @@ static void report(const Meter *meter, GstPad *video)
 }
 
 /* With no display, autovideosink settles for a sink that shows nothing, and does not say so. */
-static gboolean check_display(GError **error)
+static gboolean has_settled_for_nothing(GstElement *sink)
 {
-    g_autoptr(GstElement) sink = properties_element_new("autovideosink", NULL, error);
-    if (!sink)
+    const GList *chosen =
+        g_str_equal(G_OBJECT_TYPE_NAME(sink), "GstAutoVideoSink") ? GST_BIN_CHILDREN(sink) : NULL;
+    return chosen && g_str_has_prefix(GST_OBJECT_NAME(chosen->data), "fake");
+}
+
+static gboolean open_display(GstElement *sink, GError **error)
+{
+    if (!pipeline_make_ready(sink, error))
         return FALSE;
-    gboolean is_real = FALSE;
-    if (pipeline_make_ready(sink, NULL)) {
-        g_autoptr(GObject) chosen = gst_child_proxy_get_child_by_index(GST_CHILD_PROXY(sink), 0);
-        is_real = chosen && !g_str_has_prefix(GST_OBJECT_NAME(chosen), "fake");
-    }
-    gst_element_set_state(sink, GST_STATE_NULL);
-    if (!is_real)
-        g_set_error_literal(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_WRITE,
-                            "cannot open a window: there is no display, or gstreamer1.0-x and "
-                            "gstreamer1.0-gl are not installed. 'qnet detect' needs no window");
-    return is_real;
+    if (!has_settled_for_nothing(sink))
+        return TRUE;
+    g_set_error_literal(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_WRITE,
+                        "cannot open a window: there is no display, or gstreamer1.0-x and "
+                        "gstreamer1.0-gl are not installed. 'qnet detect' needs no window");
+    return FALSE;
 }
 
 /* Waiting for a first frame would pause a live source, which is playing already. */
@@ -69,7 +70,7 @@ static void stop_sink_waiting(GstBin *pipeline, GstBin *parent, GstElement *elem
         g_object_set(element, "async", FALSE, NULL);
 }
 
-static gboolean play(Reader *reader, GstElement *detector, const char *sink, GError **error)
+static gboolean play(Reader *reader, GstElement *detector, GstElement *sink, GError **error)
 {
     Meter meter = {0};
     Chain chain = {reader->pipeline, reader->video};
@@ -95,7 +96,8 @@ static gboolean play(Reader *reader, GstElement *detector, const char *sink, GEr
         g_signal_connect(reader->pipeline, "deep-element-added", G_CALLBACK(stop_sink_waiting),
                          NULL);
     /* A live source sets the pace itself, and waiting for the clock would only add delay. */
-    chain_add(&chain, sink, reader->is_live ? "sync=false" : "sync=true");
+    gst_util_set_object_arg(G_OBJECT(sink), "sync", reader->is_live ? "false" : "true");
+    chain_add_element(&chain, sink);
 
     if (!chain_finish(&chain, error) || !reader_run(reader, error))
         return FALSE;
@@ -109,7 +111,7 @@ static gboolean is_device(const char *path)
     return g_stat(path, &status) == 0 && S_ISCHR(status.st_mode);
 }
 
-static gboolean watch(const char *source, GstElement *detector, const char *sink,
+static gboolean watch(const char *source, GstElement *detector, GstElement *sink,
                       const ReaderOptions *options, GError **error)
 {
     GstElement *camera = NULL;
@@ -133,10 +135,10 @@ Status command_watch(char **argv)
     if (!detector)
         return command_fail(error);
 
-    g_autofree char *sink = NULL;
+    g_autofree char *sink_name = NULL;
     ReaderOptions options = {.timeout = READER_DEFAULT_TIMEOUT, .for_playback = TRUE};
     const GOptionEntry entries[] = {
-        {"sink", 0, 0, G_OPTION_ARG_STRING, &sink,
+        {"sink", 0, 0, G_OPTION_ARG_STRING, &sink_name,
          "The GStreamer element that shows the video [autovideosink]", "NAME"},
         READER_TIMEOUT_OPTION(&options),
         {NULL},
@@ -156,8 +158,14 @@ Status command_watch(char **argv)
         return command_usage("--timeout is at least 1");
 
     g_autoptr(QnetModel) model = properties_load_model(detector, &error);
+    if (!model)
+        return command_fail(error);
+    g_autoptr(GstElement) sink =
+        properties_element_new(sink_name ? sink_name : "autovideosink", NULL, &error);
+    if (!sink)
+        return command_fail(error);
     const gboolean watched =
-        model && (sink || check_display(&error)) &&
-        watch(operands[0], detector, sink ? sink : "autovideosink", &options, &error);
+        open_display(sink, &error) && watch(operands[0], detector, sink, &options, &error);
+    gst_element_set_state(sink, GST_STATE_NULL);
     return watched ? STATUS_DONE : command_fail(error);
 }

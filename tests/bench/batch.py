@@ -220,10 +220,8 @@ def best_time(command):
 def check_speed():
     """qnet detect takes at most 1.5 times as long as decoding plus the forward passes."""
     os.symlink(data("video/street_crossing_1080p.mp4").absolute(), "a.mp4")
-    decoding = best_time(
-        "gst-launch-1.0 -q filesrc location=a.mp4 ! qtdemux ! h264parse ! avdec_h264 ! "
-        "fakevideosink sync=false".split()
-    )
+    pipeline = "filesrc location=a.mp4 ! qtdemux ! h264parse ! avdec_h264 ! fakevideosink sync=false"
+    decoding = best_time(["gst-launch-1.0", "-q", *pipeline.split()])
     bench = json.loads(subprocess.check_output([QNET, "bench", "default", "--json"]))
     passes = bench["min_ms"] / 1000 * len(media.frame_times("a.mp4"))
     whole = best_time([QNET, "detect", "a.mp4", "--quiet"])

@@ -12,6 +12,7 @@ cli_env.set('PYTHONDONTWRITEBYTECODE', '1')
 
 foreach name : [
   'detect',
+  'docs',
   'failures',
   'fetch',
   'model_commands',

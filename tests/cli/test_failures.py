@@ -86,6 +86,30 @@ class BadInput(CommandTest):
                 len(media.frame_times(f"out/{name}")), n_lines, name
             )
 
+    def test_lost_frames_are_counted(self):
+        """What a power cut leaves: the right length, but zeros."""
+        content = Path(make_long_clip("a.mp4", "-movflags", "faststart")).read_bytes()
+        Path("a.mp4").write_bytes(
+            content[: len(content) // 2].ljust(len(content), b"\0")
+        )
+        result = self.qnet("detect", "a.mp4")
+        n_lost = 40 - len(json_lines(result.stdout))
+        self.assertRegex(
+            result.stderr, rf"a.mp4: damaged: ({n_lost}|{n_lost + 1}) frame"
+        )
+
+    def test_frames_hidden_by_an_edit_are_no_damage(self):
+        media.ffmpeg(
+            "-ss",
+            "0.55",
+            "-i",
+            make_clip("a.mp4", "-g", "4", seconds=2),
+            "-c",
+            "copy",
+            "b.mp4",
+        )
+        self.assertEqual(self.qnet("detect", "b.mp4", "--quiet").stderr, "")
+
     def test_sound_that_outlasts_the_video_is_no_truncation(self):
         need("x264enc")
         media.ffmpeg("-i", make_clip("a.mp4"), "-f", "lavfi", "-i", "sine=d=4", "b.mp4")

@@ -107,6 +107,27 @@ class Redact(CommandTest):
                     *keys,
                 )
 
+    def test_size_that_changes(self):
+        need("x264enc")
+        parts = [
+            make_clip(
+                f"{n}.ts",
+                "-c:v",
+                "libx264",
+                "-bf",
+                "0",
+                filters=f"scale={n}*iw:-2",
+                seconds=0.5,
+            )
+            for n in (1, 2)
+        ]
+        Path("parts").write_text("".join(f"file {part}\n" for part in parts))
+        media.ffmpeg("-f", "concat", "-i", "parts", "-c", "copy", "a.mkv")
+        result = self.redact("a.mkv", "-o", "out", "--method=fill")
+        self.assertIn("scaled to the first, 160x188", result.stderr)
+        frames = media.grey_frames("out/a.mkv", CORE)
+        self.assertEqual([max(core) < 16 for (core,) in frames], [True] * 10)
+
     def test_full_range(self):
         need("x264enc")
         self.assert_kept(
