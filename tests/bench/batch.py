@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from element import data
+from element import contents, data, feed, samples
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
 import media
@@ -78,6 +78,16 @@ def black_masks(path):
     return pixels.reshape(-1, video["height"], video["width"]) < BLACK
 
 
+def picture_masks(paths):
+    """The same for many JPEG files, without a process for each."""
+    decode = "jpegdec ! videoconvert ! video/x-raw,format=RGBx ! appsink name=sink sync=false max-buffers=2"
+    files = (Path(path).read_bytes() for path in paths)
+    for sample in samples(feed(files, "image/jpeg,parsed=true", decode)):
+        width = sample.get_caps().get_structure(0).get_value("width")
+        pixels = np.frombuffer(contents(sample), np.uint8).reshape(-1, width, 4)
+        yield pixels[..., :3] @ np.float32([0.299, 0.587, 0.114]) < BLACK
+
+
 def is_covered(mask, box):
     """Whether all of the box's central half is black."""
     x, y, width, height = box
@@ -138,17 +148,18 @@ def check_4k():
 def check_recall():
     """The share of WIDER FACE's labelled faces that the defaults cover. It has no target."""
     qnet("redact", data("wider/dev"), *FILL, "-o", ".")
-    faces, n_clean, hidden = [], 0, []
-    for line in data("wider/dev.labels.jsonl").read_text().splitlines():
-        label = json.loads(line)
-        (mask,) = black_masks(label["file"])
+    faces, n_clean = [], 0
+    lines = data("wider/dev.labels.jsonl").read_text().splitlines()
+    labels = [json.loads(line) for line in lines]
+    for label, mask in zip(
+        labels, picture_masks(label["file"] for label in labels), strict=True
+    ):
         found = [
             (label["boxes"][i][3], is_covered(mask, label["boxes"][i]))
             for i in label["hard"]
         ]
         faces += found
         n_clean += all(covered for _, covered in found)
-        hidden.append(mask.mean())
     heights, covered = np.array(faces).T
     for low, high in (
         (0, 16),
@@ -163,7 +174,7 @@ def check_recall():
             f"{low:3} to {high:3} pixels high: {chosen.mean():.1%} of {len(chosen)} covered"
         )
     print(
-        f"no face missed in {n_clean} of {len(hidden)} pictures; {np.mean(hidden):.1%} black"
+        f"no face missed in {n_clean} of {len(labels)} pictures"
     )
     return True
 
