@@ -105,25 +105,27 @@ typedef struct {
         FIRST_WORD, /* of text */
         ANY_WORD,   /* near the start of text */
     } where;
+    gboolean has_side_files;
     const char *mark;
     gboolean (*read)(const QnetSource *source, QnetModelFile *file, GError **error);
-    gboolean has_side_files;
     const char *refusal; /* instead of `read` */
 } Format;
 
 /* The first that matches wins. */
 static const Format formats[] = {
-    {AT_BYTE_4, QNET_TFLITE_MARK, read_tflite},
-    {AT_START, QNET_ONNX_MARK, read_onnx},
-    {FIRST_WORD, QNET_NCNN_MAGIC, read_param, .has_side_files = TRUE},
-    {FIRST_WORD, "{", read_espresso, .has_side_files = TRUE},
-    {ANY_WORD, "[basic]", read_mud, .has_side_files = TRUE},
-    {AT_START, "\xdd\x85\x76", .refusal = "a binary ncnn .param.bin file; give the text .param"},
-    {AT_START, "pbze", .refusal = "an LZFSE-compressed Espresso file; decompress it first"},
-    {AT_START, "PK\3\4", .refusal = "a ZIP archive or a PyTorch checkpoint; unpack or export it"},
-    {AT_START, "\x1f\x8b", .refusal = "a gzip archive; unpack it"},
-    {AT_START, "\xff\xfe", .refusal = "UTF-16 text; save it as UTF-8"},
-    {AT_START, "\xfe\xff", .refusal = "UTF-16 text; save it as UTF-8"},
+    {AT_BYTE_4, .mark = QNET_TFLITE_MARK, read_tflite},
+    {AT_START, .mark = QNET_ONNX_MARK, read_onnx},
+    {FIRST_WORD, .mark = QNET_NCNN_MAGIC, read_param, .has_side_files = TRUE},
+    {FIRST_WORD, .mark = "{", read_espresso, .has_side_files = TRUE},
+    {ANY_WORD, .mark = "[basic]", read_mud, .has_side_files = TRUE},
+    {AT_START, .mark = "\xdd\x85\x76",
+     .refusal = "a binary ncnn .param.bin file; give the text .param"},
+    {AT_START, .mark = "pbze", .refusal = "an LZFSE-compressed Espresso file; decompress it first"},
+    {AT_START, .mark = "PK\3\4",
+     .refusal = "a ZIP archive or a PyTorch checkpoint; unpack or export it"},
+    {AT_START, .mark = "\x1f\x8b", .refusal = "a gzip archive; unpack it"},
+    {AT_START, .mark = "\xff\xfe", .refusal = "UTF-16 text; save it as UTF-8"},
+    {AT_START, .mark = "\xfe\xff", .refusal = "UTF-16 text; save it as UTF-8"},
 };
 
 static const Format *recognise(GBytes *bytes)
@@ -163,7 +165,16 @@ static gboolean read_source(const QnetSource *source, gboolean on_disk, QnetMode
     if (format->has_side_files && !on_disk)
         return qnet_unsupported(error, "%s: a model of several files cannot be read from memory",
                                 source->name);
-    return format->read(source, file, error);
+    if (format->read(source, file, error))
+        return TRUE;
+
+    /* Messages quote pieces of the file, which may be cut within a character. */
+    if (error) {
+        g_autofree char *raw = (*error)->message;
+
+        (*error)->message = g_utf8_make_valid(raw, -1);
+    }
+    return FALSE;
 }
 
 gboolean qnet_formats_read_bytes(const char *name, GBytes *bytes, QnetModelFile *file,

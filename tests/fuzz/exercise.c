@@ -8,8 +8,8 @@
 #include <math.h>
 #include <qnet/detector.h>
 
-#define MAX_WORK 40000000
-#define MAX_ELEMENTS 2000000
+#define MAX_WORK 4000000
+#define MAX_ELEMENTS 500000
 #define FREE_SIDE 32
 
 static gboolean is_cheap(const QnetBinding *binding)

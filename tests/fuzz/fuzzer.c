@@ -9,7 +9,10 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size);
 size_t LLVMFuzzerCustomMutator(guint8 *data, size_t size, size_t capacity, unsigned seed);
 size_t LLVMFuzzerMutate(guint8 *data, size_t size, size_t capacity);
 
+#define MAX_RESTART_BYTES (64 << 10)
+
 static const FuzzTarget *target;
+static GPtrArray *seeds;
 
 static const char *find_option(char **argv, const char *prefix)
 {
@@ -21,9 +24,6 @@ static const char *find_option(char **argv, const char *prefix)
 
 static void write_seeds(const char *folder)
 {
-    g_autoptr(GPtrArray) seeds = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-
-    target->add_seeds(seeds);
     for (guint i = 0; i < seeds->len; i++) {
         g_autofree char *path = g_strdup_printf("%s/seed-%u", folder, i);
         g_autoptr(GError) error = NULL;
@@ -45,6 +45,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
         g_printerr("Give --target=NAME, one of those in tests/fuzz/targets.c.\n");
         exit(2);
     }
+    seeds = g_ptr_array_new();
+    target->add_seeds(seeds);
     if (folder)
         write_seeds(folder);
     /* GLib's own checks and warnings are findings too. */
@@ -64,6 +66,15 @@ size_t LLVMFuzzerCustomMutator(guint8 *data, size_t size, size_t capacity, unsig
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 
+    /* The corpus fills with inputs that are refused, so a part of the effort starts afresh. */
+    if (seeds->len > 0 && g_rand_int_range(random, 0, 4) == 0) {
+        GBytes *const fresh = seeds->pdata[g_rand_int_range(random, 0, (int)seeds->len)];
+
+        if (g_bytes_get_size(fresh) <= MIN(capacity, MAX_RESTART_BYTES)) {
+            size = g_bytes_get_size(fresh);
+            memcpy(data, g_bytes_get_data(fresh, NULL), size);
+        }
+    }
     if (size == 0 || g_rand_int_range(random, 0, 3) == 0)
         return LLVMFuzzerMutate(data, size, capacity);
     return fuzz_mutate(random, target->is_text, data, size, capacity);

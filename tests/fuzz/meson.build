@@ -1,5 +1,5 @@
 fuzz_deps = [engine_dep, samples_dep, support_dep]
-fuzz_targets = static_library('fuzz-targets', 'exercise.c', 'mutate.c', 'targets.c',
+fuzz_targets = static_library('fuzz-targets', 'exercise.c', 'mutate.c', 'targets.c', 'tflite_seed.c',
   dependencies: fuzz_deps,
 )
 

@@ -9,6 +9,7 @@
 #include "samples.h"
 #include "support/awnn.h"
 #include "tflite_sample.h"
+#include "tflite_seed.h"
 
 #include <string.h>
 
@@ -119,6 +120,9 @@ static void add_onnx_seeds(GPtrArray *seeds)
 static void add_tflite_seeds(GPtrArray *seeds)
 {
     g_ptr_array_add(seeds, sample_tflite((TfliteFaults){0}));
+    g_ptr_array_add(seeds, fuzz_tflite_seed(SEED_FLOAT32));
+    g_ptr_array_add(seeds, fuzz_tflite_seed(SEED_UINT8));
+    g_ptr_array_add(seeds, fuzz_tflite_seed(SEED_INT8));
     add_real_model(seeds, "models/blazeface/face_detection_short_range.tflite");
     add_real_model(seeds, "models/mobilenet_v1_quant/mobilenet_v1_0.25_128_quant.tflite");
 }

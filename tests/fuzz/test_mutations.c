@@ -29,7 +29,7 @@ static void test_target(gconstpointer data)
 
     target->add_seeds(seeds);
     if (seeds->len == 0) {
-        g_test_skip("its seeds are under QNET_TEST_DATA");
+        g_test_skip("needs libonnx-testdata");
         return;
     }
     for (gsize total = 0; tried < MAX_MUTANTS && total < MAX_TOTAL_BYTES; tried++) {

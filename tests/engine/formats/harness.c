@@ -105,9 +105,20 @@ void assert_refused(const char *path, QnetError code, const char *pattern)
 
     if (qnet_formats_read_file(path, &file, &error))
         g_error("expected '%s', but the model loads", pattern);
+    g_assert_true(g_utf8_validate(error->message, -1, NULL));
     if (!g_pattern_match_simple(pattern, error->message))
         g_error("expected '%s', not '%s'", pattern, error->message);
     g_assert_error(error, QNET_ERROR, (int)code);
+}
+
+void assert_edits_refused(const Folder *folder, const char *name, const char *text,
+                          const Edit *edits, gsize n_edits)
+{
+    for (const Edit *edit = edits; edit < edits + n_edits; edit++) {
+        g_autofree char *edited = replace_once(text, edit->old, edit->replacement);
+
+        assert_refused(folder_write_text(folder, name, edited), edit->code, edit->pattern);
+    }
 }
 
 void input_clear(Input *input)
@@ -144,7 +155,7 @@ Input input_from_ppm(const char *path, QnetInputHint hint)
 Input input_from_noise(int width, int height, QnetInputHint hint)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    guint8 *const rgb = g_malloc((gsize)3 * width * height);
+    guint8 *const rgb = g_malloc0((gsize)3 * width * height);
 
     for (int i = 0; i < 3 * width * height; i++)
         rgb[i] = g_rand_int(random);

@@ -6,9 +6,8 @@
 
 /* An engine is the oracle, or the runtime at a QnetCpuLevel. */
 #define ORACLE (-1)
-#define FOR_EACH_ENGINE(engine) for (int engine = ORACLE; find_engine(&(engine)); (engine)++)
 
-/* Moves on to the first that this processor runs, if there is one. */
+/* Moves on to the first that this processor runs, if there is one: the condition of a loop. */
 gboolean find_engine(int *engine);
 
 /* A temporary folder, which is removed with its files. */
@@ -37,6 +36,16 @@ QnetGraph *load(const char *path, Outputs outputs, QnetInputHint *hint);
 
 /* Reading must fail with this code, and a message that matches the glob `pattern`. */
 void assert_refused(const char *path, QnetError code, const char *pattern);
+
+typedef struct {
+    const char *old, *replacement;
+    QnetError code;
+    const char *pattern;
+} Edit;
+
+/* The same for `text` with each edit in turn, as the file `name`. */
+void assert_edits_refused(const Folder *folder, const char *name, const char *text,
+                          const Edit *edits, gsize n_edits);
 
 typedef struct {
     QnetShape shape;

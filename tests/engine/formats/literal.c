@@ -126,7 +126,7 @@ static gint8 *read_kernels(Step *s, const Window *w, int O, int I)
     const int area = w->kh * w->kw, count = O * I * area;
     const gboolean image_mode = key(s, 19, 0);
     const gint8 *const tiled = take(s, TRUE, count);
-    gint8 *const kernels = g_new(gint8, count);
+    gint8 *const kernels = g_new0(gint8, count);
 
     for (int n = 0; n < count; n++) {
         const int o = n / area / I, i = n / area % I, y = n % area / w->kw, x = n % w->kw;
@@ -340,23 +340,18 @@ static LiteralBlob *run_layer(Step *s)
         const char *type;
         LiteralBlob *(*run)(Step *s);
     } types[] = {
-        {"BatchNorm", batch_norm},
-        {"Concat", concat},
-        {"Convolution", convolution},
-        {"ConvolutionDepthWise", depthwise},
-        {"Eltwise", eltwise},
-        {"InnerProduct", inner_product},
-        {"Input", input},
-        {"Interp", interp},
-        {"PReLU", rectifier},
-        {"Permute", permute},
-        {"Pooling", pooling},
-        {"ReLU", rectifier},
-        {"Reshape", reshape},
-        {"Softmax", softmax},
-        {"Split", concat},
+        {"BatchNorm", batch_norm},    {"Concat", concat},
+        {"Convolution", convolution}, {"ConvolutionDepthWise", depthwise},
+        {"Eltwise", eltwise},         {"InnerProduct", inner_product},
+        {"Interp", interp},           {"PReLU", rectifier},
+        {"Permute", permute},         {"Pooling", pooling},
+        {"ReLU", rectifier},          {"Reshape", reshape},
+        {"Softmax", softmax},         {"Split", concat},
     };
 
+    if (s->layer->n_inputs == 0)
+        return input(s);
+    g_assert(s->in[0]);
     for (gsize i = 0; i < G_N_ELEMENTS(types); i++)
         if (g_str_equal(types[i].type, s->layer->type))
             return types[i].run(s);

@@ -114,7 +114,7 @@ static void test_vectors(gconstpointer data)
     g_autoptr(QnetGraph) normal = load(model, NORMAL_OUTPUTS, NULL);
     g_auto(Input) input = input_from_ppm(picture, usual_feed);
 
-    FOR_EACH_ENGINE (engine) {
+    for (int engine = ORACLE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) all = run(opened, engine, &input, NULL);
         g_autoptr(GHashTable) heads = run(normal, engine, &input, NULL);
 
@@ -167,7 +167,7 @@ static GHashTable *compare_with_literal(const char *param, GBytes *bin, const In
     for (Outputs outputs = NORMAL_OUTPUTS; outputs <= EVERY_BLOB; outputs++) {
         g_autoptr(QnetGraph) graph = load(path, outputs, NULL);
 
-        FOR_EACH_ENGINE (engine) {
+        for (int engine = ORACLE; find_engine(&engine); engine++) {
             g_autoptr(GHashTable) results = run(graph, engine, input, NULL);
 
             assert_literal(graph, results, literal);
@@ -237,7 +237,7 @@ static void test_converted_model(void)
         g_test_message("%s: relative error %.3f", name, sqrt(noise / signal));
         g_assert_cmpfloat(sqrt(noise / signal), <, 0.1);
     }
-    FOR_EACH_ENGINE (engine) {
+    for (int engine = ORACLE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(int8, engine, &input, NULL);
 
         assert_same_outputs(int8, results, reference);
@@ -265,11 +265,7 @@ static void test_other_networks(gconstpointer name)
 
 static void test_refusals(void)
 {
-    static const struct {
-        const char *old, *replacement;
-        QnetError code;
-        const char *message;
-    } cases[] = {
+    static const Edit edits[] = {
         {"23=0", "23=1", QNET_ERROR_UNSUPPORTED, "*line 7, Convolution 'wide': key 23 is not*"},
         {"21=60 22=15 24=2", "21=60 22=15 24=1", QNET_ERROR_UNSUPPORTED, "*bias mode 1*"},
         {"21=60", "21=40000", QNET_ERROR_INVALID, "*key 21 is 40000*"},
@@ -288,12 +284,7 @@ static void test_refusals(void)
     g_autoptr(GBytes) bin = test_awnn_make_weights(sample_awnn, 1);
 
     folder_write(folder, "model.bin", bin);
-    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *param = replace_once(sample_awnn, cases[i].old, cases[i].replacement);
-
-        assert_refused(folder_write_text(folder, "model.param", param), cases[i].code,
-                       cases[i].message);
-    }
+    assert_edits_refused(folder, "model.param", sample_awnn, edits, G_N_ELEMENTS(edits));
 }
 
 int main(int argc, char **argv)

@@ -81,7 +81,7 @@ static void check_tokens(const QnetGraph *graph, const Classifier *classifier, i
     classify(classifier, input.values, n_tokens, TRUE, rounded);
     g_test_message("%d tokens: %.5f %.5f %.5f", n_tokens, real[0], real[1], real[2]);
 
-    FOR_EACH_ENGINE (engine) {
+    for (int engine = ORACLE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(graph, engine, &input, NULL);
         const Result *const output = result(results, "output");
 
@@ -109,7 +109,7 @@ static void check_classifier(const char *net, const char *weights_name, int voca
     check_tokens(graph, classifier, 5000);
 
     const float bad_ids[] = {-1, (float)vocabulary, 0.5f, NAN};
-    FOR_EACH_ENGINE (engine) {
+    for (int engine = ORACLE; find_engine(&engine); engine++) {
         for (gsize i = 0; i < G_N_ELEMENTS(bad_ids); i++) {
             const Input input = {{1, {2}}, (float[]){0, bad_ids[i]}};
             g_autoptr(GError) error = NULL;
@@ -204,7 +204,7 @@ static void test_digit_reader(void)
 
     /* The padding and the ReLU6s all join their convolutions. */
     g_assert_cmpuint(graph->nodes->len, ==, 22 + 1);
-    FOR_EACH_ENGINE (engine) {
+    for (int engine = ORACLE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(graph, engine, &input, NULL);
         g_autofree char *digits = read_digits(result(results, "output1"));
 
@@ -216,11 +216,7 @@ static void test_digit_reader(void)
 
 static void test_refusals(void)
 {
-    static const struct {
-        const char *old, *replacement;
-        QnetError code;
-        const char *message;
-    } cases[] = {
+    static const Edit edits[] = {
         {"\"model.", "\"../model.", QNET_ERROR_INVALID, "*net: '../model*bare name*"},
         {"\"model.", "\"/tmp/model.", QNET_ERROR_INVALID, "*bare name*"},
         {"\"model.", "\"other.", QNET_ERROR_NOT_FOUND, "*net: its weights: *other.espresso*"},
@@ -249,11 +245,7 @@ static void test_refusals(void)
     g_autoptr(GBytes) weights = classifier_weights(classifier);
 
     folder_write(folder, WEIGHTS, weights);
-    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *net = replace_once(sample_classifier, cases[i].old, cases[i].replacement);
-
-        assert_refused(folder_write_text(folder, NET, net), cases[i].code, cases[i].message);
-    }
+    assert_edits_refused(folder, NET, sample_classifier, edits, G_N_ELEMENTS(edits));
 
     const char *const path = folder_write_text(folder, NET, sample_classifier);
     g_autoptr(GBytes) cut = g_bytes_new_from_bytes(weights, 0, g_bytes_get_size(weights) - 1);

@@ -104,11 +104,7 @@ static void test_ways_in(void)
 
 static void test_mud_refusals(void)
 {
-    static const struct {
-        const char *old, *replacement;
-        QnetError code;
-        const char *message;
-    } cases[] = {
+    static const Edit edits[] = {
         {"./model.bin", "../model.bin", QNET_ERROR_INVALID, "*a.mud: '../model.bin' must be*"},
         {"./model.bin", "./../model.bin", QNET_ERROR_INVALID, "*bare name*"},
         {"./model.param", "/tmp/model.param", QNET_ERROR_INVALID, "*bare name*"},
@@ -121,11 +117,7 @@ static void test_mud_refusals(void)
     };
     g_autoptr(Folder) folder = folder_with_awnn();
 
-    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *mud = replace_once(sample_mud, cases[i].old, cases[i].replacement);
-
-        assert_refused(folder_write_text(folder, "a.mud", mud), cases[i].code, cases[i].message);
-    }
+    assert_edits_refused(folder, "a.mud", sample_mud, edits, G_N_ELEMENTS(edits));
 }
 
 /* As an editor on Windows might leave it. */

@@ -76,7 +76,7 @@ static void assert_near_oracle(const QnetGraph *graph, const Input *input)
 {
     g_autoptr(GHashTable) expected = run(graph, ORACLE, input, NULL);
 
-    FOR_EACH_ENGINE (engine) {
+    for (int engine = ORACLE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(graph, engine, input, NULL);
 
         for (guint i = 0; i < graph->outputs->len; i++) {
@@ -124,16 +124,13 @@ static void test_real_model(gconstpointer name)
             qnet_binding_new(graph, &(QnetShape){4, {1, 3, side, 704 - side}}, &error);
 
         g_assert_no_error(error);
+        g_assert_cmpuint(binding->work, >, 10000000);
     }
 }
 
 static void test_refusals(void)
 {
-    static const struct {
-        const char *old, *replacement;
-        QnetError code;
-        const char *message;
-    } edits[] = {
+    static const Edit edits[] = {
         {"33 38", "34 38", QNET_ERROR_INVALID, "*model.param: it declares 34 layers but has 33"},
         {"33 38", "999999999 38", QNET_ERROR_LIMIT, "*line 2: more than 16384 layers"},
         {"33 38", "-1 38", QNET_ERROR_INVALID, "*line 2: expected the number of layers*"},
@@ -144,6 +141,7 @@ static void test_refusals(void)
         {"1 1 m0 n", "2 1 m0 m0 n", QNET_ERROR_INVALID, "*cannot have 2 inputs and 1 outputs"},
         {"1 1 m0 n", "1 1 m0 n 7=1", QNET_ERROR_UNSUPPORTED, "*key 7 is not supported"},
         {"5=0.5", "5=0,5", QNET_ERROR_INVALID, "*key 5 has 2 values separated by commas*"},
+        {"5=0.5", "ééééééééééééééééééé近", QNET_ERROR_INVALID, "*é*' is not key=number"},
         {"5=0.5", "5=x", QNET_ERROR_INVALID, "*'5=x' is not key=number"},
         {"5=0.5", "5=0.5 5=1", QNET_ERROR_INVALID, "*key 5 is given twice"},
         {"5=0.5", "99=1", QNET_ERROR_INVALID, "*'99=1' is not key=number"},
@@ -164,12 +162,7 @@ static void test_refusals(void)
     g_autoptr(GBytes) bin = sample_ncnn_weights();
 
     folder_write(folder, "model.bin", bin);
-    for (gsize i = 0; i < G_N_ELEMENTS(edits); i++) {
-        g_autofree char *param = replace_once(sample_ncnn, edits[i].old, edits[i].replacement);
-
-        assert_refused(folder_write_text(folder, "model.param", param), edits[i].code,
-                       edits[i].message);
-    }
+    assert_edits_refused(folder, "model.param", sample_ncnn, edits, G_N_ELEMENTS(edits));
 
     g_autoptr(GBytes) not_a_number = g_bytes_new((float[]){NAN}, sizeof(float));
     folder_write(folder, "model.bin", not_a_number);
