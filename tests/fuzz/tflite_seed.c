@@ -1,8 +1,7 @@
 #include "tflite_seed.h"
 
-#include <string.h>
+#include "flat_writer.h"
 
-#define LINK 1 /* a field that a later call points at something */
 #define FLOAT_ONE 0x3f800000
 
 typedef struct {
@@ -40,9 +39,8 @@ static const Tensor tensors[] = {
 };
 
 typedef struct {
-    guint32 code;
-    int n_inputs, inputs[3], output;
-    guint32 options_type, options[6];
+    int code, n_inputs, inputs[3], output;
+    gint64 options_type, options[6];
 } Operator;
 
 static const Operator operators[] = {
@@ -63,121 +61,74 @@ static const Operator operators[] = {
 #define N_TENSORS ((int)G_N_ELEMENTS(tensors))
 #define N_OPERATORS ((int)G_N_ELEMENTS(operators))
 
-/* FlatBuffers point forwards, so each piece is appended after the `slot` that points at it. */
-static void point_here(GByteArray *file, guint slot)
-{
-    const guint32 distance = file->len - slot;
-
-    memcpy(file->data + slot, &distance, sizeof distance);
-}
-
-/* Returns where the items start. With NULL `items` they are slots. */
-static guint add_vector(GByteArray *file, guint slot, const void *items, guint32 count, guint width)
-{
-    const guint start = file->len + 4;
-
-    point_here(file, slot);
-    g_byte_array_append(file, (const guint8 *)&count, 4);
-    while (file->len < start + (count * width + 3) / 4 * 4)
-        g_byte_array_append(file, (const guint8[]){0}, 1);
-    if (items)
-        memcpy(file->data + start, items, (gsize)count * width);
-    return start;
-}
-
-/* Returns where the fields start. Each takes four bytes, and those that are 0 are absent. */
-static guint add_table(GByteArray *file, guint slot, const guint32 fields[6])
-{
-    guint16 layout[8] = {sizeof layout, 28};
-    const guint32 distance = sizeof layout;
-
-    for (int i = 0; i < 6; i++)
-        layout[2 + i] = fields[i] ? 4 + 4 * i : 0;
-    g_byte_array_append(file, (const guint8 *)layout, sizeof layout);
-    point_here(file, slot);
-    g_byte_array_append(file, (const guint8 *)&distance, 4);
-    g_byte_array_append(file, (const guint8 *)fields, 24);
-    return file->len - 24;
-}
-
 static SeedType type_of(const Tensor *tensor, SeedType type)
 {
     return tensor->role == INDICES || (tensor->role == BIAS && type != SEED_FLOAT32) ? SEED_INT32
                                                                                      : type;
 }
 
-static void add_tensor(GByteArray *file, guint slot, int index, SeedType type)
+static gint64 add_tensor(GByteArray *file, int index, SeedType type)
 {
     const Tensor *const tensor = &tensors[index];
+    const float scale = tensor->role == BIAS ? 0.0004f : 0.02f;
+    const gint64 zero = tensor->role != BIAS && type == SEED_UINT8 ? 120 : 0;
+    const gint64 shape = flat_array(file, tensor->dims, tensor->rank, 4);
+    const gint64 name = flat_array(file, (char[]){(char)('a' + index)}, 1, 1);
+    const gint64 scales = flat_array(file, &scale, 1, 4);
+    const gint64 grid = flat_table(file, FIELDS(0, 0, scales, flat_array(file, &zero, 1, 8)));
     const gboolean quantised = type != SEED_FLOAT32 && tensor->role != INDICES;
-    const guint fields =
-        add_table(file, slot, (guint32[6]){LINK, type_of(tensor, type), index, LINK, quantised});
 
-    add_vector(file, fields, tensor->dims, tensor->rank, 4);
-    add_vector(file, fields + 12, (char[]){(char)('a' + index)}, 1, 1);
-    if (!quantised)
-        return;
-
-    const guint grid = add_table(file, fields + 16, (guint32[6]){0, 0, LINK, LINK});
-    const gint64 zero = tensor->role == BIAS ? 0 : type == SEED_UINT8 ? 120 : 0;
-    add_vector(file, grid + 8, (float[]){tensor->role == BIAS ? 0.0004f : 0.02f}, 1, 4);
-    add_vector(file, grid + 12, &zero, 1, 8);
+    return flat_table(file,
+                      FIELDS(shape, type_of(tensor, type), index, name, quantised ? grid : 0));
 }
 
-static void add_buffer(GByteArray *file, guint slot, const Tensor *tensor, SeedType model_type)
+static gint64 add_buffer(GByteArray *file, const Tensor *tensor, SeedType model_type)
 {
     const SeedType type = type_of(tensor, model_type);
-    const guint field = add_table(file, slot, (guint32[6]){tensor->role != RESULT});
-    const guint width = type == SEED_FLOAT32 || type == SEED_INT32 ? 4 : 1;
-    guint count = 1;
+    g_autoptr(GByteArray) data = g_byte_array_new();
+    int count = tensor->role != RESULT;
 
-    if (tensor->role == RESULT)
-        return;
     for (int i = 0; i < tensor->rank; i++)
         count *= tensor->dims[i];
-
-    const guint start = add_vector(file, field, NULL, count * width, 1);
-    for (guint i = 0; i < count; i++) {
-        const int level = tensor->role == INDICES ? tensor->indices[i] : (int)(i * 37 % 255) - 127;
+    for (int i = 0; i < count; i++) {
+        const int level = tensor->role == INDICES ? tensor->indices[i] : i * 37 % 255 - 127;
         const float real = (float)level / 256;
 
-        memcpy(file->data + start + i * width, type == SEED_FLOAT32 ? (const void *)&real : &level,
-               width);
+        g_byte_array_append(data, type == SEED_FLOAT32 ? (const void *)&real : &level,
+                            type == SEED_FLOAT32 || type == SEED_INT32 ? 4 : 1);
     }
+    return flat_table(file, FIELDS(count ? flat_array(file, data->data, (int)data->len, 1) : 0));
 }
 
-static void add_operator(GByteArray *file, guint slot, int index)
+static gint64 add_operator(GByteArray *file, int index)
 {
     const Operator *const op = &operators[index];
-    const guint fields = add_table(
-        file, slot, (guint32[6]){index, LINK, LINK, op->options_type, op->options_type != 0});
+    const gint64 inputs = flat_array(file, op->inputs, op->n_inputs, 4);
+    const gint64 outputs = flat_array(file, &op->output, 1, 4);
+    const gint64 options = flat_table(file, op->options, G_N_ELEMENTS(op->options));
 
-    add_vector(file, fields + 4, op->inputs, op->n_inputs, 4);
-    add_vector(file, fields + 8, &op->output, 1, 4);
-    if (op->options_type)
-        add_table(file, fields + 16, op->options);
+    return flat_table(file, FIELDS(index, inputs, outputs, op->options_type, options));
 }
 
 GBytes *fuzz_tflite_seed(SeedType type)
 {
-    GByteArray *const file = g_byte_array_append(g_byte_array_new(), (guint8[]){"....TFL3"}, 8);
-    const guint model = add_table(file, 0, (guint32[6]){3, LINK, LINK, 0, LINK});
-    const guint codes = add_vector(file, model + 4, NULL, N_OPERATORS, 4);
-    const guint buffers = add_vector(file, model + 16, NULL, N_TENSORS, 4);
-    const guint graph = add_table(file, add_vector(file, model + 8, NULL, 1, 4),
-                                  (guint32[6]){LINK, LINK, LINK, LINK});
-    const guint tensor_slots = add_vector(file, graph, NULL, N_TENSORS, 4);
-    const guint operator_slots = add_vector(file, graph + 12, NULL, N_OPERATORS, 4);
+    GByteArray *const file = g_byte_array_new();
+    gint64 tensor_places[N_TENSORS], buffers[N_TENSORS], layers[N_OPERATORS], codes[N_OPERATORS];
 
-    add_vector(file, graph + 4, (int[]){0}, 1, 4);
-    add_vector(file, graph + 8, (int[]){N_TENSORS - 1}, 1, 4);
     for (int i = 0; i < N_TENSORS; i++) {
-        add_tensor(file, tensor_slots + 4 * i, i, type);
-        add_buffer(file, buffers + 4 * i, &tensors[i], type);
+        tensor_places[i] = add_tensor(file, i, type);
+        buffers[i] = add_buffer(file, &tensors[i], type);
     }
     for (int i = 0; i < N_OPERATORS; i++) {
-        add_table(file, codes + 4 * i, (guint32[6]){operators[i].code});
-        add_operator(file, operator_slots + 4 * i, i);
+        layers[i] = add_operator(file, i);
+        codes[i] = flat_table(file, FIELDS(operators[i].code));
     }
-    return g_byte_array_free_to_bytes(file);
+
+    const gint64 graph = flat_table(
+        file, FIELDS(flat_list(file, tensor_places, N_TENSORS), flat_list(file, FIELDS(0)),
+                     flat_list(file, FIELDS(N_TENSORS - 1)), flat_list(file, layers, N_OPERATORS)));
+    const gint64 model = flat_table(file, FIELDS(3, flat_list(file, codes, N_OPERATORS),
+                                                 flat_list(file, FIELDS(graph)), 0,
+                                                 flat_list(file, buffers, N_TENSORS)));
+    return flat_finish(file, model, "TFL3");
 }

@@ -1,6 +1,6 @@
 samples_dep = declare_dependency(
   link_with: static_library('samples',
-    'onnx_sample.c', 'samples.c', 'tflite_sample.c', onnx_schema[1],
+    'flat_writer.c', 'onnx_sample.c', 'samples.c', 'tflite_sample.c', onnx_schema[1],
     dependencies: engine_dep,
   ),
   include_directories: '.',

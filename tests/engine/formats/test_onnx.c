@@ -40,7 +40,7 @@ static void check_results(const QnetGraph *graph, const float expected[4])
 {
     const Input input = {{4, {1, 2, 1, 2}}, (float[]){1.1f, -60, 2, 0.4f}};
 
-    FOR_EACH_ENGINE (engine) {
+    for (int engine = ORACLE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(graph, engine, &input, NULL);
 
         for (int i = 0; i < 4; i++)

@@ -15,7 +15,7 @@ static void check_sample(GBytes *bytes)
     g_assert_cmpuint(graph->nodes->len, ==, 3);
     g_assert_cmpfloat(qnet_node_input(conv, 1)->values[2], ==, -3);
     g_assert_cmpfloat(qnet_node_input(conv, 1)->weight_scales[1], ==, 0.25f);
-    FOR_EACH_ENGINE (engine) {
+    for (int engine = ORACLE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(graph, engine, &input, NULL);
 
         g_assert_cmpmem(result(results, "y")->values, sizeof expected, expected, sizeof expected);
