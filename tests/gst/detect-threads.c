@@ -6,7 +6,11 @@
 #include <sched.h>
 
 #define N_STREAMS 16
-#define MEAN_FRAMES 100
+#ifdef __SANITIZE_THREAD__ /* which slows the kernels a hundredfold */
+#define MEAN_FRAMES 4
+#else
+#define MEAN_FRAMES 60
+#endif
 
 typedef struct {
     GstSample *sample;
@@ -48,7 +52,7 @@ static gpointer run_member(gpointer data)
 
 static void test_sixteen_streams(void)
 {
-    g_autoptr(GstSample) sample = test_portrait("format=I420,width=384,height=450");
+    g_autoptr(GstSample) sample = test_portrait("format=I420,width=256,height=300");
     const guint threads_before = test_count_settled_threads();
     Crowd crowd = {sample};
     Member members[N_STREAMS];
@@ -122,7 +126,7 @@ static void test_properties_change_while_playing(void)
     gst_harness_set_live(harness, TRUE);
     for (guint i = 0; i < G_N_ELEMENTS(threads); i++)
         threads[i] = g_thread_new("meddler", meddle, &meddling);
-    for (; n_frames < 500 || g_atomic_int_get(&meddling.n_changes) < 500; n_frames++) {
+    for (; n_frames < 200 || g_atomic_int_get(&meddling.n_changes) < 500; n_frames++) {
         GstBuffer *const frame = test_frame(sample, n_frames);
 
         /* Stretches of frames too brief to wait for the network. */

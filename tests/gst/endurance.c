@@ -251,10 +251,11 @@ static void upset(gpointer state, guint count)
 static void test_upheaval(void)
 {
     g_autoptr(GstElement) pipeline = test_pipeline(
-        SMALL_PORTRAIT " ! videoconvert ! videoscale ! capsfilter name=input caps=video/x-raw "
-                       "caps-change-mode=delayed ! qnetdetect name=detect ! "
-                       "capsfilter name=output caps=video/x-raw caps-change-mode=delayed ! "
-                       "qnetoverlay ! qnetjson ! fakesink");
+        SMALL_PORTRAIT
+        " ! videoconvert ! videoscale add-borders=false ! capsfilter name=input caps=video/x-raw "
+        "caps-change-mode=delayed ! qnetdetect name=detect ! "
+        "capsfilter name=output caps=video/x-raw caps-change-mode=delayed ! "
+        "qnetoverlay ! qnetjson ! fakesink");
     g_autoptr(GstElement) detect = gst_bin_get_by_name(GST_BIN(pipeline), "detect");
     g_autoptr(GstElement) input = gst_bin_get_by_name(GST_BIN(pipeline), "input");
     g_autoptr(GstElement) output = gst_bin_get_by_name(GST_BIN(pipeline), "output");

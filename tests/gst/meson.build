@@ -68,7 +68,7 @@ test_python = find_program('/usr/bin/python3', 'python3')
 test('examples', test_python,
   args: [files('test_examples.py'), '-v'],
   env: python_env,
-  depends: [gstqnet, camera_app],
+  depends: [gstqnet, camera_app, find_faces],
   suite: 'gst',
   timeout: 600,
 )
