@@ -230,11 +230,14 @@ static GstSample *stored_portrait(GstVideoOrientationMethod method)
 static void assert_turned(const QnetFace *face, const QnetFace *upright,
                           GstVideoOrientationMethod method)
 {
+    /* One pixel of the coarsest built-in network, whose input is rounded in another order. */
+    const float tolerance = 600.0f / 128;
+
     for (QnetLandmark i = QNET_LANDMARK_RIGHT_EYE; i <= QNET_LANDMARK_NOSE; i++) {
         const QnetPoint expected = stored_point(upright->landmarks[i], method);
 
-        g_assert_cmpfloat_with_epsilon(face->landmarks[i].x, expected.x, 1.5);
-        g_assert_cmpfloat_with_epsilon(face->landmarks[i].y, expected.y, 1.5);
+        g_assert_cmpfloat_with_epsilon(face->landmarks[i].x, expected.x, tolerance);
+        g_assert_cmpfloat_with_epsilon(face->landmarks[i].y, expected.y, tolerance);
     }
 }
 

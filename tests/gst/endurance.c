@@ -297,8 +297,6 @@ static void refuse_all(void)
     g_assert_cmpint(g_remove(path), ==, 0);
     g_close(file, NULL);
 
-    if (!test_yunet_or_skip())
-        return;
     assert_refused(16384, "inference-size=0", "16384x16384");
 
     /* This frame is within the limits, but half of the memory is taken. */
@@ -309,6 +307,9 @@ static void refuse_all(void)
 
 static void test_limits(void)
 {
+    /* The fallback's plans have one size, and are small. */
+    if (!test_yunet_or_skip())
+        return;
     if (__sanitizer_get_current_allocated_bytes) {
         g_test_skip("a sanitiser cannot run under a cap on memory");
     } else if (g_test_subprocess()) {

@@ -56,7 +56,7 @@ class Examples(CommandTest):
         self.assertEqual([frame for frame, _, _ in found], ["0", "1", "2"])
         for _, x, y in found:
             self.assertAlmostEqual(int(x), 268, delta=15)
-            self.assertAlmostEqual(int(y), 227, delta=15)
+            self.assertAlmostEqual(int(y), 235, delta=15)  # YuNet 227, BlazeFace 243
         self.run_program(LIBRARY_APP, "0", "600", status=1)
 
     def test_python_app(self):
