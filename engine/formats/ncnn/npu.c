@@ -7,6 +7,7 @@
 
 #define LEVELS 256
 #define MAX_SHIFT 31
+#define MAX_BINDINGS 16
 #define UNIT_MULTIPLIER 1024      /* of a channel's multiplier and of a PReLU's slope */
 #define MAX_EXACT_FLOAT (1 << 24) /* the graph holds integers as floats */
 
@@ -291,6 +292,12 @@ static int input_channels(QnetNcnnReader *r)
     const GPtrArray *const inputs = r->build.graph->inputs;
     g_autofree QnetShape *shapes = g_new(QnetShape, inputs->len);
 
+    /* Each call binds the whole graph so far, so thousands of them would hold up loading. */
+    if (++r->n_bindings > MAX_BINDINGS) {
+        qnet_build_fail(&r->build, QNET_ERROR_LIMIT,
+                        "more than %d InnerProduct layers take a picture", MAX_BINDINGS);
+        return 0;
+    }
     for (guint i = 0; i < inputs->len; i++)
         shapes[i] = ((const QnetTensor *)g_ptr_array_index(inputs, i))->shape;
 

@@ -287,6 +287,21 @@ static void test_refusals(void)
     assert_edits_refused(folder, "model.param", sample_awnn, edits, G_N_ELEMENTS(edits));
 }
 
+static void test_too_many_dense_layers(void)
+{
+    g_autoptr(Folder) folder = folder_new();
+    g_autoptr(GString) param =
+        g_string_new("7767517\n18 18\nInput x 0 1 x 0=2 1=2 2=1 -23329=1,1\n");
+
+    for (int i = 0; i < 17; i++)
+        g_string_append_printf(param, "InnerProduct l 1 1 x y%d 0=1 2=4 20=1 -23329=1,1\n", i);
+
+    g_autoptr(GBytes) bin = test_awnn_make_weights(param->str, 1);
+    folder_write(folder, "model.bin", bin);
+    assert_refused(folder_write_text(folder, "model.param", param->str), QNET_ERROR_LIMIT,
+                   "*line 20*more than 16 InnerProduct*");
+}
+
 int main(int argc, char **argv)
 {
     static const Vector face = {"face/retinaface_mnet025_int8.param", "face_224", assert_face};
@@ -296,6 +311,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/awnn/small-model", test_small_model);
     g_test_add_func("/awnn/refusals", test_refusals);
+    g_test_add_func("/awnn/too-many-dense-layers", test_too_many_dense_layers);
     g_test_add_data_func("/awnn/vectors/face", &face, test_vectors);
     g_test_add_data_func("/awnn/vectors/car", &car, test_vectors);
     g_test_add_data_func("/awnn/vectors/plate", &plate, test_vectors);
