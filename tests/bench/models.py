@@ -7,6 +7,7 @@ float AP, or if under 95% of its multiply-adds are on integer kernels.
 
 import argparse
 import json
+import math
 import os
 import subprocess
 import sys
@@ -56,7 +57,8 @@ def report(model, columns):
         " / ".join(f"{value:.3f}" for value in values) for values in scores.values()
     ]
     if "landmarks" in columns:
-        cells.append(f"{score_landmarks(model):.1f}%")
+        error = score_landmarks(model)
+        cells.append("" if math.isnan(error) else f"{error:.1f}%")
     if "time" in columns:
         cells.append(f"{time_ms(model, 1):.2f} / {time_ms(model, 2):.2f}")
     print("|", " | ".join(cells), "|", flush=True)
