@@ -102,6 +102,8 @@ static void test_formats(Fixture *fixture, gconstpointer data)
 static void test_orientations(Fixture *fixture, gconstpointer data)
 {
     const QnetFace upright = detect_one(fixture, picture_as_frame(portrait));
+    /* One pixel of the fallback's input is nearly five of the portrait's. */
+    const double tolerance = qnet_model_is_fallback(model) ? 2.5 : 1;
 
     for (QnetOrientation orientation = 0; orientation < N_ORIENTATIONS; orientation++) {
         g_autoptr(Picture) stored = picture_new_stored(portrait, orientation);
@@ -117,7 +119,8 @@ static void test_orientations(Fixture *fixture, gconstpointer data)
         const QnetRect box = {MIN(xs[0], xs[1]), MIN(ys[0], ys[1]), fabs(xs[0] - xs[1]),
                               fabs(ys[0] - ys[1])};
         assert_overlap(face.box, box, 0.98F);
-        g_assert_cmpfloat(hypot(face.landmarks[0].x - xs[2], face.landmarks[0].y - ys[2]), <, 1);
+        g_assert_cmpfloat(hypot(face.landmarks[0].x - xs[2], face.landmarks[0].y - ys[2]), <,
+                          tolerance);
     }
 }
 
