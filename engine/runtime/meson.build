@@ -10,6 +10,7 @@ engine_sources += files(
   'plan.c',
   'program.c',
   'quantise.c',
+  'rounding.c',
   'step.c',
   'steps/conv.c',
   'steps/convert.c',

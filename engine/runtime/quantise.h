@@ -1,9 +1,9 @@
-/* How real numbers become integers: the codes of activations, and the rounding of weights. */
+/* How real numbers become integers: the codes of activations, and how sums become levels. */
 #pragma once
 
 #include <math.h>
 
-#include "runtime/step.h"
+#include "runtime/rounding.h"
 
 #define QNET_NO_ACTIVATION ((const QnetActivation){.slope = 1, .min = -INFINITY, .max = INFINITY})
 
@@ -31,30 +31,6 @@ void qnet_codes_from_ranges(QnetCode *codes, const GArray *ranges,
                             const QnetActivation *activation);
 
 gboolean qnet_codes_are_uniform(const QnetCode *codes, int n_channels);
-
-/* One product in a sum: a real weight, and the code of the level that it multiplies. */
-typedef struct {
-    double weight;
-    const QnetCode *code;
-} QnetTerm;
-
-/* real result = (bias + the sum of weight * level) * unit */
-typedef struct {
-    double unit;
-    gint32 bias;
-} QnetSum;
-
-/* Rounds the terms' weights so that they meet the bound of `product`. Dense terms are in the
- * kernels' order, QNET_DOT for each step. The bias makes up for the mean rounding error. */
-QnetSum qnet_sum_round(const QnetTerm *terms, int n_terms, double bias, QnetProduct product,
-                       gint16 *weights);
-
-/* For weights that are whole multiples of `weight_scale`, and codes that share one scale. */
-QnetSum qnet_sum_keep(const QnetTerm *terms, int n_terms, double bias, double weight_scale,
-                      gint16 *weights);
-
-/* The fastest dense product that is exact for these weights. */
-QnetProduct qnet_fastest_product(const gint16 *weights, int n_terms, gboolean seven_bit_levels);
 
 /* Sets how channel `c` of a conv kernel turns its sum into the output's level or float, and
  * returns the finish that it needs. Levels stay on `grid` if it is not NULL. */
