@@ -1,35 +1,37 @@
 /* JSON whose depth and types are checked. */
 #include "formats/espresso/reader.h"
 
+#include "graph/errors.h"
+
 #include <math.h>
 #include <string.h>
 
-/* JSON-GLib recurses without a limit. It also accepts comments and single quotes, which could hide
- * brackets from this count. */
+/* JSON-GLib recurses without a limit, and of several documents keeps the last and leaks the others.
+ * It also accepts comments and single quotes, which could hide brackets from this count. */
 static gboolean check_nesting(const char *name, const char *text, GError **error)
 {
+    const char *const start = qnet_text_skip_blanks(text);
     int depth = 0, line = 1;
     gboolean quoted = FALSE;
 
     for (const char *c = text; *c; c++) {
         line += *c == '\n';
+        if (depth == 0 && !g_ascii_isspace(*c) && (c != start || *c != '{'))
+            return qnet_invalid(error, "%s: line %d: text outside the one JSON object", name, line);
+
         if (quoted && *c == '\\' && c[1])
             c++;
         else if (*c == '"')
             quoted = !quoted;
         else if (!quoted)
-            depth = MAX(depth + (*c == '[' || *c == '{') - (*c == ']' || *c == '}'), 0);
+            depth += (*c == '[' || *c == '{') - (*c == ']' || *c == '}');
 
-        if (depth > QNET_MAX_NESTING) {
-            g_set_error(error, QNET_ERROR, QNET_ERROR_LIMIT,
-                        "%s: line %d: nested more than %d deep", name, line, QNET_MAX_NESTING);
-            return FALSE;
-        }
-        if (!quoted && strchr("'/#", *c)) {
-            g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
-                        "%s: line %d: JSON has no comments or single quotes", name, line);
-            return FALSE;
-        }
+        if (depth > QNET_MAX_NESTING)
+            return qnet_over_limit(error, "%s: line %d: nested more than %d deep", name, line,
+                                   QNET_MAX_NESTING);
+        if (!quoted && strchr("'/#", *c))
+            return qnet_invalid(error, "%s: line %d: JSON has no comments or single quotes", name,
+                                line);
     }
     return TRUE;
 }

@@ -224,6 +224,7 @@ static void test_refusals(void)
         {"200", "300", QNET_ERROR_UNSUPPORTED, "*format_version is 300*"},
         {"200", "[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", QNET_ERROR_LIMIT, "*line 1: nested*"},
         {"200", "200 /* \" */", QNET_ERROR_INVALID, "*no comments*"},
+        {"]}", "]}\n{}", QNET_ERROR_INVALID, "*line 2: text outside the one JSON object"},
         {"]}", "]", QNET_ERROR_INVALID, "*malformed JSON*"},
         {"\"layers\": [", "\"layers\": [7,", QNET_ERROR_INVALID, "*layer 1*no 'type'"},
         {"softmax", "lstm", QNET_ERROR_UNSUPPORTED, "*layer 9, lstm*not supported"},
