@@ -13,8 +13,6 @@ typedef struct {
     QnetAxis axis;
     int first, length; /* the samples of a row that are needed */
     guint8 *row;       /* those, blended */
-    int lone_source;   /* the one source row that is in `row`, or -1 */
-    gboolean changed;  /* since the last output row */
 } Plane;
 
 /* Y, U or V; or all three channels of packed RGB. */
@@ -207,12 +205,7 @@ static void blend_plane(QnetScaler *scaler, const QnetFrame *frame, int index, i
     const guint8 *rows[QNET_TAP_TOTAL];
     QnetTaps taps;
 
-    /* Unscaled 4:2:0 uses each chroma row twice. */
     qnet_axis_get_taps(&plane->axis, y, &taps);
-    plane->changed = y == 0 || taps.n > 1 || taps.indices[0] != plane->lone_source;
-    plane->lone_source = taps.n > 1 ? -1 : taps.indices[0];
-    if (!plane->changed)
-        return;
 
     const guint8 *const start = frame->planes[index] + plane->first * layout->sample_size;
     for (int i = 0; i < taps.n; i++)
@@ -253,8 +246,7 @@ static void make_row(QnetScaler *scaler, const QnetFrame *frame, int y, guint8 *
     for (int i = 0; i < scaler->layout->n_planes; i++)
         blend_plane(scaler, frame, i, y);
     for (int i = 0; i < scaler->n_channels; i++)
-        if (channels[i].plane->changed)
-            scale_channel(scaler, &channels[i]);
+        scale_channel(scaler, &channels[i]);
 
     if (scaler->layout->yuv)
         scaler->kernels.convert(out, channels[0].row, channels[1].row, channels[2].row,

@@ -6,7 +6,7 @@ void qnet_axis_get_taps(const QnetAxis *axis, int output, QnetTaps *taps)
     const gint64 pixel = 2 * axis->n_outputs, sample = pixel << axis->shift;
     const gint64 place = axis->reversed ? axis->n_outputs - 1 - output : output;
     const gint64 centre = axis->start * pixel + (2 * place + 1) * axis->length;
-    gint64 radius = MAX(axis->length, axis->n_outputs);
+    gint64 radius = MAX(axis->length, sample / 2);
 
     if (axis->interlaced)
         radius = (radius + sample - 1) / sample * sample;

@@ -6,7 +6,7 @@
 #include "kernels/picture.h"
 
 /* One direction of a scaling. Each output is the mean over its area of the source, which is taken
- * as at least one pixel wide; when enlarging, that is linear interpolation. */
+ * as at least one sample wide; when enlarging, or for chroma, that is linear interpolation. */
 typedef struct {
     int start, length; /* in the source, in pixels */
     int n_outputs;
