@@ -161,9 +161,12 @@ static void describe_video(Reader *reader)
         g_autoptr(GstPad) ghost = pad;
         pad = gst_ghost_pad_get_target(GST_GHOST_PAD(ghost));
     }
-    if (GST_IS_VIDEO_DECODER(GST_PAD_PARENT(pad)))
-        gst_object_replace((GstObject **)&pad,
-                           GST_OBJECT(GST_VIDEO_DECODER_SINK_PAD(GST_PAD_PARENT(pad))));
+    /* By its class, since gdkpixbufdec is no GstVideoDecoder. */
+    GstElement *last = GST_PAD_PARENT(pad);
+    if (gst_element_factory_list_is_type(gst_element_get_factory(last),
+                                         GST_ELEMENT_FACTORY_TYPE_DECODER) &&
+        last->sinkpads)
+        gst_object_replace((GstObject **)&pad, last->sinkpads->data);
     g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
     reader->codec = g_intern_string(pipeline_media_type(caps));
     gst_pad_sticky_events_foreach(pad, follow_orientation, &reader->orientation);
