@@ -18,7 +18,8 @@ static const Encoder encoders[] = {
     {H264, "x264enc", X264_SETTINGS, "quantizer=%d", 50, 14, "threads=%d"},
     {H265, "x265enc", "speed-preset=veryfast log-level=error", "option-string=bframes=0:crf=%d", 51,
      15, NULL, "h265parse"},
-    {VP8, "vp8enc", VPX_SETTINGS " target-bitrate=1000000000", "cq-level=%d", 63, 2, "threads=%d"},
+    /* Its threads spin while they wait, which is ruinous on a busy machine. */
+    {VP8, "vp8enc", VPX_SETTINGS " target-bitrate=1000000000", "cq-level=%d", 63, 2},
     {VP9, "vp9enc", VPX_SETTINGS " row-mt=true", "cq-level=%d", 63, 14, "threads=%d"},
     {"video/x-theora", "theoraenc", "", "quality=%d", 0, 63},
     {"image/jpeg", "jpegenc", "idct-method=islow", "quality=%d", 0, 100},

@@ -3,6 +3,7 @@
 #include <gst/base/gstadapter.h>
 #include <gst/video/video.h>
 
+#define READ_AHEAD (2 * GST_SECOND)
 #define USUAL_FRAME_DURATION (GST_SECOND / 25)
 
 #define ORIGINAL_GETRANGE "qnet-original-getrange"
@@ -143,4 +144,16 @@ void quirks_keep_file_times(GstPad *pad, const GstCaps *container)
     g_autoptr(GstCaps) affected = gst_caps_from_string("video/x-matroska; video/webm; video/x-flv");
     if (container && gst_caps_is_subset(container, affected))
         gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, start_at_zero, NULL, NULL);
+}
+
+static void limit_queue(const GValue *queue, gpointer data)
+{
+    g_object_set(g_value_get_object(queue), "max-size-time", READ_AHEAD, NULL);
+}
+
+void quirks_limit_read_ahead(GstElement *decodebin)
+{
+    g_autoptr(GstIterator) queues =
+        gst_bin_iterate_all_by_element_factory_name(GST_BIN(decodebin), "multiqueue");
+    gst_iterator_foreach(queues, limit_queue, NULL);
 }

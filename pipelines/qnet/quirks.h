@@ -13,3 +13,7 @@ void quirks_mend_video(GstPad *pad);
 /* Makes the running times at `pad` the timestamps that the file has. The Matroska and FLV demuxers
  * move the first frame to 0 and close long gaps, with new segments that also end every track. */
 void quirks_keep_file_times(GstPad *pad, const GstCaps *container);
+
+/* Call once the tracks are known. While its sound is taken as fast as it comes, decodebin reads
+ * ahead by megabytes of video, which in a still scene is minutes of sound. */
+void quirks_limit_read_ahead(GstElement *decodebin);

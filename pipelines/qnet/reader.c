@@ -410,6 +410,7 @@ static GstPadProbeReturn note_progress(GstPad *pad, GstPadProbeInfo *info, gpoin
 
 static gboolean release_tracks(Private *self, GError **error)
 {
+    quirks_limit_read_ahead(self->decoder);
     quirks_mend_video(self->public.video);
     for (guint i = 0; i < self->tracks->len; i++) {
         Chain chain = {self->public.pipeline, g_array_index(self->tracks, Track, i).pad};
