@@ -52,7 +52,7 @@ class Redact(CommandTest):
             "a.mp4": (["x264enc"], []),
             "a.mov": (["x264enc"], ["-c:a", "pcm_s16le"]),
             "a.mkv": (["x264enc"], ["-c:a", "flac"]),
-            "a.flv": (["x264enc"], ["-c:v", "libx264", "-c:a", "aac"]),
+            "a.flv": (["x264enc"], ["-c:v", "libx264", "-bf", "0", "-c:a", "aac"]),
             "vp8.webm": (["vp8enc"], ["-c:v", "libvpx", "-c:a", "libvorbis"]),
             "vp9.webm": (["vp9enc"], ["-cpu-used", "8"]),
         }
