@@ -134,7 +134,7 @@ static const struct {
     [QNET_FORMAT_I420_10LE] = {{"Y", "u", "v"}, 2, 10},
 };
 
-static int encode_sample(const QnetFrame *frame, const guint8 *rgb, char name)
+const double *matrix_luma_shares(QnetMatrix matrix)
 {
     static const double shares[][3] = {
         [QNET_MATRIX_BT601] = {0.299, 0.587, 0.114},
@@ -143,7 +143,13 @@ static int encode_sample(const QnetFrame *frame, const guint8 *rgb, char name)
         [QNET_MATRIX_SMPTE240M] = {0.212, 0.701, 0.087},
         [QNET_MATRIX_FCC] = {0.3, 0.59, 0.11},
     };
-    const double *const k = shares[frame->matrix];
+
+    return shares[matrix];
+}
+
+static int encode_sample(const QnetFrame *frame, const guint8 *rgb, char name)
+{
+    const double *const k = matrix_luma_shares(frame->matrix);
     const double luma = (k[0] * rgb[0] + k[1] * rgb[1] + k[2] * rgb[2]) / 255;
     const int unit = formats[frame->format].bits == 10 ? 4 : 1, top = 256 * unit - 1;
     const int side = name == 'V' ? 0 : 2;

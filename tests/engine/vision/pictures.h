@@ -39,3 +39,6 @@ QnetFrame picture_as_frame(const Picture *picture);
 QnetFrame *frame_new(const Picture *picture, QnetFrame kind, int padding);
 void frame_free(QnetFrame *frame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetFrame, frame_free)
+
+/* Those of red, green and blue. */
+const double *matrix_luma_shares(QnetMatrix matrix);

@@ -36,12 +36,13 @@ static QnetScaling whole(const QnetFrame *frame, int width, int height)
     return (QnetScaling){{0, 0, frame->width, frame->height}, width, height};
 }
 
-static void find_span(int start, int length, int n_outputs, int output, double span[2])
+/* An output covers its share of the source, but at least one sample. */
+static void find_span(int start, int length, int n_outputs, int output, int sample, double span[2])
 {
     const double ratio = (double)length / n_outputs, centre = start + (output + 0.5) * ratio;
 
-    span[0] = MAX(centre - MAX(ratio, 1) / 2, start);
-    span[1] = MIN(centre + MAX(ratio, 1) / 2, start + length);
+    span[0] = MAX(centre - MAX(ratio, sample) / 2, start);
+    span[1] = MIN(centre + MAX(ratio, sample) / 2, start + length);
 }
 
 static double get_share(const double span[2], int index)
@@ -49,21 +50,52 @@ static double get_share(const double span[2], int index)
     return (MIN(span[1], index + 1) - MAX(span[0], index)) / (span[1] - span[0]);
 }
 
-static Picture *average(const Picture *picture, QnetScaling scaling)
+typedef struct {
+    int width, height;
+} Sample;
+
+/* The pixels that share their chroma, in the upright picture. */
+static Sample chroma_sample(const QnetFrame *frame)
+{
+    const QnetFormat format = frame->format;
+    const gboolean turned = qnet_orientation_get_turn(frame->orientation).transpose;
+
+    if (format <= QNET_FORMAT_GRAY8 || format == QNET_FORMAT_Y444)
+        return (Sample){1, 1};
+    if (format == QNET_FORMAT_YUY2 || format == QNET_FORMAT_UYVY || format == QNET_FORMAT_Y42B)
+        return turned ? (Sample){1, 2} : (Sample){2, 1};
+    return (Sample){2, 2};
+}
+
+static void add_mean(const Picture *picture, QnetScaling scaling, int i, Sample sample,
+                     double rgb[3])
+{
+    const QnetArea source = scaling.source;
+    double xs[2], ys[2];
+
+    find_span(source.x, source.width, scaling.width, i % scaling.width, sample.width, xs);
+    find_span(source.y, source.height, scaling.height, i / scaling.width, sample.height, ys);
+    for (int y = ys[0]; y < ys[1]; y++)
+        for (int x = xs[0]; x < xs[1]; x++)
+            for (int c = 0; c < 3; c++)
+                rgb[c] += picture_at(picture, x, y)[c] * get_share(xs, x) * get_share(ys, y);
+}
+
+/* The luma of the mean over pixels, with the chroma of the mean over the frame's chroma samples. */
+static Picture *average(const Picture *picture, QnetScaling scaling, const QnetFrame *frame)
 {
     Picture *const result = picture_new(scaling.width, scaling.height, 0);
+    const double *const shares = matrix_luma_shares(frame->matrix);
 
     for (int i = 0; i < scaling.width * scaling.height; i++) {
-        double xs[2], ys[2], sums[3] = {0};
+        double sharp[3] = {0}, soft[3] = {0}, lost_luma = 0;
 
-        find_span(scaling.source.x, scaling.source.width, scaling.width, i % scaling.width, xs);
-        find_span(scaling.source.y, scaling.source.height, scaling.height, i / scaling.width, ys);
-        for (int y = ys[0]; y < ys[1]; y++)
-            for (int x = xs[0]; x < xs[1]; x++)
-                for (int c = 0; c < 3; c++)
-                    sums[c] += picture_at(picture, x, y)[c] * get_share(xs, x) * get_share(ys, y);
+        add_mean(picture, scaling, i, (Sample){1, 1}, sharp);
+        add_mean(picture, scaling, i, chroma_sample(frame), soft);
         for (int c = 0; c < 3; c++)
-            result->rgb[3 * i + c] = lrint(sums[c]);
+            lost_luma += shares[c] * (sharp[c] - soft[c]);
+        for (int c = 0; c < 3; c++)
+            result->rgb[3 * i + c] = lrint(CLAMP(soft[c] + lost_luma, 0, 255));
     }
     return result;
 }
@@ -102,7 +134,9 @@ static void test_colour_bars(void)
         QnetScaling scaling = whole(frame, bars->width, bars->height);
 
         scaling.channels = i & 2 ? QNET_CHANNELS_BGR : QNET_CHANNELS_RGB;
-        assert_close(frame, scaling, bars, 2);
+        g_autoptr(Picture) expected = average(bars, scaling, frame);
+        /* Between bars, interpolated chroma is rounded once more. */
+        assert_close(frame, scaling, expected, chroma_sample(frame).width > 1 ? 3 : 2);
     }
 }
 
@@ -111,10 +145,10 @@ static void test_colour_bars(void)
 static void check_every_format(int width, int height, QnetScaling scaling)
 {
     g_autoptr(Picture) mosaic = picture_new_mosaic(width, height, 2, width);
-    g_autoptr(Picture) expected = average(mosaic, scaling);
 
     for (QnetFormat format = 0; format < N_FORMATS; format++) {
         g_autoptr(QnetFrame) frame = frame_new(mosaic, (QnetFrame){format}, format % 3 * 5);
+        g_autoptr(Picture) expected = average(mosaic, scaling, frame);
 
         assert_close(frame, scaling, expected, 5);
     }
@@ -160,7 +194,7 @@ static void test_extreme_reduction(void)
 {
     g_autoptr(Picture) mosaic = picture_new_mosaic(QNET_MAX_FRAME_SIDE, 2, 2048, 1);
     g_autoptr(QnetFrame) frame = frame_new(mosaic, (QnetFrame){QNET_FORMAT_YUY2}, 0);
-    g_autoptr(Picture) expected = average(mosaic, whole(frame, 2, 1));
+    g_autoptr(Picture) expected = average(mosaic, whole(frame, 2, 1), frame);
 
     assert_close(frame, whole(frame, 2, 1), expected, 3);
 }
@@ -184,12 +218,11 @@ static void test_orientations(void)
         g_autoptr(Picture) stored = picture_new_stored(upright, orientation);
 
         for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++) {
-            g_autoptr(Picture) expected =
-                average(upright, (QnetScaling){{0, 0, 150, 70}, sizes[i][0], sizes[i][1]});
-
             for (QnetFormat format = 0; format < N_FORMATS; format++) {
                 const QnetFrame kind = {format, .orientation = orientation};
                 g_autoptr(QnetFrame) frame = frame_new(stored, kind, 3);
+                g_autoptr(Picture) expected = average(
+                    upright, (QnetScaling){{0, 0, 150, 70}, sizes[i][0], sizes[i][1]}, frame);
 
                 assert_close(frame, whole(frame, sizes[i][0], sizes[i][1]), expected, 5);
             }
