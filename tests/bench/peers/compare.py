@@ -29,13 +29,29 @@ THREADS = (1, 2)
 def frame(clip, width, height, layout):
     """The caps and the bytes of a clip's first frame."""
     names = {"RGB": "rgb24", "NV12": "nv12"}
-    command = ["ffmpeg", "-v", "error", "-i", clip, "-frames:v", "1", "-s", f"{width}x{height}"]
-    raw = subprocess.check_output([*command, "-pix_fmt", names[layout], "-f", "rawvideo", "-"])
+    command = [
+        "ffmpeg",
+        "-v",
+        "error",
+        "-i",
+        clip,
+        "-frames:v",
+        "1",
+        "-s",
+        f"{width}x{height}",
+    ]
+    raw = subprocess.check_output(
+        [*command, "-pix_fmt", names[layout], "-f", "rawvideo", "-"]
+    )
     return f"format={layout},width={width},height={height}", raw
 
 
 def pixels(clip, width, height):
-    return np.frombuffer(frame(clip, width, height, "RGB")[1], np.uint8).reshape(height, width, 3).copy()
+    return (
+        np.frombuffer(frame(clip, width, height, "RGB")[1], np.uint8)
+        .reshape(height, width, 3)
+        .copy()
+    )
 
 
 def contest(work, threads, makers):
@@ -46,24 +62,39 @@ def contest(work, threads, makers):
 
 
 def fastest(results, *words):
-    return min((r for r in results if all(w in r.name for w in words)), key=lambda r: r.least)
+    return min(
+        (r for r in results if all(w in r.name for w in words)), key=lambda r: r.least
+    )
 
 
 def network_peers(model, picture, folder):
     """Writes the model for each peer, and returns functions of the thread count."""
     onnx.save(model, folder / "float.onnx")
-    isolated(graphs.quantise, folder / "float.onnx", folder / "int8.onnx", theirs.planar(picture))
+    isolated(
+        graphs.quantise,
+        folder / "float.onnx",
+        folder / "int8.onnx",
+        theirs.planar(picture),
+    )
     peers = {}
     for kind in ("float", "int8"):
         path, stem = folder / f"{kind}.onnx", folder / kind
         graphs.to_ncnn(model, stem, kind == "int8")
         peers |= {
-            f"OpenVINO {kind}": partial(theirs.openvino, path, picture, precision="f32"),
-            f"OpenVINO {kind}, bf16": partial(theirs.openvino, path, picture, precision="bf16"),
+            f"OpenVINO {kind}": partial(
+                theirs.openvino, path, picture, precision="f32"
+            ),
+            f"OpenVINO {kind}, bf16": partial(
+                theirs.openvino, path, picture, precision="bf16"
+            ),
             f"ONNX Runtime {kind}": partial(theirs.onnxruntime, path, picture),
             f"ncnn {kind}": partial(theirs.ncnn, stem, picture),
         }
-    return peers | {"ncnn float, bf16": partial(theirs.ncnn, folder / "float", picture, bfloat16=True)}
+    return peers | {
+        "ncnn float, bf16": partial(
+            theirs.ncnn, folder / "float", picture, bfloat16=True
+        )
+    }
 
 
 def with_threads(makers, threads):
@@ -71,11 +102,16 @@ def with_threads(makers, threads):
 
 
 def yunet(folder):
-    for name, path, target in (("yunet", YUNET, 2.5), ("yunet-n", YUNET.with_name("yunet_n_640_640.onnx"), 2.3)):
+    for name, path, target in (
+        ("yunet", YUNET, 2.5),
+        ("yunet-n", YUNET.with_name("yunet_n_640_640.onnx"), 2.3),
+    ):
         for width, height in ((320, 320), (640, 384)):
             work, picture = f"{name}, {width}x{height}", pixels(CROWD, width, height)
             makers = {"qnet": partial(ours.network, name, picture)}
-            makers |= network_peers(graphs.with_size(path, width, height), picture, folder)
+            makers |= network_peers(
+                graphs.with_size(path, width, height), picture, folder
+            )
             for threads in THREADS:
                 qnet, peers = contest(work, threads, with_threads(makers, threads))
                 yield Row(work, threads, qnet, fastest(peers), target)
@@ -83,18 +119,28 @@ def yunet(folder):
 
 def awnn(folder):
     param, picture = DATA / "awnn/retinaface_r10_int8.param", pixels(CLOSE_UP, 224, 224)
-    subprocess.run([f"{ours.BUILD}/tests/support/awnn-weights", param, folder], check=True, capture_output=True)
+    subprocess.run(
+        [f"{ours.BUILD}/tests/support/awnn-weights", param, folder],
+        check=True,
+        capture_output=True,
+    )
     makers = {"qnet": partial(ours.network, folder / param.name, picture)}
     makers |= network_peers(graphs.from_awnn(param), picture, folder)
     for threads in THREADS:
         qnet, peers = contest("AWNN RetinaFace", threads, with_threads(makers, threads))
-        yield Row("AWNN RetinaFace, ResNet-10", threads, qnet, fastest(peers, "int8"), 1.1)
+        yield Row(
+            "AWNN RetinaFace, ResNet-10", threads, qnet, fastest(peers, "int8"), 1.1
+        )
 
 
 def summed(results):
     """A result whose least and median are the sums of theirs."""
     least, median = sum(r.least for r in results), sum(r.median for r in results)
-    return Result(results[0].name, [least, median, median], {"exact": all(r.facts.get("exact") for r in results)})
+    return Result(
+        results[0].name,
+        [least, median, median],
+        {"exact": all(r.facts.get("exact") for r in results)},
+    )
 
 
 def convolutions(folder):
@@ -107,9 +153,23 @@ def convolutions(folder):
         "ONNX Runtime u8u8": partial(theirs.ort_convolution, unsigned_weights=True),
     }
     for threads in THREADS:
-        races = [race({name: partial(make, shape, threads=threads) for name, make in makers.items()}) for shape in listed]
+        races = [
+            race(
+                {
+                    name: partial(make, shape, threads=threads)
+                    for name, make in makers.items()
+                }
+            )
+            for shape in listed
+        ]
         report.table(
-            [f"shape, {threads} thread(s)", *makers, "oneDNN / qnet", "qnet's error", "oneDNN's error"],
+            [
+                f"shape, {threads} thread(s)",
+                *makers,
+                "oneDNN / qnet",
+                "qnet's error",
+                "oneDNN's error",
+            ],
             (
                 [
                     shape.name,
@@ -124,15 +184,26 @@ def convolutions(folder):
         worst = min(races, key=lambda results: results[2].least / results[0].least)
         yield Row("MobileNet shapes, summed", threads, own, peers[0], 1.1)
         yield Row("MobileNet shapes, the worst", threads, worst[0], worst[2], 0.9)
-        yield Row("MobileNet shapes, full range", threads, full, fastest([p for p in peers if p.facts["exact"]]), 1.15)
+        yield Row(
+            "MobileNet shapes, full range",
+            threads,
+            full,
+            fastest([p for p in peers if p.facts["exact"]]),
+            1.15,
+        )
 
 
 def mobilenet(folder):
     path = DATA / "models/mobilenet_v1_quant/mobilenet_v1_0.25_128_quant.tflite"
     picture = pixels(CLOSE_UP, 128, 128)
-    makers = {"qnet": partial(ours.network, path, picture), "LiteRT": partial(theirs.litert, path, picture)}
+    makers = {
+        "qnet": partial(ours.network, path, picture),
+        "LiteRT": partial(theirs.litert, path, picture),
+    }
     for threads in THREADS:
-        qnet, peers = contest("quantised MobileNet", threads, with_threads(makers, threads))
+        qnet, peers = contest(
+            "quantised MobileNet", threads, with_threads(makers, threads)
+        )
         yield Row("quantised MobileNet v1", threads, qnet, peers[0], 1.2)
 
 
@@ -142,36 +213,78 @@ def elements(folder):
         detect = f"qnetdetect n-threads={threads}"
         scale = f"videoscale n-threads={threads} ! videoconvert n-threads={threads}"
         work = "1080p element less network"
-        qnet, peers = contest(work, threads, {
-            "qnet": partial(ours.element, f"{detect} threshold=0.3 max-faces=8", *crowd, less_network=True),
-            "videoscale ! videoconvert": partial(ours.element, f"{scale} ! capsfilter caps=video/x-raw,format=RGB,width=640,height=360", *crowd),
-        })
+        qnet, peers = contest(
+            work,
+            threads,
+            {
+                "qnet": partial(
+                    ours.element,
+                    f"{detect} threshold=0.3 max-faces=8",
+                    *crowd,
+                    less_network=True,
+                ),
+                "videoscale ! videoconvert": partial(
+                    ours.element,
+                    f"{scale} ! capsfilter caps=video/x-raw,format=RGB,width=640,height=360",
+                    *crowd,
+                ),
+            },
+        )
         yield Row(work, threads, qnet, peers[0], 1)
 
-        qnet, peers = contest("640x480 element", threads, {
-            "qnet": partial(ours.element, detect, *close_up),
-            "FaceDetectorYN": partial(theirs.face_detector_yn, YUNET, pixels(CLOSE_UP, 640, 480), threads),
-            "facedetect": partial(theirs.facedetect, *close_up, threads),
-        })
+        qnet, peers = contest(
+            "640x480 element",
+            threads,
+            {
+                "qnet": partial(ours.element, detect, *close_up),
+                "FaceDetectorYN": partial(
+                    theirs.face_detector_yn, YUNET, pixels(CLOSE_UP, 640, 480), threads
+                ),
+                "facedetect": partial(theirs.facedetect, *close_up, threads),
+            },
+        )
         yield Row("640x480 element, OpenCV", threads, qnet, peers[0], 5)
         yield Row("640x480 element, facedetect", threads, qnet, peers[1], 12)
 
 
 def scaling(folder):
     picture = pixels(CROWD, 640, 384)
-    makers = {f"qnet, {n} thread(s)": partial(ours.network, "yunet", picture, n) for n in reversed(THREADS)}
+    makers = {
+        f"qnet, {n} thread(s)": partial(ours.network, "yunet", picture, n)
+        for n in reversed(THREADS)
+    }
     two, (one,) = contest("yunet, 640x384", "1 and 2", makers)
     yield Row("yunet, two threads over one", 2, two, one, 1.75)
 
     own_size = "qnetdetect inference-size=0 n-threads=1 draw=none"
     sizes = ((320, 240), (640, 480), (1280, 720), (1920, 1080), (3840, 2160))
     frames = [frame(CROWD, *size, "NV12") for size in sizes]
-    results = race({caps: partial(ours.element, own_size, caps, raw) for caps, raw in frames})
+    results = race(
+        {caps: partial(ours.element, own_size, caps, raw) for caps, raw in frames}
+    )
     rows = []
     for (width, height), result, source in zip(sizes, results, frames, strict=True):
-        megapixels, memory = width * height / 1e6, isolated(resources.stream_mb, own_size, *source, 2)[1]
-        rows.append([f"{width}x{height}", *(f"{value:.2f}" for value in (result.least, result.least / megapixels, memory, memory / megapixels))])
-    report.table(["inference-size=0", "ms", "ms a megapixel", "MB", "MB a megapixel"], rows)
+        megapixels, memory = (
+            width * height / 1e6,
+            isolated(resources.stream_mb, own_size, *source, 2)[1],
+        )
+        rows.append(
+            [
+                f"{width}x{height}",
+                *(
+                    f"{value:.2f}"
+                    for value in (
+                        result.least,
+                        result.least / megapixels,
+                        memory,
+                        memory / megapixels,
+                    )
+                ),
+            ]
+        )
+    report.table(
+        ["inference-size=0", "ms", "ms a megapixel", "MB", "MB a megapixel"], rows
+    )
 
 
 def costs(folder):
@@ -179,30 +292,53 @@ def costs(folder):
     rows = []
     for threads in THREADS:
         flat_out, slow, idle = isolated(resources.cpu_ms, *crowd, threads)
-        rows.append([f"CPU ms a frame flat out / at 5 fps, {threads} thread(s)", f"{flat_out:.2f} / {slow:.2f} ({slow / flat_out:.2f}x)"])
+        rows.append(
+            [
+                f"CPU ms a frame flat out / at 5 fps, {threads} thread(s)",
+                f"{flat_out:.2f} / {slow:.2f} ({slow / flat_out:.2f}x)",
+            ]
+        )
         rows.append([f"CPU ms in an idle second, {threads} thread(s)", f"{idle:.2f}"])
     first, *further = isolated(resources.stream_mb, "qnetdetect", *crowd, 5)
-    rows.append(["MB for the first stream / each further one", f"{first:.1f} / {max(further):.1f}"])
-    rows.append(["ms to load the default model / to the first result", "{:.1f} / {:.1f}".format(*isolated(resources.load_ms, *crowd))])
+    rows.append(
+        [
+            "MB for the first stream / each further one",
+            f"{first:.1f} / {max(further):.1f}",
+        ]
+    )
+    rows.append(
+        [
+            "ms to load the default model / to the first result",
+            "{:.1f} / {:.1f}".format(*isolated(resources.load_ms, *crowd)),
+        ]
+    )
     report.table(["1080p NV12", ""], rows)
     return []
 
 
 def main():
-    parts = {part.__name__: part for part in (yunet, awnn, convolutions, mobilenet, elements, scaling, costs)}
+    parts = {
+        part.__name__: part
+        for part in (yunet, awnn, convolutions, mobilenet, elements, scaling, costs)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="qnet's build folder")
     parser.add_argument("--chart", type=Path, help="where to draw the ratios")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
     if not YUNET.exists():
-        sys.exit(f"QNET_TEST_DATA must name the folder of real models and clips: no {YUNET}")
+        sys.exit(
+            f"QNET_TEST_DATA must name the folder of real models and clips: no {YUNET}"
+        )
     ours.BUILD = options.build.resolve()
     os.environ["QNET_MODEL_DIR"] = str(DATA / "models")
 
     print(f"qnet uses {isolated(ours.cpu_name)}")
     with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"GST_PLUGIN_PATH": f"{ours.BUILD}/gst", "GST_REGISTRY": f"{folder}/registry"}
+        os.environ |= {
+            "GST_PLUGIN_PATH": f"{ours.BUILD}/gst",
+            "GST_REGISTRY": f"{folder}/registry",
+        }
         rows = [row for name in options.only for row in parts[name](Path(folder))]
     report.targets(rows)
     if options.chart:

@@ -11,7 +11,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 
 def make_model(nodes, inputs, outputs, constants):
-    initializers = [numpy_helper.from_array(np.asarray(v), name) for name, v in constants.items()]
+    initializers = [
+        numpy_helper.from_array(np.asarray(v), name) for name, v in constants.items()
+    ]
     graph = helper.make_graph(nodes, "peer", inputs, outputs, initializers)
     opsets = [helper.make_opsetid("", 13), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=8)
@@ -39,11 +41,17 @@ def quantise(source, target, feed):
             return next(self.feeds, None)
 
     logging.disable(logging.WARNING)
-    q.quantize_static(source, target, Reader(), per_channel=True, activation_type=q.QuantType.QUInt8)
+    q.quantize_static(
+        source, target, Reader(), per_channel=True, activation_type=q.QuantType.QUInt8
+    )
 
 
 def one_convolution(shape, layer, unsigned_weights):
-    weights = (layer.weights.astype(int) + 128).astype(np.uint8) if unsigned_weights else layer.weights
+    weights = (
+        (layer.weights.astype(int) + 128).astype(np.uint8)
+        if unsigned_weights
+        else layer.weights
+    )
     constants = {
         "x_scale": np.float32(1),
         "x_zero": np.uint8(0),
@@ -55,11 +63,21 @@ def one_convolution(shape, layer, unsigned_weights):
         "bias": layer.bias,
     }
     node = helper.make_node(
-        "QLinearConv", ["x", *constants], ["y"], domain="com.microsoft", channels_last=1,
-        strides=[shape.stride] * 2, pads=[shape.pad] * 4,
+        "QLinearConv",
+        ["x", *constants],
+        ["y"],
+        domain="com.microsoft",
+        channels_last=1,
+        strides=[shape.stride] * 2,
+        pads=[shape.pad] * 4,
     )
     x = helper.make_tensor_value_info("x", TensorProto.UINT8, (1, *layer.levels.shape))
-    return make_model([node], [x], [helper.make_tensor_value_info("y", TensorProto.UINT8, None)], constants)
+    return make_model(
+        [node],
+        [x],
+        [helper.make_tensor_value_info("y", TensorProto.UINT8, None)],
+        constants,
+    )
 
 
 def awnn_node(kind, keys, name, constants):
@@ -68,15 +86,27 @@ def awnn_node(kind, keys, name, constants):
     window = {"kernel_shape": [size] * 2, "strides": [int(keys.get(step, 1))] * 2}
     if kind == "Convolution":
         outputs, count = int(keys["0"]), int(keys["6"])
-        weights = np.random.default_rng(count).normal(0, (2 * outputs / count) ** 0.5, count)
-        constants[f"{name}.w"] = weights.reshape(outputs, -1, size, size).astype(np.float32)
+        weights = np.random.default_rng(count).normal(
+            0, (2 * outputs / count) ** 0.5, count
+        )
+        constants[f"{name}.w"] = weights.reshape(outputs, -1, size, size).astype(
+            np.float32
+        )
         constants[f"{name}.b"] = np.zeros(outputs, np.float32)
-        return "Conv", [f"{name}.w", f"{name}.b"], window | {"pads": [int(keys.get("4", 0))] * 4}
+        return (
+            "Conv",
+            [f"{name}.w", f"{name}.b"],
+            window | {"pads": [int(keys.get("4", 0))] * 4},
+        )
     if kind == "Pooling":
         return "MaxPool", [], window | {"pads": [int(keys.get("3", 0))] * 4}
     if kind == "Interp":
         constants["twice"] = np.float32([1, 1, 2, 2])
-        return "Resize", ["", "twice"], {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+        return (
+            "Resize",
+            ["", "twice"],
+            {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"},
+        )
     if kind == "Reshape":
         constants[f"{name}.shape"] = np.int64([1, -1, int(keys["0"])])
         return "Reshape", [f"{name}.shape"], {}
@@ -102,31 +132,47 @@ def from_awnn(path):
             continue
         keys = dict(pair.split("=") for pair in rest if "=" in pair)
         operator, extra, attributes = awnn_node(kind, keys, name, constants)
-        nodes.append(helper.make_node(operator, inputs + extra, outputs, name, **attributes))
+        nodes.append(
+            helper.make_node(operator, inputs + extra, outputs, name, **attributes)
+        )
     used = {name for node in nodes for name in node.input}
     ends = [node.output[0] for node in nodes if node.output[0] not in used]
-    source = helper.make_tensor_value_info(nodes[0].input[0], TensorProto.FLOAT, (1, 3, 224, 224))
-    sinks = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ends]
-    return onnx.shape_inference.infer_shapes(make_model(nodes, [source], sinks, constants))
+    source = helper.make_tensor_value_info(
+        nodes[0].input[0], TensorProto.FLOAT, (1, 3, 224, 224)
+    )
+    sinks = [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ends
+    ]
+    return onnx.shape_inference.infer_shapes(
+        make_model(nodes, [source], sinks, constants)
+    )
 
 
 def ncnn_convolution(attributes, weights, bias, relu, int8, feeds_convolution):
     """Its keys and its data. Only the time matters, so the activations' scales are all 1."""
     groups = attributes.get("group", 1)
     keys = f"0={len(weights)} 1={weights.shape[2]} 3={attributes['strides'][0]} 4={attributes['pads'][0]}"
-    keys += f" 5=1 6={weights.size} 9={int(relu)}" + (f" 7={groups}" if groups > 1 else "")
+    keys += f" 5=1 6={weights.size} 9={int(relu)}" + (
+        f" 7={groups}" if groups > 1 else ""
+    )
     if not int8:
         return keys, bytes(4) + weights.tobytes() + bias.tobytes()
     scales = 127 / np.abs(weights).max(axis=(1, 2, 3)).clip(1e-9)
     levels = np.rint(weights * scales[:, None, None, None]).astype(np.int8).tobytes()
     data = struct.pack("<I", 0x000D4B38) + levels + bytes(-len(levels) % 4)
-    data += bias.tobytes() + scales.tobytes() + struct.pack("<f", 1) * (1 + feeds_convolution)
+    data += (
+        bias.tobytes()
+        + scales.tobytes()
+        + struct.pack("<f", 1) * (1 + feeds_convolution)
+    )
     return f"{keys} 8={(1 if groups > 1 else 2) + 100 * feeds_convolution}", data
 
 
 def to_ncnn(model, stem, int8):
     """Up to the heads' convolutions, fused as ncnn's optimiser would. The rest is spared it."""
-    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    constants = {
+        tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer
+    }
     source = model.graph.input[0].name
     layers, data, known = [("Input", [], source, "")], b"", {source}
     for node in model.graph.node:
@@ -138,11 +184,27 @@ def to_ncnn(model, stem, int8):
             readers = [n for n in model.graph.node if output in n.input]
             relu = [n.op_type for n in readers] == ["Relu"]
             output = readers[0].output[0] if relu else output
-            direct = [n.op_type for n in model.graph.node if output in n.input] == ["Conv"]
-            keys, weights = ncnn_convolution(attributes, *(constants[name] for name in node.input[1:]), relu, int8, direct)
-            kind, data = "ConvolutionDepthWise" if " 7=" in keys else "Convolution", data + weights
+            direct = [n.op_type for n in model.graph.node if output in n.input] == [
+                "Conv"
+            ]
+            keys, weights = ncnn_convolution(
+                attributes,
+                *(constants[name] for name in node.input[1:]),
+                relu,
+                int8,
+                direct,
+            )
+            kind, data = (
+                "ConvolutionDepthWise" if " 7=" in keys else "Convolution",
+                data + weights,
+            )
         elif node.op_type == "MaxPool":
-            kind, keys = "Pooling", "1={kernel_shape[0]} 2={strides[0]} 3={pads[0]} 5=1".format(**attributes)
+            kind, keys = (
+                "Pooling",
+                "1={kernel_shape[0]} 2={strides[0]} 3={pads[0]} 5=1".format(
+                    **attributes
+                ),
+            )
         else:
             kind, keys = {
                 "Relu": ("ReLU", ""),
@@ -164,9 +226,15 @@ def ncnn_param(layers):
     for kind, inputs, output, keys in layers:
         names = [f"{name}_{taken[name]}" if uses[name] > 1 else name for name in inputs]
         taken.update(inputs)
-        lines.append(" ".join([kind, output, str(len(names)), "1", *names, output, keys]))
+        lines.append(
+            " ".join([kind, output, str(len(names)), "1", *names, output, keys])
+        )
         if uses[output] > 1:
             copies = [f"{output}_{i}" for i in range(uses[output])]
-            lines.append(" ".join(["Split", f"{output}_", "1", str(len(copies)), output, *copies]))
+            lines.append(
+                " ".join(
+                    ["Split", f"{output}_", "1", str(len(copies)), output, *copies]
+                )
+            )
             n_blobs += len(copies)
     return "\n".join(["7767517", f"{len(lines)} {n_blobs}", *lines, ""])

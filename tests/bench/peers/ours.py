@@ -25,7 +25,12 @@ class Shape(c.Structure):
 
 
 class Step(c.Structure):
-    _fields_ = [("names", c.c_char_p * 2), ("integer", c.c_int), ("shape", Shape), ("multiply_adds", c.c_uint64)]
+    _fields_ = [
+        ("names", c.c_char_p * 2),
+        ("integer", c.c_int),
+        ("shape", Shape),
+        ("multiply_adds", c.c_uint64),
+    ]
 
 
 class Library:
@@ -39,7 +44,9 @@ class Library:
 
         def call(*arguments, returns=c.c_void_p):
             function.restype = returns
-            result = function(*(a.encode() if isinstance(a, str) else a for a in arguments))
+            result = function(
+                *(a.encode() if isinstance(a, str) else a for a in arguments)
+            )
             return c.c_void_p(result) if returns is c.c_void_p else result
 
         return call
@@ -65,7 +72,9 @@ def network(name, pixels, threads):
     model = checked(qnet.qnet_model_load(str(name), None), name)
     frame = Frame(width=pixels.shape[1], height=pixels.shape[0])
     frame.planes[0], frame.strides[0] = pixels.ctypes.data, pixels.strides[0]
-    runner = checked(qnet.qnet_runner_new_for_frame(model, c.byref(frame), 0, threads, None), name)
+    runner = checked(
+        qnet.qnet_runner_new_for_frame(model, c.byref(frame), 0, threads, None), name
+    )
     run = qnet.handle.qnet_runner_run
     return timed(lambda: run(runner, None))
 
@@ -73,21 +82,35 @@ def network(name, pixels, threads):
 def convolution(shape, quantised, threads):
     """One convolution, timed without the conversions from and to float around it."""
     qnet = libqnet()
-    sizes = (*shape.input, shape.outputs, shape.kernel, shape.stride, shape.pad, 1, quantised)
+    sizes = (
+        *shape.input,
+        shape.outputs,
+        shape.kernel,
+        shape.stride,
+        shape.pad,
+        1,
+        quantised,
+    )
     sizes = (c.c_int * len(sizes))(*sizes)
 
     def run_once(in_float):
         model = checked(qnet.qnet_model_new_convolution(sizes, in_float, None), shape)
         runner = checked(qnet.qnet_runner_new(model, None, threads, None), shape)
-        values = qnet.qnet_runner_get_input(runner, 0, None, returns=c.POINTER(c.c_float))
+        values = qnet.qnet_runner_get_input(
+            runner, 0, None, returns=c.POINTER(c.c_float)
+        )
         np.ctypeslib.as_array(values, shape.input)[:] = shape.values()
         qnet.qnet_runner_run(runner, None)
-        values = qnet.qnet_runner_get_output(runner, 0, None, returns=c.POINTER(c.c_float))
+        values = qnet.qnet_runner_get_output(
+            runner, 0, None, returns=c.POINTER(c.c_float)
+        )
         return runner, np.ctypeslib.as_array(values, shape.output)
 
     runner, result = run_once(False)
     steps = [
-        qnet.qnet_runner_get_step(runner, i, returns=c.POINTER(Step)).contents.multiply_adds
+        qnet.qnet_runner_get_step(
+            runner, i, returns=c.POINTER(Step)
+        ).contents.multiply_adds
         for i in range(qnet.qnet_runner_get_n_steps(runner, returns=c.c_uint))
     ]
     step_ms = (c.c_double * len(steps))()
@@ -107,7 +130,9 @@ class Harness:
         self.gst = gst = Library("libgstcheck-1.0.so.0")
         gst.gst_init(None, None)
         self.harness = checked(gst.gst_harness_new_parse(description), description)
-        gst.gst_harness_set_src_caps_str(self.harness, f"video/x-raw,framerate=30/1,{caps}")
+        gst.gst_harness_set_src_caps_str(
+            self.harness, f"video/x-raw,framerate=30/1,{caps}"
+        )
         self.frame = gst.gst_buffer_new_memdup(frame, c.c_size_t(len(frame)))
         self.n_frames, self.network_ms = 0, 0.0
 
@@ -130,7 +155,9 @@ class Harness:
         """The same, less qnetdetect's forward pass."""
         elapsed, before = self.push(), self.network_ms
         stats, mean = c.c_void_p(), c.c_double()
-        self.gst.gst_harness_get(self.harness, "qnetdetect", "stats", c.byref(stats), None)
+        self.gst.gst_harness_get(
+            self.harness, "qnetdetect", "stats", c.byref(stats), None
+        )
         self.gst.gst_structure_get_double(stats, "network-ms", c.byref(mean))
         self.gst.gst_structure_free(stats)
         self.network_ms = mean.value * self.n_frames
@@ -140,7 +167,9 @@ class Harness:
         gst = self.gst
         buffer = gst.gst_harness_push_and_pull(self.harness, self.copy_frame())
         self.n_frames += 1
-        api = Library("libgstvideo-1.0.so.0").gst_video_region_of_interest_meta_api_get_type()
+        api = Library(
+            "libgstvideo-1.0.so.0"
+        ).gst_video_region_of_interest_meta_api_get_type()
         return gst.gst_buffer_get_n_meta(buffer, api, returns=c.c_uint)
 
 

@@ -33,7 +33,11 @@ def times(result):
 def contenders(title, results):
     def describe(result):
         facts = (f"{key} {value:.3g}" for key, value in result.facts.items())
-        return (result.name, "" if result.failure else times(result), result.failure or ", ".join(facts))
+        return (
+            result.name,
+            "" if result.failure else times(result),
+            result.failure or ", ".join(facts),
+        )
 
     table([title, "least / median ms", ""], map(describe, results))
 
@@ -42,9 +46,20 @@ def targets(rows):
     def describe(row):
         ratios = f"{row.ratio:.2f} / {row.peer.median / row.ours.median:.2f}"
         verdict = f"{row.target:g}" + ("" if row.ratio >= row.target else " **missed**")
-        return (row.work, row.threads, times(row.ours), row.peer.name, times(row.peer), ratios, verdict)
+        return (
+            row.work,
+            row.threads,
+            times(row.ours),
+            row.peer.name,
+            times(row.peer),
+            ratios,
+            verdict,
+        )
 
-    table(["work", "threads", "qnet ms", "against", "its ms", "ratio", "target"], map(describe, rows))
+    table(
+        ["work", "threads", "qnet ms", "against", "its ms", "ratio", "target"],
+        map(describe, rows),
+    )
 
 
 def chart(rows, path):
@@ -58,8 +73,12 @@ def chart(rows, path):
         chosen = [row for row in rows if row.threads == threads]
         places = [works.index(row.work) + offset for row in chosen]
         label = "1 thread" if threads == 1 else f"{threads} threads"
-        bars = axes.barh(places, [row.ratio - 1 for row in chosen], 0.4, 1, color=colour, label=label)
-        axes.bar_label(bars, [f"{row.ratio:.2f}" for row in chosen], padding=3, fontsize=8)
+        bars = axes.barh(
+            places, [row.ratio - 1 for row in chosen], 0.4, 1, color=colour, label=label
+        )
+        axes.bar_label(
+            bars, [f"{row.ratio:.2f}" for row in chosen], padding=3, fontsize=8
+        )
     axes.set_xscale("log")
     axes.set_xticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
     axes.set_xlim(0.6, 2 * max(row.ratio for row in rows))

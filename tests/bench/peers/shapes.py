@@ -36,7 +36,10 @@ class Shape:
 
     @property
     def output(self):
-        sides = ((side + 2 * self.pad - self.kernel) // self.stride + 1 for side in self.input[1:])
+        sides = (
+            (side + 2 * self.pad - self.kernel) // self.stride + 1
+            for side in self.input[1:]
+        )
         return (self.outputs, *sides)
 
     def values(self):
@@ -49,12 +52,18 @@ class Shape:
 
     def convolve(self, values, weights):
         padded = np.pad(values, ((0, 0), (self.pad,) * 2, (self.pad,) * 2))
-        windows = np.lib.stride_tricks.sliding_window_view(padded, weights.shape[2:], (1, 2))
-        return np.tensordot(windows[:, :: self.stride, :: self.stride], weights, ((0, 3, 4), (1, 2, 3)))
+        windows = np.lib.stride_tricks.sliding_window_view(
+            padded, weights.shape[2:], (1, 2)
+        )
+        return np.tensordot(
+            windows[:, :: self.stride, :: self.stride], weights, ((0, 3, 4), (1, 2, 3))
+        )
 
     def quantise(self):
         random = np.random.default_rng(2)
-        weights = random.uniform(-1, 1, (self.outputs, self.input[0], self.kernel, self.kernel))
+        weights = random.uniform(
+            -1, 1, (self.outputs, self.input[0], self.kernel, self.kernel)
+        )
         reference = self.convolve(self.values(), weights)
         # qnet's own rule for the output's range: five deviations of the widest channel.
         step = 5 * np.sqrt((weights**2).sum(axis=(1, 2, 3)).max() / 3) / 127
@@ -70,7 +79,9 @@ class Shape:
             multipliers=multipliers.astype(np.float32),
             step=step,
             reference=reference,
-            exact=np.rint(self.convolve(signed, integers) * multipliers).clip(-128, 127),
+            exact=np.rint(self.convolve(signed, integers) * multipliers).clip(
+                -128, 127
+            ),
         )
 
 
@@ -78,5 +89,7 @@ def read(path):
     shapes = []
     for name in json.loads(path.read_text())["dataset_files"]:
         channels, height, width, *rest = map(int, name.split("-")[1:])
-        shapes.append(Shape(name.removeprefix("shape-"), (channels, height, width), *rest))
+        shapes.append(
+            Shape(name.removeprefix("shape-"), (channels, height, width), *rest)
+        )
     return shapes

@@ -25,7 +25,9 @@ def openvino(path, pixels, threads, precision):
     feeding = ov.preprocess.PrePostProcessor(core.read_model(path))
     feeding.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
     feeding.input().model().set_layout(ov.Layout("NCHW"))
-    request = core.compile_model(feeding.build(), "CPU", settings).create_infer_request()
+    request = core.compile_model(
+        feeding.build(), "CPU", settings
+    ).create_infer_request()
     request.infer([pixels[None]])
     return timed(lambda: request.infer(share_outputs=True))
 
@@ -59,7 +61,11 @@ def ncnn(stem, pixels, threads, bfloat16=False):
     if net.load_param(f"{stem}.param") or net.load_model(f"{stem}.bin"):
         raise OSError(f"ncnn cannot load {stem}")
     values = planar(pixels)[0]
-    feed, name, outputs = library.Mat(values).clone(), net.input_names()[0], net.output_names()
+    feed, name, outputs = (
+        library.Mat(values).clone(),
+        net.input_names()[0],
+        net.output_names(),
+    )
 
     def run():
         extractor = net.create_extractor()
@@ -94,7 +100,9 @@ def onednn_convolution(shape, threads):
     library = ours.Library(f"{ours.BUILD}/tests/bench/peers/libonednn-peer.so")
     layer = shape.quantise()
     result = np.zeros((*shape.output[1:], shape.outputs), np.int8)
-    sizes = (c.c_int * 7)(*shape.input, shape.outputs, shape.kernel, shape.stride, shape.pad)
+    sizes = (c.c_int * 7)(
+        *shape.input, shape.outputs, shape.kernel, shape.stride, shape.pad
+    )
     arrays = (layer.levels, layer.weights, layer.bias, layer.multipliers, result)
     peer = library.peer_new(sizes, *(c.c_void_p(array.ctypes.data) for array in arrays))
     run = library.handle.peer_run
@@ -108,7 +116,9 @@ def ort_convolution(shape, threads, unsigned_weights):
     model = graphs.one_convolution(shape, layer, unsigned_weights).SerializeToString()
     run, binding = ort_session(model, layer.levels[None], threads)
     run()
-    return timed(run, **layer.judge(binding.copy_outputs_to_cpu()[0][0].astype(int) - 128))
+    return timed(
+        run, **layer.judge(binding.copy_outputs_to_cpu()[0][0].astype(int) - 128)
+    )
 
 
 def facedetect(caps, frame, threads):

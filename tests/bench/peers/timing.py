@@ -70,7 +70,9 @@ def race(makers):
     try:
         for name, make in makers.items():
             pipe, far_end = multiprocessing.Pipe()
-            process = multiprocessing.get_context("fork").Process(target=serve, args=(make, far_end))
+            process = multiprocessing.get_context("fork").Process(
+                target=serve, args=(make, far_end)
+            )
             process.start()
             far_end.close()
             greeting = pipe.recv()
