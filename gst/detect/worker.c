@@ -17,11 +17,14 @@ void job_run(Job *job)
 /* NULL when it is time to stop. */
 static Job *next_job(Worker *worker)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&worker->lock);
-
+    g_mutex_lock(&worker->lock);
     while (!worker->job && !worker->stopping)
         g_cond_wait(&worker->changed, &worker->lock);
-    return worker->job;
+
+    Job *const job = worker->job;
+
+    g_mutex_unlock(&worker->lock);
+    return job;
 }
 
 static void set_job(Worker *worker, Job *job)
@@ -74,11 +77,14 @@ void worker_start(Worker *worker, Job *job)
 
 gboolean worker_wait(Worker *worker, gint64 deadline)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&worker->lock);
-
+    g_mutex_lock(&worker->lock);
     while (worker->job) {
         if (!g_cond_wait_until(&worker->changed, &worker->lock, deadline))
             break;
     }
-    return !worker->job;
+
+    const gboolean ended = !worker->job;
+
+    g_mutex_unlock(&worker->lock);
+    return ended;
 }

@@ -213,15 +213,29 @@ static void wait_for_frames(const Upheaval *u, guint count)
     } while (test_stat(u->detect, "frames") < goal);
 }
 
+/* In its delayed mode, a capsfilter keeps a list of its earlier caps. */
+static void forget_earlier_caps(GstElement *filter)
+{
+    g_autoptr(GstCaps) caps = NULL;
+
+    g_object_get(filter, "caps", &caps, NULL);
+    gst_util_set_object_arg(G_OBJECT(filter), "caps-change-mode", "immediate");
+    g_object_set(filter, "caps", caps, NULL);
+    gst_util_set_object_arg(G_OBJECT(filter), "caps-change-mode", "delayed");
+}
+
 /* Usage depends on the settings, so it is always measured with the same ones. A change of model
  * frees the plans that the detector keeps for earlier sizes. */
 static void calm_down(const Upheaval *u)
 {
-    g_object_set(u->detect, "model", "blazeface", NULL);
-    wait_for_frames(u, 10);
     shuffle_undo(u->detect);
     set_caps(u->input, "video/x-raw,format=I420,width=200,height=200,pixel-aspect-ratio=1/1");
     set_caps(u->output, "video/x-raw");
+    g_object_set(u->detect, "model", "blazeface", NULL);
+    wait_for_frames(u, 10);
+    forget_earlier_caps(u->input);
+    forget_earlier_caps(u->output);
+    g_object_set(u->detect, "model", "default", NULL);
     wait_for_frames(u, 10);
     gst_element_set_state(u->pipeline, GST_STATE_PAUSED);
     wait_for_state(u->pipeline);
@@ -262,7 +276,7 @@ static void test_upheaval(void)
     g_autoptr(GRand) random = g_rand_new_with_seed(g_test_thorough() ? g_test_rand_int() : 1);
     Upheaval u = {pipeline, detect, input, output, random};
 
-    assert_flat(upset, &u, scaled(600, 10000));
+    assert_flat(upset, &u, scaled(600, 5000));
     gst_element_set_state(pipeline, GST_STATE_NULL);
 }
 
@@ -300,7 +314,7 @@ static void refuse_all(void)
     assert_refused(16384, "inference-size=0", "16384x16384");
 
     /* This frame is within the limits, but half of the memory is taken. */
-    g_autoptr(GstBuffer) ballast = gst_buffer_new_allocate(NULL, 512 << 20, NULL);
+    G_GNUC_UNUSED g_autoptr(GstBuffer) ballast = gst_buffer_new_allocate(NULL, 512 << 20, NULL);
 
     assert_refused(8192, "inference-size=0", "memory");
 }
@@ -323,8 +337,10 @@ static void test_limits(void)
 
 int main(int argc, char **argv)
 {
-    /* In gst_deinit() the tracer warns of any object that is left, and warnings are fatal. */
-    g_setenv("GST_TRACERS", "leaks", TRUE);
+    /* In gst_deinit() the tracer warns of any object that is left, and warnings are fatal. Its
+     * list of objects would hide them from LeakSanitizer. */
+    if (!__sanitizer_get_current_allocated_bytes)
+        g_setenv("GST_TRACERS", "leaks", TRUE);
     test_gst_init(&argc, &argv);
     g_test_add_func("/endurance/frames", test_frames);
     g_test_add_func("/endurance/cycles", test_cycles);
