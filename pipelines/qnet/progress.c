@@ -2,6 +2,7 @@
 
 #include "command.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #define BAR_WIDTH 20
@@ -120,7 +121,7 @@ static char *describe_state(const Progress *progress, double fraction, double el
                     count_ended(progress), progress->inputs->len,
                     progress->counts.n_frames / elapsed);
     if (fraction > 1e-6) {
-        const guint64 left = elapsed * (1 - fraction) / fraction + 0.5;
+        const guint64 left = ceil(elapsed * (1 - fraction) / fraction);
         g_string_append_printf(state, ", %u:%02u:%02u left", (guint)(left / 3600),
                                (guint)(left / 60 % 60), (guint)(left % 60));
     }

@@ -79,10 +79,11 @@ static gboolean play(Reader *reader, GstElement *detector, GstElement *sink, GEr
     chain_add_element(&chain, properties_clone(detector));
     chain_add(&chain, "videoconvert", NULL);
     GstElement *flip = chain_add(&chain, "videoflip", NULL);
+    if (!flip)
+        return chain_finish(&chain, error);
     int orientation;
     g_object_get(detector, "orientation", &orientation, NULL);
-    if (flip)
-        g_object_set(flip, "video-direction", orientation, NULL);
+    g_object_set(flip, "video-direction", orientation, NULL);
 
     if (reader->is_picture)
         chain_add(&chain, "imagefreeze", NULL);
