@@ -150,7 +150,7 @@ static void run_part(gpointer data, guint step, int part, int n_parts)
 
 static gboolean is_worth_dividing(const QnetTask *task)
 {
-    return task->step->class->divides &&
+    return task->step->class->divides && task->input &&
            task->input->size + task->output->size >= LEAST_DIVIDED_BYTES;
 }
 

@@ -108,7 +108,12 @@ typedef struct {
 
 static const QnetTensor *chain_output(const Chain *chain)
 {
-    return (chain->pool ? chain->pool : chain->depthwise ? chain->depthwise : chain->conv)->output;
+    const QnetNode *const last = chain->pool        ? chain->pool
+                                 : chain->depthwise ? chain->depthwise
+                                                    : chain->conv;
+
+    g_assert(last);
+    return last->output;
 }
 
 static Chain find_chain(const QnetLowering *lowering, const QnetNode *node, const QnetBuffer *input)

@@ -263,6 +263,8 @@ QnetBlend *qnet_blends_new(int n_channels, const QnetActivation *activation)
 static QnetBuffer *dequantise(QnetLowering *lowering, const QnetTensor *tensor)
 {
     const QnetBuffer *const levels = qnet_forms(lowering, tensor)->levels;
+    g_assert(levels);
+
     g_autofree QnetBlend *blends = qnet_blends_new(levels->n_channels, &QNET_NO_ACTIVATION);
     QnetBuffer *const floats = qnet_lowering_new_result(lowering, tensor, FALSE);
 
@@ -345,7 +347,7 @@ QnetBuffer *qnet_lowering_get_levels(QnetLowering *lowering, const QnetTensor *t
 static QnetBuffer *put_pixels_on_grid(QnetLowering *lowering, const QnetGrid *grid)
 {
     QnetBuffer *const pixels = new_pixels(lowering);
-    float values[3][256];
+    float values[3][256] = {0};
     guint8 tables[3][256];
     gboolean changes = FALSE;
 

@@ -37,7 +37,7 @@ static gint16 *round_filters(const QnetPackRequest *request, const GArray *taps,
                              QnetSum *sums)
 {
     const int n_terms = (int)taps->len * terms_per_tap;
-    gint16 *const weights = g_new(gint16, (gsize)request->n_filters * n_terms);
+    gint16 *const weights = g_new0(gint16, (gsize)request->n_filters * n_terms);
     g_autofree QnetTerm *terms = g_new(QnetTerm, n_terms);
 
     for (int o = 0; o < request->n_filters; o++) {
