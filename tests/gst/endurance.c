@@ -225,17 +225,18 @@ static void forget_earlier_caps(GstElement *filter)
 }
 
 /* Usage depends on the settings, so it is always measured with the same ones. A change of model
- * frees the plans that the detector keeps for earlier sizes. */
+ * frees the plans that the detector keeps for earlier sizes, and one of opacity the painter's dots.
+ */
 static void calm_down(const Upheaval *u)
 {
     shuffle_undo(u->detect);
     set_caps(u->input, "video/x-raw,format=I420,width=200,height=200,pixel-aspect-ratio=1/1");
     set_caps(u->output, "video/x-raw");
-    g_object_set(u->detect, "model", "blazeface", NULL);
+    g_object_set(u->detect, "model", "blazeface", "color", 0x80ffffffu, NULL);
     wait_for_frames(u, 10);
     forget_earlier_caps(u->input);
     forget_earlier_caps(u->output);
-    g_object_set(u->detect, "model", "default", NULL);
+    g_object_set(u->detect, "model", "default", "color", 0, NULL);
     wait_for_frames(u, 10);
     gst_element_set_state(u->pipeline, GST_STATE_PAUSED);
     wait_for_state(u->pipeline);
@@ -269,7 +270,7 @@ static void test_upheaval(void)
         " ! videoconvert ! videoscale add-borders=false ! capsfilter name=input caps=video/x-raw "
         "caps-change-mode=delayed ! qnetdetect name=detect ! "
         "capsfilter name=output caps=video/x-raw caps-change-mode=delayed ! "
-        "qnetoverlay ! qnetjson ! fakesink");
+        "qnetoverlay draw=box+label ! qnetjson ! fakesink");
     g_autoptr(GstElement) detect = gst_bin_get_by_name(GST_BIN(pipeline), "detect");
     g_autoptr(GstElement) input = gst_bin_get_by_name(GST_BIN(pipeline), "input");
     g_autoptr(GstElement) output = gst_bin_get_by_name(GST_BIN(pipeline), "output");
