@@ -63,11 +63,12 @@ static gboolean open_display(GstElement *sink, GError **error)
     return FALSE;
 }
 
-/* Waiting for a first frame would pause a live source, which is playing already. */
+/* A live source sets the pace itself. Waiting for the clock would add delay and drop late frames,
+ * and waiting for a first frame would pause the source, which is playing already. */
 static void stop_sink_waiting(GstBin *pipeline, GstBin *parent, GstElement *element, gpointer data)
 {
     if (GST_IS_BASE_SINK(element))
-        g_object_set(element, "async", FALSE, NULL);
+        g_object_set(element, "async", FALSE, "sync", FALSE, "qos", FALSE, NULL);
 }
 
 static gboolean play(Reader *reader, GstElement *detector, GstElement *sink, GError **error)
@@ -96,8 +97,7 @@ static gboolean play(Reader *reader, GstElement *detector, GstElement *sink, GEr
     if (reader->is_live)
         g_signal_connect(reader->pipeline, "deep-element-added", G_CALLBACK(stop_sink_waiting),
                          NULL);
-    /* A live source sets the pace itself, and waiting for the clock would only add delay. */
-    gst_util_set_object_arg(G_OBJECT(sink), "sync", reader->is_live ? "false" : "true");
+    gst_util_set_object_arg(G_OBJECT(sink), "sync", "true");
     chain_add_element(&chain, sink);
 
     if (!chain_finish(&chain, error) || !reader_run(reader, error))

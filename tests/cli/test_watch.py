@@ -45,7 +45,7 @@ class Watch(CommandTest):
             shown = re.search(
                 r"(\d+) frames of 160x188", self.qnet("watch", uri, env=env).stderr
             )
-            self.assertGreaterEqual(int(shown[1]), 15)
+            self.assertGreaterEqual(int(shown[1]), 19)
             self.assertIn(
                 uri, self.qnet("watch", uri + "-absent", env=env, status=1).stderr
             )
