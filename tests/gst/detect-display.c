@@ -3,6 +3,12 @@
 
 #define BOX_COLOR 0xff00ff00u
 
+#ifdef __SANITIZE_ADDRESS__ /* under which software OpenGL takes many minutes to start */
+#define SLOW_SINKS ",glimagesink:0"
+#else
+#define SLOW_SINKS ""
+#endif
+
 /* The bounds of the pure green pixels on the screen. */
 static QnetRect find_box_on_screen(void)
 {
@@ -76,7 +82,7 @@ int main(int argc, char **argv)
 {
     /* These would reach a real screen. */
     g_unsetenv("WAYLAND_DISPLAY");
-    g_setenv("GST_PLUGIN_FEATURE_RANK", "kmssink:0,dfbvideosink:0,waylandsink:0", TRUE);
+    g_setenv("GST_PLUGIN_FEATURE_RANK", "kmssink:0,dfbvideosink:0,waylandsink:0" SLOW_SINKS, TRUE);
     test_gst_init(&argc, &argv);
     g_test_add_func("/display/yuy2-into-ximagesink", test_yuy2_into_ximagesink);
     g_test_add_func("/display/nv12-into-autovideosink", test_nv12_into_autovideosink);
