@@ -6,6 +6,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+from media import need
 from support import PORTRAIT, CommandTest
 
 WEIGHTS = np.array([[1, 1, 1], [-0.5, 0, 0.25]], dtype="<f4")
@@ -104,6 +105,7 @@ class Run(CommandTest):
 
     def test_classifier_on_pictures(self):
         """The classes are those that LiteRT gives after OpenCV's area scaling."""
+        need("avdec_bmp")
         folder = self.data("models/mobilenet_v1_quant")
         labels = (folder / "imagenet_labels.txt").read_text().splitlines()
         model = folder / "mobilenet_v1_0.25_128_quant.tflite"
