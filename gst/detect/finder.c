@@ -227,31 +227,41 @@ static gboolean infer(Finder *finder, const QnetFrame *frame, gboolean live,
                                    collect_job(finder, deadline, settings, error));
 }
 
-static gboolean has_centre_in(const GArray *regions, const QnetRect *box)
+static gboolean is_in_any(const GArray *regions, QnetPoint point)
 {
-    const float x = box->x + box->width / 2, y = box->y + box->height / 2;
-
     for (guint i = 0; i < regions->len; i++) {
         const QnetRect *const region = &g_array_index(regions, QnetRect, i);
 
-        if (x >= region->x && x < region->x + region->width && y >= region->y &&
-            y < region->y + region->height)
+        if (point.x >= region->x && point.x < region->x + region->width && point.y >= region->y &&
+            point.y < region->y + region->height)
             return TRUE;
     }
     return FALSE;
 }
 
-/* The detector applies the regions too, but a predicted face can drift over their edges. */
-static gboolean is_wanted(const QnetFace *face, const Geometry *geometry, const Settings *settings)
+static QnetRect visible_part(const QnetFrame *frame)
 {
-    const QnetRect frame = {0, 0, geometry->width, geometry->height};
-
-    return qnet_rect_overlap(&face->box, &frame) > 0 &&
-           (!settings->regions->len || has_centre_in(settings->regions, &face->box)) &&
-           !has_centre_in(settings->exclude_regions, &face->box);
+    return frame->crop.width
+               ? (QnetRect){frame->crop.x, frame->crop.y, frame->crop.width, frame->crop.height}
+               : (QnetRect){0, 0, frame->width, frame->height};
 }
 
-static FrameFaces report(Finder *finder, const Settings *settings)
+/* The detector applies the regions too, but a predicted face can drift over their edges. As there,
+ * a face that is half out of the picture belongs to the region at that edge. */
+static gboolean is_wanted(const QnetRect *box, const QnetFrame *frame, const Settings *settings)
+{
+    const QnetRect view = visible_part(frame);
+    const QnetPoint centre = {
+        CLAMP(box->x + box->width / 2, view.x, view.x + view.width - 0.5f),
+        CLAMP(box->y + box->height / 2, view.y, view.y + view.height - 0.5f),
+    };
+
+    return qnet_rect_overlap(box, &view) > 0 &&
+           (!settings->regions->len || is_in_any(settings->regions, centre)) &&
+           !is_in_any(settings->exclude_regions, centre);
+}
+
+static FrameFaces report(Finder *finder, const QnetFrame *frame, const Settings *settings)
 {
     const gboolean inferred = finder->detection_time == finder->pace.time;
     const QnetFaces known =
@@ -265,7 +275,7 @@ static FrameFaces report(Finder *finder, const Settings *settings)
         QnetFace face = known.faces[i];
 
         face.predicted |= !inferred;
-        if (is_wanted(&face, &finder->geometry, settings))
+        if (is_wanted(&face.box, frame, settings))
             g_array_append_val(reported, face);
     }
     return (FrameFaces){finder->geometry.width, finder->geometry.height, inferred,
@@ -284,6 +294,6 @@ gboolean finder_find(Finder *finder, const QnetFrame *frame, const FrameTiming *
     }
     finder->started = TRUE;
     finder->n_passed++;
-    *found = report(finder, settings);
+    *found = report(finder, frame, settings);
     return TRUE;
 }

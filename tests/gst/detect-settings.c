@@ -100,6 +100,47 @@ static void test_regions(Fixture *f, gconstpointer data)
     g_assert_cmpint(gst_value_compare(&regions, &expected), ==, GST_VALUE_EQUAL);
 }
 
+/* The portrait, cut off so that its face leaves by the left edge as `index` rises. */
+static GstBuffer *leaving_frame(GstSample *grey, guint index)
+{
+    GstBuffer *const buffer = test_frame(grey, index);
+    const gsize shift = 84 + 20 * MIN(index, 7);
+    GstMapInfo map;
+
+    g_assert_true(gst_buffer_map(buffer, &map, GST_MAP_READWRITE));
+    for (guint8 *row = map.data; row < map.data + map.size; row += 512) {
+        memmove(row, row + shift, 512 - shift);
+        memset(row + 512 - shift, 0, shift);
+    }
+    gst_buffer_unmap(buffer, &map);
+    return buffer;
+}
+
+static void test_region_at_the_edge(void)
+{
+    g_autoptr(GstSample) grey = test_portrait("format=GRAY8,width=512,height=600");
+    GstCaps *const caps = gst_sample_get_caps(grey);
+    g_autoptr(GstHarness) plain = test_harness("qnetdetect draw=none", caps);
+    g_autoptr(GstHarness) whole =
+        test_harness("qnetdetect draw=none regions=\"<<0,0,512,600>>\"", caps);
+    guint n_half_out = 0;
+
+    for (guint i = 0; i < 24; i++) {
+        /* From here on the tracker alone carries the face on. */
+        if (i == 8) {
+            g_object_set(test_detector(plain), "interval", 100, NULL);
+            g_object_set(test_detector(whole), "interval", 100, NULL);
+        }
+        g_autoptr(GstBuffer) expected = gst_harness_push_and_pull(plain, leaving_frame(grey, i));
+        g_autoptr(GstBuffer) got = gst_harness_push_and_pull(whole, leaving_frame(grey, i));
+        const QnetFaces faces = test_faces(expected).faces;
+
+        n_half_out += faces.n_faces && faces.faces->box.x + faces.faces->box.width / 2 < 0;
+        g_assert_cmpuint(test_faces(got).faces.n_faces, ==, faces.n_faces);
+    }
+    g_assert_cmpuint(n_half_out, >, 0);
+}
+
 static void test_interval(Fixture *f, gconstpointer data)
 {
     g_object_set(f->detect, "interval", 3, NULL);
@@ -278,6 +319,7 @@ int main(int argc, char **argv)
     g_test_add("/settings/filters", Fixture, NULL, set_up, test_filters, tear_down);
     g_test_add("/settings/sizes", Fixture, NULL, set_up, test_sizes, tear_down);
     g_test_add("/settings/regions", Fixture, NULL, set_up, test_regions, tear_down);
+    g_test_add_func("/settings/region-at-the-edge", test_region_at_the_edge);
     g_test_add("/settings/interval", Fixture, NULL, set_up, test_interval, tear_down);
     g_test_add("/settings/confirm", Fixture, "confirm", set_up, test_confirm, tear_down);
     g_test_add("/settings/no-confirm", Fixture, NULL, set_up, test_confirm, tear_down);
