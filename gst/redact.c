@@ -1,6 +1,7 @@
 /* qnetredact: hides the faces in QnetFacesMeta. It never pushes a frame that it cannot vouch for.
  *
- *   gst-launch-1.0 v4l2src ! qnetdetect draw=none ! qnetredact ! videoconvert ! autovideosink
+ *   gst-launch-1.0 v4l2src ! qnetdetect draw=none confirm=false ! qnetredact ! videoconvert ! \
+ *       autovideosink
  */
 #include "elements.h"
 #include "trails.h"
