@@ -1,36 +1,19 @@
 #include "copy.h"
 
 #include "command.h"
-#include "frames.h"
 #include "mp4.h"
 #include "orientation.h"
+#include "frames.h"
+#include "tags.h"
 
 /* A muxer waits for all its tracks while the video is held up in look-ahead and the encoder. Any
  * limit on what waits could therefore stop the demuxer for good. It is all compressed. */
 #define UNLIMITED_QUEUE "max-size-buffers=0 max-size-bytes=0 max-size-time=0"
 
-static GstPadProbeReturn strip_tags(GstPad *pad, GstPadProbeInfo *info, gpointer data)
-{
-    GstEvent *event = GST_PAD_PROBE_INFO_EVENT(info);
-    if (GST_EVENT_TYPE(event) == GST_EVENT_TOC)
-        return GST_PAD_PROBE_DROP;
-    if (GST_EVENT_TYPE(event) != GST_EVENT_TAG)
-        return GST_PAD_PROBE_OK;
-
-    GstTagList *tags;
-    gst_event_parse_tag(event, &tags);
-    g_autofree char *language = NULL;
-    if (!gst_tag_list_get_string(tags, GST_TAG_LANGUAGE_CODE, &language))
-        return GST_PAD_PROBE_DROP;
-    info->data = gst_event_new_tag(gst_tag_list_new(GST_TAG_LANGUAGE_CODE, language, NULL));
-    gst_event_unref(event);
-    return GST_PAD_PROBE_OK;
-}
-
 static void add_untagging_queue(Chain *chain, const char *settings)
 {
     if (chain_add(chain, "queue", settings))
-        gst_pad_add_probe(chain->end, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, strip_tags, NULL, NULL);
+        tags_strip(chain->end);
 }
 
 /* Sound */

@@ -25,6 +25,7 @@ qnet_sources = files(
   'records.c',
   'redact.c',
   'spool.c',
+  'tags.c',
   'truncation.c',
   'watch.c',
 )

@@ -194,6 +194,27 @@ class Redact(CommandTest):
                     )
                     self.assertEqual("48.85" in str(media.probe(path)), present)
 
+    def test_no_tags_in_the_headers_of_sound(self):
+        need("theoraenc", "oggmux")
+        for codec in ("libvorbis", "libopus", "flac", "libspeex"):
+            with self.subTest(codec):
+                options = [
+                    "-c:v",
+                    "libtheora",
+                    "-c:a",
+                    codec,
+                    "-metadata",
+                    "location=secret",
+                ]
+                name = make_clip(f"{codec}.ogv", *options, sound=True)
+                self.assertEqual(Path(name).read_bytes().count(b"secret"), 2)
+                self.redact(name, "-o", "out")
+                self.assertNotIn(b"secret", Path("out", name).read_bytes())
+                lost = media.count_lost_packets(
+                    media.sound_packets(name), media.sound_packets(f"out/{name}")
+                )
+                self.assertIn(lost, range(4))
+
     def test_jpeg_keeps_its_orientation_and_nothing_else(self):
         need("jifmux")
         thumbnail = Path(make_picture("thumbnail.jpg")).read_bytes()
