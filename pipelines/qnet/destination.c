@@ -1,23 +1,11 @@
 #include "destination.h"
 
-#include <glib/gstdio.h>
-
 struct Destination {
     char *folder;
     Existing existing;
     GHashTable *names;      /* of the inputs; borrowed */
     GHashTable *identities; /* of the inputs and of the folders that they are in */
 };
-
-/* The same by whatever path or link the file is reached. Empty if there is no such file. */
-static char *identity_of(const char *path)
-{
-    GStatBuf status;
-    if (g_stat(path, &status) != 0)
-        return g_strdup("");
-    return g_strdup_printf("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT, (guint64)status.st_dev,
-                           (guint64)status.st_ino);
-}
 
 Destination *destination_new(const char *folder, Existing existing, GPtrArray *inputs)
 {
@@ -33,8 +21,8 @@ Destination *destination_new(const char *folder, Existing existing, GPtrArray *i
         g_hash_table_add(destination->names, input->name);
         if (input->path) {
             g_autofree char *parent = g_path_get_dirname(input->path);
-            g_hash_table_add(destination->identities, identity_of(input->path));
-            g_hash_table_add(destination->identities, identity_of(parent));
+            g_hash_table_add(destination->identities, inputs_identify(input->path));
+            g_hash_table_add(destination->identities, inputs_identify(parent));
         }
     }
     g_hash_table_remove(destination->identities, "");
@@ -61,7 +49,7 @@ static char *make_path(const Destination *destination, const Input *input, const
 
 static gboolean is_input(const Destination *destination, const char *path)
 {
-    g_autofree char *identity = identity_of(path);
+    g_autofree char *identity = inputs_identify(path);
     return g_hash_table_contains(destination->identities, identity);
 }
 

@@ -88,6 +88,15 @@ void input_free(Input *input)
     g_free(input);
 }
 
+char *inputs_identify(const char *path)
+{
+    GStatBuf status;
+    if (g_stat(path, &status) != 0)
+        return g_strdup("");
+    return g_strdup_printf("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT, (guint64)status.st_dev,
+                           (guint64)status.st_ino);
+}
+
 typedef struct {
     GPtrArray *inputs;
     GHashTable *seen; /* the real paths of folders and files, and URIs */

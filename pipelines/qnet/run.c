@@ -3,7 +3,6 @@
 #include "npy.h"
 #include "subject.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -89,19 +88,47 @@ static const char *choose_file_name(const char *output, GHashTable *taken)
     return name;
 }
 
-static gboolean write_outputs(const Run *run, const char *folder, GError **error)
+static gboolean is_an_input(const char *path, char **inputs)
 {
-    if (g_mkdir_with_parents(folder, 0777) != 0) {
-        const int code = errno;
-        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot make %s: %s",
-                    folder, g_strerror(code));
-        return FALSE;
+    g_autofree char *identity = inputs_identify(path);
+    for (; identity[0] && *inputs; inputs++) {
+        g_autofree char *other = inputs_identify(*inputs);
+        if (g_str_equal(identity, other))
+            return TRUE;
     }
+    return FALSE;
+}
 
+/* One for each of the model's outputs. */
+static GPtrArray *choose_paths(const QnetModel *model, char **inputs, const char *folder,
+                               GError **error)
+{
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < qnet_model_get_n_outputs(run->model); i++) {
-        const char *name = choose_file_name(qnet_model_get_output_name(run->model, i), taken);
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < qnet_model_get_n_outputs(model); i++) {
+        const char *name = choose_file_name(qnet_model_get_output_name(model, i), taken);
+        char *path = g_build_filename(folder, name, NULL);
+
+        g_ptr_array_add(paths, path);
+        if (is_an_input(path, inputs)) {
+            g_set_error(error, G_IO_ERROR, G_IO_ERROR_EXISTS,
+                        "%s is an input and is never overwritten; choose another folder", path);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&paths);
+}
+
+static gboolean write_outputs(const Run *run, char **inputs, const char *folder, GError **error)
+{
+    if (g_mkdir_with_parents(folder, 0777) != 0)
+        return command_set_write_error(error, folder);
+    g_autoptr(GPtrArray) paths = choose_paths(run->model, inputs, folder, error);
+    if (!paths)
+        return FALSE;
+
+    for (guint i = 0; i < paths->len; i++) {
+        const char *path = paths->pdata[i];
         QnetShape shape;
         const float *values = qnet_runner_get_output(run->runner, i, &shape);
 
@@ -126,7 +153,7 @@ static Status run_model(Run *run, char **inputs, const char *folder)
     g_autoptr(GError) error = NULL;
     const gboolean done =
         (is_picture ? feed_picture(run, inputs[0], &error) : feed_tensors(run, inputs, &error)) &&
-        qnet_runner_run(run->runner, &error) && write_outputs(run, folder, &error);
+        qnet_runner_run(run->runner, &error) && write_outputs(run, inputs, folder, &error);
 
     g_clear_pointer(&run->runner, qnet_runner_free);
     return done ? STATUS_DONE : command_fail(error);

@@ -82,6 +82,12 @@ class Run(CommandTest):
                 wanted = np.einsum("oc,nchw->nohw", WEIGHTS, array.reshape(x.shape))
                 np.testing.assert_array_equal(output, wanted)
 
+    def test_an_input_is_never_overwritten(self):
+        np.save(".._out.npy", np.ones((1, 3, 4, 5)))
+        result = self.qnet("run", write_tiny(), ".._out.npy", "-o", ".", status=1)
+        self.assertIn("is an input", result.stderr)
+        np.testing.assert_array_equal(np.load(".._out.npy"), np.ones((1, 3, 4, 5)))
+
     def test_bad_arrays(self):
         np.save("x.npy", np.zeros((1, 3, 4, 5)))
         Path("cut.npy").write_bytes(Path("x.npy").read_bytes()[:-1])
