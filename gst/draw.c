@@ -2,6 +2,7 @@
 #include "draw.h"
 
 #include "canvas.h"
+#include "orientation.h"
 
 #include <cairo.h>
 #include <math.h>
@@ -291,19 +292,10 @@ static guint32 face_color(const QnetFace *face, const DrawStyle *style)
 
 static cairo_matrix_t upright_matrix(QnetOrientation orientation, const GstVideoInfo *info)
 {
-    static const cairo_matrix_t turns[] = {
-        [QNET_ORIENTATION_IDENTITY] = {.xx = 1, .yy = 1},
-        [QNET_ORIENTATION_ROTATE_90] = {.xy = -1, .yx = 1},
-        [QNET_ORIENTATION_ROTATE_180] = {.xx = -1, .yy = -1},
-        [QNET_ORIENTATION_ROTATE_270] = {.xy = 1, .yx = -1},
-        [QNET_ORIENTATION_FLIP_HORIZONTAL] = {.xx = -1, .yy = 1},
-        [QNET_ORIENTATION_FLIP_VERTICAL] = {.xx = 1, .yy = -1},
-        [QNET_ORIENTATION_TRANSPOSE] = {.xy = 1, .yx = 1},
-        [QNET_ORIENTATION_ANTI_TRANSPOSE] = {.xy = -1, .yx = -1},
-    };
+    const Turn turn = orientation_get_turn(orientation);
     const double aspect =
         info->par_n > 0 && info->par_d > 0 ? (double)info->par_n / info->par_d : 1;
-    cairo_matrix_t matrix = turns[orientation];
+    cairo_matrix_t matrix = {turn.a, turn.b, turn.c, turn.d, 0, 0};
 
     /* Letters are only ever widened, since narrowing would cost them their detail. */
     cairo_matrix_scale(&matrix, CLAMP(aspect, 0.25, 1), CLAMP(1 / aspect, 0.25, 1));

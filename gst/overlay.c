@@ -6,6 +6,7 @@
 #include "draw.h"
 #include "elements.h"
 #include "faces-meta.h"
+#include "orientation.h"
 #include "video.h"
 
 #include <gst/video/gstvideofilter.h>
@@ -49,9 +50,8 @@ static GstFlowReturn transform_ip(GstBaseTransform *base, GstBuffer *buffer)
 
     GST_OBJECT_LOCK(self);
     const DrawStyle style = self->style;
-    const QnetOrientation orientation = self->orientation < GST_VIDEO_ORIENTATION_AUTO
-                                            ? (QnetOrientation)self->orientation
-                                            : self->tagged_orientation;
+    const QnetOrientation orientation =
+        orientation_choose(self->orientation, self->tagged_orientation);
     GST_OBJECT_UNLOCK(self);
     if (style.flags == DRAW_NONE || !found.faces.n_faces)
         return GST_FLOW_OK;

@@ -1,7 +1,5 @@
 #include "video.h"
 
-G_STATIC_ASSERT((int)QNET_ORIENTATION_ANTI_TRANSPOSE == (int)GST_VIDEO_ORIENTATION_UR_LL);
-
 void video_add_pad_templates(GstElementClass *klass)
 {
     static GstStaticPadTemplate sink = GST_STATIC_PAD_TEMPLATE(

@@ -9,6 +9,7 @@
 #include "interop.h"
 #include "message.h"
 #include "negotiation.h"
+#include "orientation.h"
 #include "video.h"
 
 #include <gst/base/gstbasetransform.h>
@@ -342,9 +343,7 @@ static gboolean is_live(GstQnetDetect *self)
 
 static QnetOrientation orientation(const Stream *stream)
 {
-    return stream->settings.orientation < GST_VIDEO_ORIENTATION_AUTO
-               ? (QnetOrientation)stream->settings.orientation
-               : stream->tagged_orientation;
+    return orientation_choose(stream->settings.orientation, stream->tagged_orientation);
 }
 
 static void before_transform(GstBaseTransform *base, GstBuffer *buffer)

@@ -1,7 +1,7 @@
 #include "audit.h"
 
 #include "command.h"
-#include "frames.h"
+#include "pads.h"
 #include "truncation.h"
 
 /* A whole file's tracks may end this long before the duration in its header. */
@@ -31,7 +31,7 @@ static GstClockTime find_end(GstPad *pad, GstBuffer *buffer)
     if (!GST_BUFFER_PTS_IS_VALID(buffer))
         return GST_CLOCK_TIME_NONE;
     const GstClockTime length = GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : 0;
-    const GstClockTime middle = pipeline_stream_time(pad, buffer->pts + length / 2);
+    const GstClockTime middle = pad_stream_time(pad, buffer->pts + length / 2);
     return GST_CLOCK_TIME_IS_VALID(middle) ? middle + length / 2 : GST_CLOCK_TIME_NONE;
 }
 
@@ -92,7 +92,7 @@ static gboolean has_a_packet_per_frame(const Audit *audit, const Reader *reader)
 {
     return audit->n_decoders == 1 && declares_duration(reader) &&
            g_str_has_prefix(reader->codec, "video/x-h26") &&
-           frames_get_info(reader->video).interlace_mode == GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+           pad_video_info(reader->video).interlace_mode == GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
 }
 
 gboolean audit_report(Audit *audit, const Reader *reader, GError **error)

@@ -1,5 +1,6 @@
 /* qnet bench on a CK-NNTest dataset: a list of convolutions, each named by its sizes. */
 #include "bench.h"
+#include "shape.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -167,7 +168,7 @@ static QnetRunner *run_once(const QnetConvolution *convolution, QnetLoadFlags fl
     QnetShape shape;
     float *input = qnet_runner_get_input(runner, 0, &shape);
     g_autoptr(GRand) random = g_rand_new_with_seed(42);
-    for (gsize i = subject_count_elements(&shape); i-- > 0;)
+    for (gsize i = shape_count_elements(&shape); i-- > 0;)
         input[i] = (float)g_rand_double_range(random, -1, 1);
     return qnet_runner_run(runner, error) ? g_steal_pointer(&runner) : NULL;
 }
@@ -183,7 +184,7 @@ static gboolean compare_with_oracle(const QnetRunner *runner, const QnetConvolut
     const float *wanted = qnet_runner_get_output(oracle, 0, &shape);
     const float *got = qnet_runner_get_output(runner, 0, NULL);
     double noise = 0, signal = 0, largest = 0;
-    for (gsize i = subject_count_elements(&shape); i-- > 0;) {
+    for (gsize i = shape_count_elements(&shape); i-- > 0;) {
         noise += ((double)got[i] - wanted[i]) * ((double)got[i] - wanted[i]);
         largest = fmax(largest, fabsf(got[i] - wanted[i]));
         signal += (double)wanted[i] * wanted[i];

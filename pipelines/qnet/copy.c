@@ -3,7 +3,7 @@
 #include "command.h"
 #include "mp4.h"
 #include "orientation.h"
-#include "frames.h"
+#include "pads.h"
 #include "tags.h"
 
 /* A muxer waits for all its tracks while the video is held up in look-ahead and the encoder. Any
@@ -94,7 +94,7 @@ static gboolean note_size(GstPad *pad, GstBuffer *buffer, GstClockTime time, gpo
                           GError **error)
 {
     Copy *copy = data;
-    const GstVideoInfo info = frames_get_info(pad);
+    const GstVideoInfo info = pad_video_info(pad);
     copy->was_scaled |= info.width != copy->first.width || info.height != copy->first.height;
     return TRUE;
 }
@@ -190,7 +190,7 @@ static void add_muxer(const Copy *copy, Chain *chain)
 
 void copy_build(Copy *copy, Chain *chain)
 {
-    copy->first = frames_get_info(copy->reader->video);
+    copy->first = pad_video_info(copy->reader->video);
     reader_watch(copy->reader, copy->reader->video, count_frame, &copy->n_decoded);
     add_untagging_queue(chain, FRAME_QUEUE);
     if (copy->format.container->muxer)
@@ -236,7 +236,7 @@ static void report_losses(const Copy *copy)
         command_say("%s: the rotation cannot be recorded, so the copy is turned upright", source);
 
     g_autoptr(GstPad) encoded = gst_element_get_static_pad(copy->encoder, "sink");
-    const GstVideoInfo before = frames_get_info(reader->video), after = frames_get_info(encoded);
+    const GstVideoInfo before = pad_video_info(reader->video), after = pad_video_info(encoded);
     if (GST_VIDEO_INFO_COMP_DEPTH(&after, 0) < GST_VIDEO_INFO_COMP_DEPTH(&before, 0) ||
         (GST_VIDEO_INFO_IS_YUV(&before) && after.finfo->h_sub[1] > before.finfo->h_sub[1]))
         command_say("%s: the copy's pixels are %s, not %s", source, GST_VIDEO_INFO_NAME(&after),

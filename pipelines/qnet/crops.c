@@ -1,10 +1,11 @@
 #include "crops.h"
 
-#include "frames.h"
 #include "orientation.h"
+#include "pads.h"
 
 #include <cairo.h>
 #include <complex.h>
+#include <gio/gio.h>
 #include <math.h>
 
 #define TEMPLATE_SIDE 112
@@ -154,7 +155,7 @@ gboolean crops_add_frame(Crops *crops, GstPad *pad, GstBuffer *buffer, QnetFaces
         g_hash_table_add(crops->best, g_memdup2(face, sizeof *face));
 
         GstVideoFrame frame;
-        if (!frames_map(pad, buffer, &frame, error))
+        if (!pad_map_frame(pad, buffer, &frame, error))
             return FALSE;
         const gboolean saved = save_face(crops, &frame, face, error);
         gst_video_frame_unmap(&frame);

@@ -1,6 +1,7 @@
 #include "frames.h"
 
 #include "command.h"
+#include "pads.h"
 #include "reader.h"
 
 typedef struct {
@@ -22,7 +23,7 @@ static gboolean hand_over(GstPad *pad, GstBuffer *buffer, GstClockTime time, gpo
 {
     const Reading *reading = data;
     GstVideoFrame mapped;
-    if (!frames_map(pad, buffer, &mapped, error))
+    if (!pad_map_frame(pad, buffer, &mapped, error))
         return FALSE;
     const QnetFrame frame = {
         .format = QNET_FORMAT_RGB,
@@ -36,24 +37,6 @@ static gboolean hand_over(GstPad *pad, GstBuffer *buffer, GstClockTime time, gpo
     const gboolean go_on = reading->func(&frame, reading->user_data, error);
     gst_video_frame_unmap(&mapped);
     return go_on;
-}
-
-GstVideoInfo frames_get_info(GstPad *pad)
-{
-    g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
-    GstVideoInfo info;
-    if (!caps || !gst_video_info_from_caps(&info, caps))
-        gst_video_info_init(&info);
-    return info;
-}
-
-gboolean frames_map(GstPad *pad, GstBuffer *buffer, GstVideoFrame *frame, GError **error)
-{
-    const GstVideoInfo info = frames_get_info(pad);
-    if (gst_video_frame_map(frame, &info, buffer, GST_MAP_READ))
-        return TRUE;
-    g_set_error_literal(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, "cannot map a frame");
-    return FALSE;
 }
 
 static gboolean read_input(const Input *input, Reading *reading, GError **error)

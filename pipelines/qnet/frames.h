@@ -3,7 +3,6 @@
 
 #include "inputs.h"
 
-#include <gst/video/video.h>
 #include <qnet/frame.h>
 
 /* The frame is upright, in QNET_FORMAT_RGB, and valid until the function returns. Return FALSE to
@@ -14,9 +13,3 @@ typedef gboolean (*FrameFunc)(const QnetFrame *frame, gpointer user_data, GError
  * another thread. Initialises GStreamer. An error's message starts with the input's source. */
 gboolean frames_read(const Input *input, int stride, FrameFunc func, gpointer user_data,
                      GError **error);
-
-/* The format of the raw video that passes `pad`; GST_VIDEO_FORMAT_UNKNOWN if none has yet. */
-GstVideoInfo frames_get_info(GstPad *pad);
-
-/* Maps, for reading, a buffer that is passing `pad`. */
-gboolean frames_map(GstPad *pad, GstBuffer *buffer, GstVideoFrame *frame, GError **error);

@@ -3,7 +3,8 @@
 #include "command.h"
 #include "copy.h"
 #include "crops.h"
-#include "frames.h"
+#include "orientation.h"
+#include "pads.h"
 #include "properties.h"
 
 #include <stdio.h>
@@ -91,9 +92,7 @@ static gboolean start_crops(Work *work, GError **error)
         return FALSE;
     int orientation;
     g_object_get(work->job->task->detector, "orientation", &orientation, NULL);
-    work->crops = crops_new(path, orientation > QNET_ORIENTATION_ANTI_TRANSPOSE
-                                      ? work->reader->orientation
-                                      : (QnetOrientation)orientation);
+    work->crops = crops_new(path, orientation_choose(orientation, work->reader->orientation));
     return TRUE;
 }
 
@@ -157,7 +156,7 @@ static gboolean build_pipeline(Work *work, GError **error)
     chain_add(&chain, "queue", FRAME_QUEUE);
     chain_add(&chain, "videoconvert", NULL);
     /* For a format that the detector does not take, videoconvert would rather give up depth. */
-    const GstVideoInfo info = frames_get_info(work->reader->video);
+    const GstVideoInfo info = pad_video_info(work->reader->video);
     if (GST_VIDEO_INFO_IS_YUV(&info) && GST_VIDEO_INFO_COMP_DEPTH(&info, 0) > 8)
         chain_add(&chain, "capsfilter", "caps=video/x-raw,format={I420_10LE,P010_10LE}");
     /* Crops are cut before anything is drawn. */

@@ -16,6 +16,7 @@ qnet_sources = files(
   'main.c',
   'mp4.c',
   'names.c',
+  'pads.c',
   'picture.c',
   'pipeline.c',
   'progress.c',

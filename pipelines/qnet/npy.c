@@ -1,6 +1,7 @@
 #include "npy.h"
 
-#include "subject.h"
+#include "bytes.h"
+#include "shape.h"
 
 #include <string.h>
 
@@ -10,7 +11,8 @@
 #define MAX_ELEMENTS (1 << 28)
 
 typedef struct {
-    gboolean big_endian, column_major;
+    int byte_order;
+    gboolean column_major;
     gsize count;
 } Storage;
 
@@ -18,14 +20,6 @@ static gboolean refuse(GError **error, const char *cause)
 {
     g_set_error_literal(error, QNET_ERROR, QNET_ERROR_INVALID, cause);
     return FALSE;
-}
-
-static guint64 read_unsigned(const guint8 *bytes, int size, gboolean big_endian)
-{
-    guint64 value = 0;
-    for (int i = 0; i < size; i++)
-        value = value << 8 | bytes[big_endian ? i : size - 1 - i];
-    return value;
 }
 
 /* What the pattern's one group matches in the header, or NULL. */
@@ -65,7 +59,7 @@ static gboolean parse_header(const char *header, NpyArray *array, Storage *stora
         return refuse(error, "the array must hold integers, float32 or float64");
     if (!parse_shape(shape, &array->shape, &storage->count))
         return refuse(error, "the array is empty, too large, or has over 6 dimensions");
-    storage->big_endian = type[0] == '>';
+    storage->byte_order = type[0] == '>' ? G_BIG_ENDIAN : G_LITTLE_ENDIAN;
     storage->column_major = order[0] == 'T';
     array->kind = type[1];
     array->item_size = type[2] - '0';
@@ -106,7 +100,8 @@ static gboolean parse(const guint8 *file, gsize size, NpyArray *array, GError **
 
     const int length_size = file[MAGIC_SIZE] == 1 ? 2 : 4;
     const gsize header_start = MAGIC_SIZE + 2 + length_size;
-    const gsize header_size = read_unsigned(file + MAGIC_SIZE + 2, length_size, FALSE);
+    const gsize header_size =
+        bytes_number((Bytes){file, size}, MAGIC_SIZE + 2, length_size, G_LITTLE_ENDIAN);
     if (header_size > size - header_start)
         return refuse(error, "the file is cut short");
 
@@ -114,15 +109,17 @@ static gboolean parse(const guint8 *file, gsize size, NpyArray *array, GError **
     Storage storage;
     if (!parse_header(header, array, &storage, error))
         return FALSE;
-    if (storage.count > (size - header_start - header_size) / array->item_size)
+    const Bytes items = bytes_from((Bytes){file, size}, header_start + header_size);
+    const int item_size = array->item_size;
+    if (storage.count > items.size / item_size)
         return refuse(error, "the file is cut short");
 
-    const guint8 *item = file + header_start + header_size;
     array->values = g_new(float, storage.count);
-    for (gsize i = 0; i < storage.count; i++, item += array->item_size)
+    for (gsize i = 0; i < storage.count; i++) {
+        const guint64 bits = bytes_number(items, i * item_size, item_size, storage.byte_order);
         array->values[storage.column_major ? to_row_major(i, &array->shape) : i] =
-            to_float(read_unsigned(item, array->item_size, storage.big_endian), array->kind,
-                     array->item_size);
+            to_float(bits, array->kind, item_size);
+    }
     return TRUE;
 }
 
@@ -159,6 +156,6 @@ gboolean npy_write(const char *path, const QnetShape *shape, const float *values
 
     const guint16 header_size = GUINT16_TO_LE(file->len - header_start);
     memcpy(file->str + MAGIC_SIZE + 2, &header_size, sizeof header_size);
-    g_string_append_len(file, (const char *)values, subject_count_elements(shape) * sizeof(float));
+    g_string_append_len(file, (const char *)values, shape_count_elements(shape) * sizeof(float));
     return g_file_set_contents(path, file->str, file->len, error);
 }

@@ -39,17 +39,6 @@ const char *pipeline_media_type(const GstCaps *caps)
                : "";
 }
 
-GstClockTime pipeline_stream_time(GstPad *pad, GstClockTime timestamp)
-{
-    g_autoptr(GstEvent) event = gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0);
-    const GstSegment *segment = NULL;
-    if (event)
-        gst_event_parse_segment(event, &segment);
-    return segment && segment->format == GST_FORMAT_TIME
-               ? gst_segment_to_stream_time(segment, GST_FORMAT_TIME, timestamp)
-               : GST_CLOCK_TIME_NONE;
-}
-
 gboolean pipeline_has_element(const char *factory)
 {
     g_autoptr(GstElementFactory) found = gst_element_factory_find(factory);

@@ -39,9 +39,6 @@ gboolean chain_finish(Chain *chain, GError **error);
 /* Such as "video/x-raw". Empty for NULL or empty caps. */
 const char *pipeline_media_type(const GstCaps *caps);
 
-/* The stream time of a timestamp at `pad`, or GST_CLOCK_TIME_NONE. */
-GstClockTime pipeline_stream_time(GstPad *pad, GstClockTime timestamp);
-
 gboolean pipeline_has_element(const char *factory);
 
 /* The Debian package with that element, or with the decoder for that media type; else NULL. */

@@ -2,6 +2,7 @@
 
 #include "audit.h"
 #include "command.h"
+#include "pads.h"
 #include "picture.h"
 #include "quirks.h"
 #include "video.h"
@@ -213,8 +214,7 @@ static gboolean take_error(Private *self, GstMessage *message, GError **error)
     else if (cause->domain == GST_STREAM_ERROR &&
              gst_object_has_as_ancestor(message->src, GST_OBJECT(self->decoder)))
         what = "cannot be decoded: ";
-    /* The real reason, such as the system's error, is often only in the last line of the details.
-     */
+    /* The real reason, such as the system's error, is often only in the details' last line. */
     const char *reason = debug && strchr(debug, '\n') ? strrchr(debug, '\n') + 1 : "";
     g_set_error(error, cause->domain, cause->code, reason[0] ? "%s%s (%.200s)" : "%s%s%s", what,
                 cause->message, reason);
@@ -386,8 +386,8 @@ static GstPadProbeReturn call_func(GstPad *pad, GstPadProbeInfo *info, gpointer 
     Private *self = watch->reader;
     GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER(info);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->func_lock);
-    if (!self->finished && !watch->func(pad, buffer, pipeline_stream_time(pad, buffer->pts),
-                                        watch->data, &self->func_error)) {
+    if (!self->finished && !watch->func(pad, buffer, pad_stream_time(pad, buffer->pts), watch->data,
+                                        &self->func_error)) {
         self->finished = TRUE;
         wake(self);
     }

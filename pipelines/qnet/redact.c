@@ -8,7 +8,7 @@
 
 static gboolean would_drop_frames(const Task *task)
 {
-    guint interval;
+    int interval;
     gboolean allow_predicted;
     g_object_get(task->detector, "interval", &interval, NULL);
     g_object_get(task->painter, "allow-predicted", &allow_predicted, NULL);

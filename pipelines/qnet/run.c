@@ -1,6 +1,7 @@
 /* qnet run: any network, from .npy files or a picture to .npy files. */
 #include "frames.h"
 #include "npy.h"
+#include "shape.h"
 #include "subject.h"
 
 #include <stdio.h>
@@ -43,7 +44,7 @@ static QnetShape match_rank(QnetShape shape, int rank)
 static void copy_input(const Run *run, guint index, const NpyArray *array)
 {
     float *values = qnet_runner_get_input(run->runner, index, NULL);
-    const gsize count = subject_count_elements(&array->shape);
+    const gsize count = shape_count_elements(&array->shape);
     QnetLevels levels;
 
     if (!qnet_model_get_input_levels(run->model, index, &levels) || array->item_size != 1 ||

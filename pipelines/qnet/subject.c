@@ -1,5 +1,7 @@
 #include "subject.h"
 
+#include "shape.h"
+
 #include <stdio.h>
 
 /* The frame that a camera is most likely to give. */
@@ -26,14 +28,6 @@ void subject_options_clear(SubjectOptions *options)
 {
     g_free(options->size);
     g_strfreev(options->shapes);
-}
-
-gsize subject_count_elements(const QnetShape *shape)
-{
-    gsize count = 1;
-    for (int i = 0; i < shape->rank; i++)
-        count *= shape->dims[i];
-    return count;
 }
 
 static gboolean parse_shape(const char *text, int most, QnetShape *shape)
@@ -90,7 +84,7 @@ static Status feed_tensors(Subject *subject, const SubjectOptions *options)
     for (guint i = 0; i < n_inputs; i++) {
         QnetShape shape;
         float *values = qnet_runner_get_input(subject->runner, i, &shape);
-        for (gsize j = subject_count_elements(&shape); j-- > 0;)
+        for (gsize j = shape_count_elements(&shape); j-- > 0;)
             values[j] = (float)(j % 2);
     }
     return STATUS_DONE;

@@ -39,5 +39,3 @@ void subject_print_json(JsonObject *object);
 
 /* A name from a model's file, made safe for a terminal. */
 char *subject_printable(const char *name);
-
-gsize subject_count_elements(const QnetShape *shape);

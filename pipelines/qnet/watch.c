@@ -1,7 +1,7 @@
 /* qnet watch: a window on a camera, file or stream, with the faces marked. */
 #include "camera.h"
 #include "command.h"
-#include "frames.h"
+#include "pads.h"
 #include "properties.h"
 #include "reader.h"
 
@@ -37,7 +37,7 @@ static gboolean count_frame(GstPad *pad, GstBuffer *buffer, GstClockTime time, g
 
 static void report(const Meter *meter, GstPad *video)
 {
-    const GstVideoInfo info = frames_get_info(video);
+    const GstVideoInfo info = pad_video_info(video);
     const double seconds = (double)(meter->last_time - meter->first_time) / G_TIME_SPAN_SECOND;
     command_say("%" G_GUINT64_FORMAT " frames of %dx%d at %.1f fps", meter->n_frames, info.width,
                 info.height, seconds > 0 ? (meter->n_frames - 1) / seconds : 0);

@@ -1,7 +1,17 @@
-/* An orientation as a matrix and as a tag. */
+/* An orientation as a property, as a matrix and as a tag. */
 #pragma once
 
+#include <gst/video/video.h>
 #include <qnet/frame.h>
+
+G_STATIC_ASSERT((int)QNET_ORIENTATION_ANTI_TRANSPOSE == (int)GST_VIDEO_ORIENTATION_UR_LL);
+
+/* What the property `orientation` comes to in a stream whose tags say `tagged`. */
+static inline QnetOrientation orientation_choose(GstVideoOrientationMethod property,
+                                                 QnetOrientation tagged)
+{
+    return property < GST_VIDEO_ORIENTATION_AUTO ? (QnetOrientation)property : tagged;
+}
 
 /* The stored point (x, y) is shown at (a x + c y, b x + d y), but for a shift. */
 typedef struct {
