@@ -213,6 +213,16 @@ void copy_build(Copy *copy, Chain *chain)
         g_object_set(sink, "location", copy->path, NULL);
 }
 
+/* Decoders of RGB pictures add an alpha channel whether or not the file has one. */
+static gboolean is_poorer(const GstVideoFormatInfo *after, const GstVideoFormatInfo *before)
+{
+    const gboolean lost_alpha =
+        GST_VIDEO_FORMAT_INFO_HAS_ALPHA(before) && !GST_VIDEO_FORMAT_INFO_HAS_ALPHA(after);
+    return after->depth[0] < before->depth[0] ||
+           (GST_VIDEO_FORMAT_INFO_IS_YUV(before) &&
+            (lost_alpha || after->h_sub[1] > before->h_sub[1]));
+}
+
 static void report_losses(const Copy *copy)
 {
     const Reader *reader = copy->reader;
@@ -237,8 +247,7 @@ static void report_losses(const Copy *copy)
 
     g_autoptr(GstPad) encoded = gst_element_get_static_pad(copy->encoder, "sink");
     const GstVideoInfo before = pad_video_info(reader->video), after = pad_video_info(encoded);
-    if (GST_VIDEO_INFO_COMP_DEPTH(&after, 0) < GST_VIDEO_INFO_COMP_DEPTH(&before, 0) ||
-        (GST_VIDEO_INFO_IS_YUV(&before) && after.finfo->h_sub[1] > before.finfo->h_sub[1]))
+    if (is_poorer(after.finfo, before.finfo))
         command_say("%s: the copy's pixels are %s, not %s", source, GST_VIDEO_INFO_NAME(&after),
                     GST_VIDEO_INFO_NAME(&before));
 }

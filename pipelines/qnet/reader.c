@@ -154,19 +154,26 @@ static gboolean follow_orientation(GstPad *pad, GstEvent **event, gpointer orien
     return TRUE;
 }
 
+/* By its class, since gdkpixbufdec is no GstVideoDecoder and video with alpha has a bin of two. */
+static gboolean is_decoder(GstElement *element)
+{
+    GstElementFactory *factory = gst_element_get_factory(element);
+    return factory &&
+           gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER |
+                                                         GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO |
+                                                         GST_ELEMENT_FACTORY_TYPE_MEDIA_IMAGE);
+}
+
 /* A decoder holds tags back until its first frame, so they are read where they enter it. */
 static void describe_video(Reader *reader)
 {
     g_autoptr(GstPad) pad = gst_object_ref(reader->video);
-    while (GST_IS_GHOST_PAD(pad)) {
+    while (GST_IS_GHOST_PAD(pad) && !is_decoder(GST_PAD_PARENT(pad))) {
         g_autoptr(GstPad) ghost = pad;
         pad = gst_ghost_pad_get_target(GST_GHOST_PAD(ghost));
     }
-    /* By its class, since gdkpixbufdec is no GstVideoDecoder. */
     GstElement *last = GST_PAD_PARENT(pad);
-    if (gst_element_factory_list_is_type(gst_element_get_factory(last),
-                                         GST_ELEMENT_FACTORY_TYPE_DECODER) &&
-        last->sinkpads)
+    if (is_decoder(last) && last->sinkpads)
         gst_object_replace((GstObject **)&pad, last->sinkpads->data);
     g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
     reader->codec = g_intern_string(pipeline_media_type(caps));

@@ -277,6 +277,15 @@ class Redact(CommandTest):
             self.copy(make_picture("a.png", "format=rgba64be")), "pixels are .*, not"
         )
 
+    def test_video_with_alpha_keeps_its_codec(self):
+        need("vp8enc", "vp8alphadecodebin")
+        options = ["-c:v", "libvpx", "-auto-alt-ref", "0", "-pix_fmt", "yuva420p"]
+        self.assertEqual(
+            self.copy(make_clip("a.webm", *options)),
+            "qnet: a.webm: the copy's pixels are I420, not A420\n",
+        )
+        self.assertEqual(media.streams("out/a.webm", "video")[0]["codec_name"], "vp8")
+
     def test_options(self):
         make_picture("a.jpg")
         self.redact(
