@@ -255,11 +255,11 @@ guint qnet_plan_get_n_steps(const QnetPlan *plan)
     return plan->program->steps->len;
 }
 
-QnetStepInfo qnet_plan_describe_step(const QnetPlan *plan, guint index)
+QnetRunnerStep qnet_plan_describe_step(const QnetPlan *plan, guint index)
 {
     const QnetTask *const task = &plan->tasks[index];
     const QnetBuffer *const output = task->step->output;
-    QnetStepInfo info = {
+    QnetRunnerStep info = {
         .layers = task->step->layers->str,
         .kernel = task->step->kernel,
         .integer = task->step->class->integer,

@@ -1,6 +1,8 @@
 /* A program at one input size, with all the memory that it needs. */
 #pragma once
 
+#include <qnet/runner.h>
+
 #include "graph/binding.h"
 #include "runtime/program.h"
 
@@ -30,17 +32,8 @@ const QnetValue *qnet_plan_get_output(const QnetPlan *plan, guint index);
 int qnet_plan_get_n_threads(const QnetPlan *plan);
 gsize qnet_plan_get_arena_size(const QnetPlan *plan);
 
-typedef struct {
-    const char *layers; /* the names of the layers that the step computes, joined by " + " */
-    const char *kernel; /* such as "pointwise+depthwise+pool", or "float Softmax" */
-    gboolean integer;   /* it runs on the integer kernels */
-    QnetShape shape;    /* of the result */
-    guint64 multiply_adds;
-    float min_scale, max_scale; /* over the result's channels; 0 for a float result */
-} QnetStepInfo;
-
 guint qnet_plan_get_n_steps(const QnetPlan *plan);
-QnetStepInfo qnet_plan_describe_step(const QnetPlan *plan, guint index);
+QnetRunnerStep qnet_plan_describe_step(const QnetPlan *plan, guint index);
 
 /* qnet_plan_run() that also stores each step's time in milliseconds. */
 gboolean qnet_plan_profile(QnetPlan *plan, double *step_ms, GError **error);

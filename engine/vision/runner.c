@@ -10,7 +10,7 @@ struct QnetRunner {
     QnetModel *model;
     QnetPlan *plan;
     QnetShape *input_shapes;
-    QnetStep *steps;
+    QnetRunnerStep *steps;
 
     /* For a runner that takes frames. */
     int inference_size;
@@ -22,13 +22,9 @@ static void describe_steps(QnetRunner *runner)
 {
     const guint n_steps = qnet_plan_get_n_steps(runner->plan);
 
-    runner->steps = g_new(QnetStep, n_steps);
-    for (guint i = 0; i < n_steps; i++) {
-        const QnetStepInfo info = qnet_plan_describe_step(runner->plan, i);
-
-        runner->steps[i] = (QnetStep){info.layers,        info.kernel,    info.integer,  info.shape,
-                                      info.multiply_adds, info.min_scale, info.max_scale};
-    }
+    runner->steps = g_new(QnetRunnerStep, n_steps);
+    for (guint i = 0; i < n_steps; i++)
+        runner->steps[i] = qnet_plan_describe_step(runner->plan, i);
 }
 
 static gboolean blame_model(const QnetModel *model, GError **error)
@@ -189,7 +185,7 @@ guint qnet_runner_get_n_steps(const QnetRunner *runner)
     return qnet_plan_get_n_steps(runner->plan);
 }
 
-const QnetStep *qnet_runner_get_step(const QnetRunner *runner, guint index)
+const QnetRunnerStep *qnet_runner_get_step(const QnetRunner *runner, guint index)
 {
     g_return_val_if_fail(index < qnet_plan_get_n_steps(runner->plan), NULL);
     return &runner->steps[index];

@@ -223,7 +223,7 @@ static gboolean time_shape(Shape *shape, QnetRunner *runner, const BenchOptions 
     const gint64 start = g_get_monotonic_time();
 
     for (guint i = 0; i < n_steps; i++) {
-        const QnetStep *step = qnet_runner_get_step(runner, i);
+        const QnetRunnerStep *step = qnet_runner_get_step(runner, i);
         shape->multiply_adds += step->multiply_adds;
         if (step->multiply_adds) {
             shape->kernel = g_intern_string(step->kernel);

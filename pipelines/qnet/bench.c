@@ -92,7 +92,7 @@ static void print_table(const Subject *subject, Timing timing, const double *ste
     subject_print_summary(subject);
     printf("\n%8s %8s  %-30s %-20s %s\n", "min ms", "GMAC/s", "kernel", "result", "layers");
     for (guint i = 0; i < qnet_runner_get_n_steps(subject->runner); i++) {
-        const QnetStep *step = qnet_runner_get_step(subject->runner, i);
+        const QnetRunnerStep *step = qnet_runner_get_step(subject->runner, i);
         g_autofree char *shape = qnet_shape_to_string(&step->shape);
         g_autofree char *layers = subject_printable(step->layers);
 

@@ -8,7 +8,7 @@ static void print_steps(const QnetRunner *runner)
     printf("\n%-30s %-20s %13s  %-19s %s\n", "kernel", "result", "multiply-adds", "scales",
            "layers");
     for (guint i = 0; i < qnet_runner_get_n_steps(runner); i++) {
-        const QnetStep *step = qnet_runner_get_step(runner, i);
+        const QnetRunnerStep *step = qnet_runner_get_step(runner, i);
         g_autofree char *shape = qnet_shape_to_string(&step->shape);
         g_autofree char *layers = subject_printable(step->layers);
         g_autofree char *scales =

@@ -108,7 +108,7 @@ Status subject_open(Subject *subject, const char *name, const SubjectOptions *op
         return status;
 
     for (guint i = 0; i < qnet_runner_get_n_steps(subject->runner); i++) {
-        const QnetStep *step = qnet_runner_get_step(subject->runner, i);
+        const QnetRunnerStep *step = qnet_runner_get_step(subject->runner, i);
         subject->multiply_adds += step->multiply_adds;
         subject->integer_multiply_adds += step->integer ? step->multiply_adds : 0;
     }
@@ -211,7 +211,7 @@ JsonObject *subject_to_json(const Subject *subject)
     return object;
 }
 
-JsonObject *subject_step_to_json(const QnetStep *step)
+JsonObject *subject_step_to_json(const QnetRunnerStep *step)
 {
     JsonObject *object = json_object_new();
     json_object_set_string_member(object, "layers", step->layers);

@@ -32,7 +32,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)
 void subject_print_summary(const Subject *subject);
 JsonObject *subject_to_json(const Subject *subject);
 
-JsonObject *subject_step_to_json(const QnetStep *step);
+JsonObject *subject_step_to_json(const QnetRunnerStep *step);
 
 /* Prints the object on one line, and frees it. */
 void subject_print_json(JsonObject *object);

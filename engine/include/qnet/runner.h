@@ -46,15 +46,15 @@ QNET_API gsize qnet_runner_get_memory(const QnetRunner *runner);
  * and may divide the work differently. */
 typedef struct {
     const char *layers; /* their names, joined by " + " */
-    const char *kernel;
-    gboolean integer; /* it runs on the integer kernels */
-    QnetShape shape;  /* of the result */
+    const char *kernel; /* such as "pointwise+depthwise+pool", or "float Softmax" */
+    gboolean integer;   /* it runs on the integer kernels */
+    QnetShape shape;    /* of the result */
     guint64 multiply_adds;
     float min_scale, max_scale; /* over the result's channels; 0 for a float result */
-} QnetStep;
+} QnetRunnerStep;
 
 QNET_API guint qnet_runner_get_n_steps(const QnetRunner *runner);
-QNET_API const QnetStep *qnet_runner_get_step(const QnetRunner *runner, guint index);
+QNET_API const QnetRunnerStep *qnet_runner_get_step(const QnetRunner *runner, guint index);
 
 /* qnet_runner_run() that also stores each step's time, in milliseconds. */
 QNET_API gboolean qnet_runner_profile(QnetRunner *runner, double *step_ms, GError **error);
