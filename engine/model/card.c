@@ -256,7 +256,7 @@ static void read_anchors(Reader *reader, QnetHeadRule *head)
     gboolean valid = TRUE;
 
     for (int i = 0; valid && i < head->n_levels; i++) {
-        QnetLevel *const level = &head->levels[i];
+        QnetHeadLevel *const level = &head->levels[i];
 
         level->n_anchors = qnet_card_scan_numbers(&next, level->anchors, QNET_MAX_ANCHORS);
         valid = level->n_anchors > 0;
@@ -282,7 +282,7 @@ static void read_levels(Reader *reader, QnetHeadRule *head)
     if (n_counts && n_counts != head->n_levels)
         refuse(reader, "per-cell", "must have one number for each stride");
     for (int i = 0; i < head->n_levels; i++)
-        head->levels[i] = (QnetLevel){strides[i], i < n_counts ? counts[i] : 1};
+        head->levels[i] = (QnetHeadLevel){strides[i], i < n_counts ? counts[i] : 1};
 
     const char *const unused = has_sides ? "per-cell" : "anchors";
     if (has(reader, unused))
@@ -345,7 +345,7 @@ static void read_head(Reader *reader, QnetHeadRule *head)
 
     if (head->type == QNET_HEAD_CORNERS) {
         head->n_levels = 1;
-        head->levels[0] = (QnetLevel){.stride = 1, .n_anchors = 1};
+        head->levels[0] = (QnetHeadLevel){.stride = 1, .n_anchors = 1};
         if (has(reader, "strides") || has(reader, "anchors") || has(reader, "per-cell"))
             refuse(reader, "type", "is corners, which has no strides, anchors or per-cell");
     } else {

@@ -58,7 +58,7 @@ typedef struct {
     int stride;
     int n_anchors;                   /* predictions in each cell */
     float anchors[QNET_MAX_ANCHORS]; /* their sides in pixels, for the heads that have sizes */
-} QnetLevel;
+} QnetHeadLevel;
 
 typedef struct {
     QnetHeadType type;
@@ -66,7 +66,7 @@ typedef struct {
     QnetSuppression suppression;
     gboolean logits; /* the scores have not been through their sigmoid or softmax */
     int n_levels;
-    QnetLevel levels[QNET_MAX_LEVELS];
+    QnetHeadLevel levels[QNET_MAX_LEVELS];
     /* Output names: one for each level, or one for all levels in turn. NULL if there are none. */
     GStrv outputs[QNET_N_ROLES];
 } QnetHeadRule;

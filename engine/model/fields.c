@@ -29,7 +29,7 @@ static gint64 count_predictions(const QnetHeadRule *head, int first, int end, in
 {
     gint64 count = 0;
 
-    for (const QnetLevel *level = &head->levels[first]; level < &head->levels[end]; level++)
+    for (const QnetHeadLevel *level = &head->levels[first]; level < &head->levels[end]; level++)
         count += (gint64)count_cells(width, level->stride) * count_cells(height, level->stride) *
                  level->n_anchors;
     return count;
@@ -43,8 +43,8 @@ static gboolean ends_with(const QnetShape *shape, int outer, int middle, int inn
 }
 
 /* A plane for each value of each prediction in a cell, rather than a row for each prediction. */
-static gboolean is_planar(const QnetShape *shape, const QnetLevel *level, int n_values, int width,
-                          int height)
+static gboolean is_planar(const QnetShape *shape, const QnetHeadLevel *level, int n_values,
+                          int width, int height)
 {
     return ends_with(shape, level->n_anchors * n_values, count_cells(height, level->stride),
                      count_cells(width, level->stride));
@@ -64,7 +64,7 @@ gboolean qnet_fields_fit(const QnetHeadRule *head, QnetRole role, int level, int
     if (qnet_shape_elements(shape) != count_predictions(head, first, end, width, height) * n_values)
         return FALSE;
 
-    const QnetLevel *const own = &head->levels[first];
+    const QnetHeadLevel *const own = &head->levels[first];
     return in_rows || is_planar(shape, own, n_values, width, height) ||
            ends_with(shape, count_cells(height, own->stride), count_cells(width, own->stride),
                      own->n_anchors * n_values);
@@ -84,7 +84,7 @@ int qnet_fields_find_output(const QnetGraph *graph, const char *name)
 static QnetField place_field(const QnetHeadRule *head, QnetRole role, int level, int width,
                              int height, const QnetShape *shape)
 {
-    const QnetLevel *const own = &head->levels[level];
+    const QnetHeadLevel *const own = &head->levels[level];
     const gsize n_values = qnet_fields_n_values(head, role);
     const gboolean shared = !head->outputs[role][1] && head->n_levels > 1;
 

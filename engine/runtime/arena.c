@@ -48,7 +48,8 @@ static guint *find_last_steps(const QnetProgram *program)
     return last_steps;
 }
 
-guint64 qnet_arena_lay_out(const QnetProgram *program, const QnetView *views, guint64 *offsets)
+guint64 qnet_arena_lay_out(const QnetProgram *program, const QnetBufferView *views,
+                           guint64 *offsets)
 {
     const guint n_inputs = program->graph->inputs->len;
     g_autofree guint *last_steps = find_last_steps(program);

@@ -5,7 +5,8 @@
 
 /* Fills `offsets` for each buffer from the views' sizes, and returns the total. Inputs and outputs
  * keep their place to the end. */
-guint64 qnet_arena_lay_out(const QnetProgram *program, const QnetView *views, guint64 *offsets);
+guint64 qnet_arena_lay_out(const QnetProgram *program, const QnetBufferView *views,
+                           guint64 *offsets);
 
 /* A size with room for the kernels to read past it, in whole cache lines. */
 static inline guint64 qnet_arena_padded(guint64 size)

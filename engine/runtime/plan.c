@@ -14,8 +14,8 @@ enum {
 struct QnetPlan {
     const QnetProgram *program;
     QnetBinding *binding;
-    QnetView *views; /* for each buffer */
-    QnetTask *tasks; /* for each step */
+    QnetBufferView *views; /* for each buffer */
+    QnetTask *tasks;       /* for each step */
     int n_threads;
     QnetJob *job;
     GError *error;
@@ -34,8 +34,8 @@ static gboolean refuse_shape(const QnetBuffer *buffer, GError **error)
     return FALSE;
 }
 
-static gboolean size_view(QnetView *view, const QnetBuffer *buffer, const QnetBinding *binding,
-                          GError **error)
+static gboolean size_view(QnetBufferView *view, const QnetBuffer *buffer,
+                          const QnetBinding *binding, GError **error)
 {
     const QnetShape *const shape = &qnet_binding_value(binding, buffer->tensor)->shape;
 
@@ -161,7 +161,7 @@ QnetPlan *qnet_plan_new(const QnetProgram *program, const QnetShape *input_shape
     g_autoptr(QnetPlan) plan = g_new0(QnetPlan, 1);
 
     plan->program = program;
-    plan->views = g_new0(QnetView, program->buffers->len);
+    plan->views = g_new0(QnetBufferView, program->buffers->len);
     plan->tasks = g_new0(QnetTask, n_steps);
     plan->binding = qnet_binding_new(program->graph, input_shapes, error);
     if (!plan->binding)

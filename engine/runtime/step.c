@@ -56,7 +56,7 @@ QnetSpan qnet_part_share(const QnetPart *part, int count, int granule)
     return (QnetSpan){MIN(begin, count), MIN(end, count)};
 }
 
-QnetSpan qnet_part_pixels(const QnetPart *part, const QnetView *view)
+QnetSpan qnet_part_pixels(const QnetPart *part, const QnetBufferView *view)
 {
     return qnet_part_share(part, view->width * view->height, 16);
 }

@@ -45,7 +45,7 @@ typedef struct {
     gsize size;
     float *scales; /* for each channel of a dynamic buffer, */
     int *zeros;    /* padded to whole blocks */
-} QnetView;
+} QnetBufferView;
 
 typedef struct QnetStep QnetStep;
 
@@ -53,7 +53,7 @@ typedef struct {
     const QnetStep *step;
     const QnetKernels *kernels;
     const QnetBinding *binding;
-    QnetView *input, *second_input, *output;
+    QnetBufferView *input, *second_input, *output;
     GError **error; /* only for steps that do not divide */
 
     /* For the step's prepare() to fill as it needs. */
@@ -131,4 +131,4 @@ typedef struct {
 QnetSpan qnet_part_share(const QnetPart *part, int count, int granule);
 
 /* A part's share of a view's pixels, in whole cache lines. */
-QnetSpan qnet_part_pixels(const QnetPart *part, const QnetView *view);
+QnetSpan qnet_part_pixels(const QnetPart *part, const QnetBufferView *view);

@@ -208,7 +208,7 @@ static gboolean is_sound(const QnetFace *face)
 static void append_face(const QnetHead *head, int level, int cell, int anchor, float score,
                         GArray *candidates)
 {
-    const QnetLevel *const rule = &head->rule->levels[level];
+    const QnetHeadLevel *const rule = &head->rule->levels[level];
     const int column = cell % head->levels[level].columns, row = cell / head->levels[level].columns;
     const gboolean has_points = head->values[level][QNET_ROLE_LANDMARKS] != NULL;
     Prediction prediction = {

@@ -154,7 +154,7 @@ static void fill_pixels(guint8 *to, int count, const guint8 pixel[QNET_BLOCK], g
 static void pad_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks, guint8 *band)
 {
     const ConvStep *const conv = (const ConvStep *)task->step;
-    const QnetView *const input = task->input;
+    const QnetBufferView *const input = task->input;
     const Strides strides = source_strides(task);
     const int width = window_extent(task, &task->window.x, task->output->width);
     const int height = window_extent(task, &task->window.y, rows.end - rows.begin);
@@ -205,7 +205,7 @@ static void run_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks,
                      const QnetConvBlock *constants, guint8 *scratch)
 {
     const ConvStep *const conv = (const ConvStep *)task->step;
-    const QnetView *const output = task->output;
+    const QnetBufferView *const output = task->output;
     const gboolean depthwise = conv->packed.product == QNET_PRODUCT_DEPTHWISE;
     const gboolean flat = is_flat(task);
     const Strides strides = source_strides(task);
@@ -257,7 +257,7 @@ static void run_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks,
 static void run(const QnetTask *task, const QnetPart *part)
 {
     const ConvStep *const conv = (const ConvStep *)task->step;
-    const QnetView *const output = task->output;
+    const QnetBufferView *const output = task->output;
     const QnetConvBlock *const constants =
         task->input->zeros ? apply_dynamic_codes(task, (QnetConvBlock *)part->scratch)
                            : conv->blocks;

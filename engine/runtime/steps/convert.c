@@ -10,7 +10,8 @@ typedef struct {
     ptrdiff_t channel, pixel;
 } PlainStrides;
 
-static PlainStrides plain_strides(const QnetView *picture, int n_channels, gboolean channels_last)
+static PlainStrides plain_strides(const QnetBufferView *picture, int n_channels,
+                                  gboolean channels_last)
 {
     return channels_last ? (PlainStrides){1, n_channels}
                          : (PlainStrides){(ptrdiff_t)picture->width * picture->height, 1};

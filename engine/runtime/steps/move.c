@@ -8,7 +8,7 @@ typedef struct {
     guint8 levels[QNET_BLOCK];
 } Pixel;
 
-static Pixel *view_row(const QnetView *view, int block, int y)
+static Pixel *view_row(const QnetBufferView *view, int block, int y)
 {
     return (Pixel *)(view->data + block * view->plane) + (ptrdiff_t)y * view->width;
 }

@@ -85,7 +85,7 @@ static void prepare(QnetTask *task)
 static void compute_words(const QnetTask *task, const Ring *ring, int y, gint16 *words)
 {
     const StreamStep *const stream = (const StreamStep *)task->step;
-    const QnetView *const input = task->input;
+    const QnetBufferView *const input = task->input;
     const guint8 *const levels = input->data + (ptrdiff_t)y * input->width * QNET_BLOCK;
     const int first = ring->blocks.begin,
               n_input_blocks = qnet_buffer_blocks(qnet_step_input(&stream->step, 0));
@@ -158,7 +158,7 @@ static void run_strip(const QnetTask *task, Ring *ring, QnetSpan strip)
 {
     const StreamStep *const stream = (const StreamStep *)task->step;
     const QnetWindow *const window = &task->window;
-    const QnetView *const output = task->output;
+    const QnetBufferView *const output = task->output;
     const int first = ring->blocks.begin;
     const ptrdiff_t row_size =
         (ptrdiff_t)output->width * qnet_buffer_pixel_size(stream->step.output);

@@ -39,7 +39,7 @@ static void assert_is_fixture(const char *text)
                                  .fit = QNET_FIT_CENTRE,
                                  .multiple = 16,
                                  .longest_side = 320};
-    const QnetLevel levels[] = {{8, 3, {10, 16, 24}}, {16, 2, {32.5f, 48}}};
+    const QnetHeadLevel levels[] = {{8, 3, {10, 16, 24}}, {16, 2, {32.5f, 48}}};
 
     g_assert_no_error(error);
     g_assert_cmpstr(card->licence, ==, "MIT");
