@@ -99,13 +99,6 @@ QnetTensor *qnet_build_clip(QnetBuilder *b, QnetTensor *x, float min, float max)
     return qnet_build_activation(b, x, (QnetActivation){.slope = 1, .min = min, .max = max});
 }
 
-QnetTensor *qnet_build_tanh(QnetBuilder *b, QnetTensor *x)
-{
-    QnetTensor *const doubled = qnet_build_linear(b, x, 2, 0);
-
-    return qnet_build_linear(b, qnet_build_op(b, QNET_OP_SIGMOID, doubled, NULL), 2, -1);
-}
-
 QnetTensor *qnet_build_linear(QnetBuilder *b, QnetTensor *x, float scale, float offset)
 {
     if (scale != 1)
@@ -113,6 +106,16 @@ QnetTensor *qnet_build_linear(QnetBuilder *b, QnetTensor *x, float scale, float 
     if (offset != 0)
         x = qnet_build_op(b, QNET_OP_ADD, x, qnet_build_scalar(b, offset));
     return x;
+}
+
+QnetTensor *qnet_build_hard_sigmoid(QnetBuilder *b, QnetTensor *x, float slope, float offset)
+{
+    return qnet_build_clip(b, qnet_build_linear(b, x, slope, offset), 0, 1);
+}
+
+QnetTensor *qnet_build_hard_swish(QnetBuilder *b, QnetTensor *x, float slope, float offset)
+{
+    return qnet_build_op(b, QNET_OP_MUL, x, qnet_build_hard_sigmoid(b, x, slope, offset));
 }
 
 QnetTensor *qnet_build_channel_constant(QnetBuilder *b, int rank, int channels, const float *values)

@@ -40,10 +40,13 @@ QnetTensor *qnet_build_along(QnetBuilder *b, QnetOp op, int axis, QnetTensor *co
 
 QnetTensor *qnet_build_activation(QnetBuilder *b, QnetTensor *x, QnetActivation activation);
 QnetTensor *qnet_build_clip(QnetBuilder *b, QnetTensor *x, float min, float max);
-QnetTensor *qnet_build_tanh(QnetBuilder *b, QnetTensor *x);
 
 /* x * scale + offset. */
 QnetTensor *qnet_build_linear(QnetBuilder *b, QnetTensor *x, float scale, float offset);
+
+/* clip(x * slope + offset, 0, 1), and x times that. */
+QnetTensor *qnet_build_hard_sigmoid(QnetBuilder *b, QnetTensor *x, float slope, float offset);
+QnetTensor *qnet_build_hard_swish(QnetBuilder *b, QnetTensor *x, float slope, float offset);
 
 /* x * scales + offsets along axis 1 of a tensor of `rank` axes: batch norm. Either may be NULL. */
 QnetTensor *qnet_build_channel_linear(QnetBuilder *b, QnetTensor *x, int rank, int channels,
@@ -61,7 +64,7 @@ QnetTensor *qnet_build_transpose(QnetBuilder *b, QnetTensor *x, QnetShape permut
 QnetTensor *qnet_build_slice(QnetBuilder *b, QnetTensor *x, int axis, QnetTensor *start,
                              QnetTensor *end);
 
-/* The size of one axis, as a list of one. `axis` is not negative. */
+/* The size of one axis, as a list of one. A negative `axis` counts from the end. */
 QnetTensor *qnet_build_size(QnetBuilder *b, QnetTensor *x, int axis);
 
 /* A dense layer is a 1x1 convolution on 1, width, rows, 1. These go there from any tensor whose

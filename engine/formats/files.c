@@ -149,13 +149,6 @@ char *qnet_file_to_text(const QnetSource *source, GError **error)
     return text;
 }
 
-char *qnet_file_read_text(const char *path, gsize max_size, GError **error)
-{
-    g_autoptr(GBytes) bytes = qnet_file_read(path, max_size, error);
-
-    return bytes ? qnet_file_to_text(&(QnetSource){path, bytes}, error) : NULL;
-}
-
 static int folder_length(const char *path)
 {
     const char *const slash = strrchr(path, '/');

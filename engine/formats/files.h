@@ -23,9 +23,6 @@ char *qnet_file_to_text(const QnetSource *source, GError **error);
 /* Past any byte-order mark and white space. */
 const char *qnet_text_skip_blanks(const char *text);
 
-/* qnet_file_read() followed by qnet_file_to_text(). */
-char *qnet_file_read_text(const char *path, gsize max_size, GError **error);
-
 /* The path of the file that `path` calls `name`. Refuses a name that leads to another folder. */
 char *qnet_file_beside(const char *path, const char *name, GError **error);
 

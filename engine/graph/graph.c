@@ -121,7 +121,7 @@ QnetNode *qnet_graph_add_node(QnetGraph *graph, QnetOp op, const char *name,
         .name = g_utf8_make_valid(name, -1),
         .inputs = g_ptr_array_sized_new(n_inputs),
         .output = output,
-        .activation = {.slope = 1, .min = -INFINITY, .max = INFINITY},
+        .activation = QNET_NO_ACTIVATION,
         .window = {.y = point, .x = point},
         .groups = 1,
     };

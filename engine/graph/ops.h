@@ -2,6 +2,7 @@
  * Pictures are N, C, H, W. Each node has one output; [brackets] mark optional inputs. */
 #pragma once
 
+#include <math.h>
 #include <qnet/common.h>
 
 typedef enum {
@@ -88,11 +89,21 @@ typedef struct {
     float slope, min, max;
 } QnetActivation;
 
+#define QNET_NO_ACTIVATION ((const QnetActivation){.slope = 1, .min = -INFINITY, .max = INFINITY})
+
 /* Multipliers are within -32768..32768 and shifts within 0..31. */
 typedef struct {
     int multiplier, shift;
     int a_multiplier, a_shift;
 } QnetFixedPoint;
+
+/* The rs() of AWNN's operators: value / 2^shift, with ties away from zero. */
+static inline gint64 qnet_round_shift(gint64 value, int shift)
+{
+    const gint64 magnitude = (ABS(value) + ((gint64)1 << shift >> 1)) >> shift;
+
+    return value < 0 ? -magnitude : magnitude;
+}
 
 typedef enum {
     QNET_COORDINATES_HALF_PIXEL,

@@ -11,8 +11,8 @@
 
 void qnet_filters_append(GArray *filters, const QnetNode *node)
 {
-    const QnetTensor *const weights = qnet_node_input(node, 1), *const bias =
-                                                                    qnet_node_input(node, 2);
+    const QnetTensor *const weights = qnet_node_input(node, 1);
+    const QnetTensor *const bias = qnet_node_input(node, 2);
     const GArray *const ranges = node->output->ranges;
     const int *const dims = weights->shape.dims;
 

@@ -1,11 +1,7 @@
 /* How real numbers become integers: the codes of activations, and how sums become levels. */
 #pragma once
 
-#include <math.h>
-
 #include "runtime/rounding.h"
-
-#define QNET_NO_ACTIVATION ((const QnetActivation){.slope = 1, .min = -INFINITY, .max = INFINITY})
 
 /* One output channel of a convolution. Layers that read the same input become one step by
  * joining their filters. */

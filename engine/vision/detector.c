@@ -6,9 +6,8 @@
 #include "vision/suppress.h"
 #include "vision/view.h"
 
-#define INSIDE                                                                                     \
-    0.6F /* the share of a box that must lie in a face for it to be part of that face              \
-          */
+/* The share of a box that must lie in a face for it to be part of that face. */
+#define INSIDE 0.6F
 
 typedef struct {
     QnetView view;

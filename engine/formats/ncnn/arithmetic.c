@@ -35,16 +35,8 @@ static QnetTensor *hyperbolic_tangent(QnetNcnnReader *r)
 
 static QnetTensor *hard_sigmoid(QnetNcnnReader *r)
 {
-    QnetTensor *const line = qnet_build_linear(&r->build, r->x, qnet_ncnn_float(r, 0, 0.2f),
-                                               qnet_ncnn_float(r, 1, 0.5f));
-
-    return qnet_build_clip(&r->build, line, 0, 1);
-}
-
-QnetTensor *qnet_ncnn_hard_swish(QnetBuilder *b, QnetTensor *x, float alpha, float beta)
-{
-    return qnet_build_op(b, QNET_OP_MUL, x,
-                         qnet_build_clip(b, qnet_build_linear(b, x, alpha, beta), 0, 1));
+    return qnet_build_hard_sigmoid(&r->build, r->x, qnet_ncnn_float(r, 0, 0.2f),
+                                   qnet_ncnn_float(r, 1, 0.5f));
 }
 
 static QnetTensor *hard_swish(QnetNcnnReader *r)

@@ -11,14 +11,6 @@
 #define UNIT_MULTIPLIER 1024      /* of a channel's multiplier and of a PReLU's slope */
 #define MAX_EXACT_FLOAT (1 << 24) /* the graph holds integers as floats */
 
-/* value / 2^shift, with ties away from zero. */
-static gint64 round_shift(gint64 value, int shift)
-{
-    const gint64 magnitude = (ABS(value) + ((gint64)1 << shift >> 1)) >> shift;
-
-    return value < 0 ? -magnitude : magnitude;
-}
-
 static int multiplier_key(QnetNcnnReader *r, int key)
 {
     return qnet_ncnn_int(r, key, 1, 0, G_MAXINT16);
@@ -70,12 +62,12 @@ static gint64 rectify(int level, const float *numbers)
 
 static gint64 leak(int level, const float *slope)
 {
-    return level < 0 ? round_shift(level * (gint64)slope[0], 10) : level;
+    return level < 0 ? qnet_round_shift(level * (gint64)slope[0], 10) : level;
 }
 
 static gint64 normalise(int level, const float *add_and_multiply)
 {
-    return round_shift((level + (gint64)add_and_multiply[0]) * (gint64)add_and_multiply[1], 7);
+    return qnet_round_shift((level + (gint64)add_and_multiply[0]) * (gint64)add_and_multiply[1], 7);
 }
 
 static int distinct_rows(const QnetTensor *numbers)
@@ -108,7 +100,7 @@ static QnetTensor *look_up(QnetBuilder *b, QnetTensor *x, LevelFunction function
 
         for (int i = 0; i < LEVELS; i++) {
             const gint64 level =
-                round_shift(function(i - 128, own) * rescale.multiplier, rescale.shift);
+                qnet_round_shift(function(i - 128, own) * rescale.multiplier, rescale.shift);
 
             table->values[row * LEVELS + i] = (float)CLAMP(level, -128, 127);
         }
@@ -235,7 +227,7 @@ static QnetTensor *read_bias(QnetNcnnReader *r, int outputs, gboolean present)
 
     QnetTensor *const bias = read_int16(r, outputs);
     for (int o = 0; bias && o < outputs; o++) {
-        const gint64 value = round_shift((gint64)bias->values[o] * multiplier, shift);
+        const gint64 value = qnet_round_shift((gint64)bias->values[o] * multiplier, shift);
 
         if (ABS(value) > MAX_EXACT_FLOAT)
             return qnet_build_fail(&r->build, QNET_ERROR_LIMIT,

@@ -87,6 +87,3 @@ QnetGrid qnet_ncnn_grid(QnetNcnnReader *r, float scale, int min);
 QnetWindow qnet_ncnn_convolution_window(QnetNcnnReader *r);
 QnetShape qnet_ncnn_weight_shape(QnetNcnnReader *r, int count_key, const QnetWindow *window);
 QnetTensor *qnet_ncnn_pool(QnetNcnnReader *r, QnetTensor *x);
-
-/* x * clip(x * alpha + beta, 0, 1), a layer and a fused activation. */
-QnetTensor *qnet_ncnn_hard_swish(QnetBuilder *b, QnetTensor *x, float alpha, float beta);

@@ -86,8 +86,8 @@ static QnetTensor *activate(QnetNcnnReader *r, QnetTensor *x)
     case 4:
         return qnet_build_op(b, QNET_OP_SIGMOID, x, NULL);
     case 6:
-        return qnet_ncnn_hard_swish(b, x, qnet_ncnn_float_at(r, 10, 0),
-                                    qnet_ncnn_float_at(r, 10, 1));
+        return qnet_build_hard_swish(b, x, qnet_ncnn_float_at(r, 10, 0),
+                                     qnet_ncnn_float_at(r, 10, 1));
     default:
         return qnet_build_fail(b, QNET_ERROR_UNSUPPORTED, "activation %d is not supported", type);
     }

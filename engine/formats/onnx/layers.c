@@ -133,22 +133,16 @@ static QnetTensor *build_clip(QnetOnnxReader *r)
     return x;
 }
 
-static QnetTensor *hard_sigmoid(QnetBuilder *b, QnetTensor *x, float slope, float offset)
-{
-    return qnet_build_clip(b, qnet_build_linear(b, x, slope, offset), 0, 1);
-}
-
 static QnetTensor *build_hard_sigmoid(QnetOnnxReader *r)
 {
-    return hard_sigmoid(&r->builder, qnet_onnx_input(r, 0), qnet_onnx_float(r, "alpha", 0.2f),
-                        qnet_onnx_float(r, "beta", 0.5f));
+    return qnet_build_hard_sigmoid(&r->builder, qnet_onnx_input(r, 0),
+                                   qnet_onnx_float(r, "alpha", 0.2f),
+                                   qnet_onnx_float(r, "beta", 0.5f));
 }
 
 static QnetTensor *build_hard_swish(QnetOnnxReader *r)
 {
-    QnetTensor *const x = qnet_onnx_input(r, 0);
-
-    return qnet_build_op(&r->builder, QNET_OP_MUL, x, hard_sigmoid(&r->builder, x, 1.0f / 6, 0.5f));
+    return qnet_build_hard_swish(&r->builder, qnet_onnx_input(r, 0), 1.0f / 6, 0.5f);
 }
 
 static QnetTensor *build_softmax(QnetOnnxReader *r)

@@ -175,11 +175,7 @@ static QnetTensor *build_leaky_relu(QnetTfliteReader *r)
 
 static QnetTensor *build_hard_swish(QnetTfliteReader *r)
 {
-    QnetBuilder *const b = &r->builder;
-    QnetTensor *const x = take_either(r);
-
-    return qnet_build_op(b, QNET_OP_MUL, x,
-                         qnet_build_clip(b, qnet_build_linear(b, x, 1.0f / 6, 0.5f), 0, 1));
+    return qnet_build_hard_swish(&r->builder, take_either(r), 1.0f / 6, 0.5f);
 }
 
 static QnetTensor *build_softmax(QnetTfliteReader *r)

@@ -30,17 +30,10 @@ static gboolean check_grids(const QnetNode *node, GError **error)
     return check_grid(qnet_node_input(node, 0), error) && check_grid(node->output, error);
 }
 
-static gint64 round_shift(gint64 value, int shift)
-{
-    const gint64 magnitude = (ABS(value) + ((gint64)1 << shift >> 1)) >> shift;
-
-    return value < 0 ? -magnitude : magnitude;
-}
-
 static float rescale_to_output(const QnetNode *node, gint64 value)
 {
     const QnetGrid *const grid = &node->output->grid;
-    const gint64 level = round_shift(value * node->fixed.multiplier, node->fixed.shift);
+    const gint64 level = qnet_round_shift(value * node->fixed.multiplier, node->fixed.shift);
 
     return qnet_grid_real(grid, (int)CLAMP(level, grid->min, grid->max));
 }
@@ -69,8 +62,8 @@ static void finish_fixed_conv(const QnetCall *call, const QnetGrid *grid, int ch
     const gint64 multiplier = (gint64)qnet_call_input(call, 3)->values[channel];
 
     for (int i = 0; i < count; i++)
-        out[i] = rescale_to_output(call->node,
-                                   round_shift((gint64)sums[i] * multiplier, CHANNEL_SHIFT) + bias);
+        out[i] = rescale_to_output(
+            call->node, qnet_round_shift((gint64)sums[i] * multiplier, CHANNEL_SHIFT) + bias);
 }
 
 static void run_fixed_conv(const QnetCall *call)
@@ -103,8 +96,8 @@ static void run_fixed_add(const QnetCall *call)
     for (gsize i = 0; i < count; i++) {
         const gint64 scaled = (gint64)qnet_grid_level(a_grid, a[i]) * node->fixed.a_multiplier;
 
-        call->out->values[i] = rescale_to_output(node, round_shift(scaled, node->fixed.a_shift) +
-                                                           qnet_grid_level(b_grid, b[i]));
+        call->out->values[i] = rescale_to_output(
+            node, qnet_round_shift(scaled, node->fixed.a_shift) + qnet_grid_level(b_grid, b[i]));
     }
 }
 

@@ -8,8 +8,8 @@
 
 static gboolean bind_resize(const QnetCall *call, GError **error)
 {
-    const QnetValue *const scales = qnet_call_input(call, 1), *const sizes =
-                                                                  qnet_call_input(call, 2);
+    const QnetValue *const scales = qnet_call_input(call, 1);
+    const QnetValue *const sizes = qnet_call_input(call, 2);
     const gboolean by_size = sizes && qnet_value_count(sizes) > 0;
     const QnetValue *const given = by_size ? sizes : scales;
     const int count = given ? (int)qnet_value_count(given) : 0;

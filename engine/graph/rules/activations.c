@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-static const QnetActivation no_activation = {1, -INFINITY, INFINITY};
-
 static float apply(QnetActivation activation, float value)
 {
     if (value < 0)
@@ -73,7 +71,7 @@ void qnet_rule_put_constant_second(QnetNode *node)
 
 void qnet_rule_recognise_activation(const QnetPass *pass, QnetNode *node)
 {
-    QnetActivation activation = no_activation;
+    QnetActivation activation = QNET_NO_ACTIVATION;
     float scalar;
 
     if (!get_scalar_operand(pass, node, &scalar))
@@ -120,7 +118,7 @@ void qnet_rule_distribute_activation(const QnetPass *pass, QnetNode *concat)
 
         compose(part->activation, concat->activation, &part->activation);
     }
-    concat->activation = no_activation;
+    concat->activation = QNET_NO_ACTIVATION;
 }
 
 /* A dense layer is a convolution, a transposition and a reshape. What follows it commutes with the
@@ -138,7 +136,7 @@ static void lift_into_dense_layer(const QnetPass *pass, QnetNode *node)
     }
     if (compose(source->activation, node->activation, &source->activation)) {
         source->output->grid = node->output->grid;
-        node->activation = no_activation;
+        node->activation = QNET_NO_ACTIVATION;
     }
 }
 

@@ -138,8 +138,8 @@ gboolean qnet_rule_fold_into_convolution(QnetPass *pass, QnetNode *node, GError 
         node->output->integer || !is_per_channel(operand, channels))
         return TRUE;
 
-    const QnetTensor *const weights = qnet_node_input(conv, 1), *const bias =
-                                                                    qnet_node_input(conv, 2);
+    const QnetTensor *const weights = qnet_node_input(conv, 1);
+    const QnetTensor *const bias = qnet_node_input(conv, 2);
     if ((scales && weights->weight_scales) || !qnet_tensor_is_plain_constant(bias) ||
         qnet_shape_elements(&bias->shape) != channels)
         return TRUE;

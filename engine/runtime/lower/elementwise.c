@@ -110,8 +110,8 @@ static gboolean is_channel_constant(const QnetTensor *tensor, int n_channels)
 
 static gboolean lower_with_constant(QnetLowering *lowering, const QnetNode *node)
 {
-    const QnetTensor *const input = qnet_node_input(node, 0), *const constant =
-                                                                  qnet_node_input(node, 1);
+    const QnetTensor *const input = qnet_node_input(node, 0);
+    const QnetTensor *const constant = qnet_node_input(node, 1);
     const QnetBuffer *const levels = qnet_forms(lowering, input)->levels;
 
     if (!levels || !is_like_output(lowering, node, input) ||

@@ -102,8 +102,8 @@ gboolean qnet_lower_pad(QnetLowering *lowering, const QnetNode *node)
         AFTER_CHANNELS = 5
     };
     const QnetBuffer *const input = qnet_forms(lowering, qnet_node_input(node, 0))->levels;
-    const QnetTensor *const pads = qnet_node_input(node, 1), *const value =
-                                                                 qnet_node_input(node, 2);
+    const QnetTensor *const pads = qnet_node_input(node, 1);
+    const QnetTensor *const value = qnet_node_input(node, 2);
 
     if (!input || !qnet_lowering_is_image(lowering, node->output) || !pads->values ||
         qnet_shape_elements(&pads->shape) != N_PADS ||
