@@ -52,6 +52,16 @@ int qnet_cgroup_cores(const char *mount, const char *membership)
     return cores;
 }
 
+void qnet_unpin_thread(void)
+{
+#ifdef CPU_COUNT
+    cpu_set_t set;
+
+    if (sched_getaffinity(getpid(), sizeof set, &set) == 0)
+        sched_setaffinity(0, sizeof set, &set);
+#endif
+}
+
 static int cores_in_affinity_mask(void)
 {
 #ifdef CPU_COUNT

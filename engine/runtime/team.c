@@ -13,7 +13,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#include <qnet/common.h>
+#include "runtime/cores.h"
 
 enum {
     CACHE_LINE = 64,
@@ -154,7 +154,9 @@ static gpointer open_region(gpointer n_workers)
 {
     sigset_t all;
 
-    /* The workers inherit this, and the application's signals are not theirs to handle. */
+    /* The workers inherit both masks. The application's signals are not theirs to handle, and the
+     * thread that happened to start them may be pinned to one core. */
+    qnet_unpin_thread();
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
 #pragma omp parallel num_threads(GPOINTER_TO_INT(n_workers))

@@ -1,5 +1,6 @@
 /* The shared workers, and the count of cores. */
 #include <glib/gstdio.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 #include "networks.h"
@@ -51,29 +52,48 @@ static void test_each_part_once(void)
     }
 }
 
+typedef struct {
+    atomic_int n_begun;
+    cpu_set_t cores[2]; /* on which each part's thread may run */
+} Meeting;
+
 /* Neither part ends until both have begun. */
 static void meet(gpointer data, guint stage, int part, int n_parts)
 {
-    atomic_int *const n_begun = data;
+    Meeting *const meeting = data;
 
     g_assert_cmpint(n_parts, ==, 2);
-    for (++*n_begun; *n_begun < 2;)
+    g_assert_no_errno(sched_getaffinity(0, sizeof(cpu_set_t), &meeting->cores[part]));
+    for (meeting->n_begun++; meeting->n_begun < 2;)
         g_thread_yield();
 }
 
+static gpointer meet_from_one_core(gpointer meeting)
+{
+    cpu_set_t here;
+
+    CPU_ZERO(&here);
+    CPU_SET(sched_getcpu(), &here);
+    g_assert_no_errno(sched_setaffinity(0, sizeof here, &here));
+
+    QnetJob *const job = qnet_job_new(meet, meeting, (gboolean[]){TRUE}, 1, 2);
+    qnet_job_run(job, NULL);
+    qnet_job_free(job);
+    return NULL;
+}
+
+/* The process's first job starts the workers, which must not inherit its thread's one core. */
 static void test_workers_help(void)
 {
-    atomic_int n_begun = 0;
+    Meeting meeting = {0};
 
     if (qnet_usable_cores() < 2) {
         g_test_skip("needs two cores");
         return;
     }
-
-    QnetJob *const job = qnet_job_new(meet, &n_begun, (gboolean[]){TRUE}, 1, 2);
-    qnet_job_run(job, NULL);
-    qnet_job_free(job);
-    g_assert_cmpint(n_begun, ==, 2);
+    g_thread_join(g_thread_new("pinned", meet_from_one_core, &meeting));
+    g_assert_cmpint(meeting.n_begun, ==, 2);
+    g_assert_cmpint(MAX(CPU_COUNT(&meeting.cores[0]), CPU_COUNT(&meeting.cores[1])), >, 1);
 }
 
 typedef struct {
