@@ -244,8 +244,8 @@ gboolean qnet_lower_conv(QnetLowering *lowering, const QnetNode *node)
         (!has_integer_weights(node) && forms->grid && forms->grid->kind == QNET_GRID_MULTIPLYING))
         return FALSE;
 
-    const gboolean has_levels =
-        forms->levels || forms->is_picture || qnet_lowering_has_codes(lowering, tensor);
+    const gboolean has_levels = forms->levels || qnet_lowering_has_pixels(lowering, tensor) ||
+                                qnet_lowering_has_codes(lowering, tensor);
     const QnetBuffer *const input = has_levels && !node->dynamic_input
                                         ? qnet_lowering_get_levels_or_pixels(lowering, tensor)
                                         : quantise_dynamically(lowering, node);

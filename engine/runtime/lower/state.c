@@ -369,11 +369,23 @@ static QnetBuffer *put_pixels_on_grid(QnetLowering *lowering, const QnetGrid *gr
     return pixels;
 }
 
+gboolean qnet_lowering_has_pixels(const QnetLowering *lowering, const QnetTensor *tensor)
+{
+    const QnetForms *const forms = qnet_forms(lowering, tensor);
+
+    if (!forms->is_picture)
+        return FALSE;
+    for (int c = 0; !forms->grid && c < lowering->source_pixels->n_channels; c++)
+        if (lowering->picture->mean[c] < 0 || lowering->picture->mean[c] > UINT8_MAX)
+            return FALSE;
+    return TRUE;
+}
+
 QnetBuffer *qnet_lowering_get_levels_or_pixels(QnetLowering *lowering, const QnetTensor *tensor)
 {
     QnetForms *const forms = qnet_forms(lowering, tensor);
 
-    if (!forms->is_picture)
+    if (!qnet_lowering_has_pixels(lowering, tensor))
         return qnet_lowering_get_levels(lowering, tensor);
     if (!forms->pixels)
         forms->pixels =

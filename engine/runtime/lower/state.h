@@ -79,7 +79,10 @@ QnetBuffer *qnet_lowering_get_floats(QnetLowering *lowering, const QnetTensor *t
 /* The tensor must have levels already, or codes. */
 QnetBuffer *qnet_lowering_get_levels(QnetLowering *lowering, const QnetTensor *tensor);
 
-/* For a convolution: pixels if the tensor is the picture, or else as qnet_lowering_get_levels(). */
+/* Whether the tensor is the picture, and some pixel stands for the 0 that convolutions pad with. */
+gboolean qnet_lowering_has_pixels(const QnetLowering *lowering, const QnetTensor *tensor);
+
+/* For a convolution: the tensor's pixels if it has them, or else as qnet_lowering_get_levels(). */
 QnetBuffer *qnet_lowering_get_levels_or_pixels(QnetLowering *lowering, const QnetTensor *tensor);
 
 /* A step that writes an image, which has levels or floats, to plain storage. */

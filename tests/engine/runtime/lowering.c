@@ -69,6 +69,23 @@ static void test_no_saturation(void)
     assert_one_answer(network, actual);
 }
 
+/* No pixel then stands for the 0 that a convolution pads with. */
+static void test_mean_beyond_pixels(void)
+{
+    for (NetworkKind kind = NETWORK_CALIBRATED; kind <= NETWORK_DYNAMIC; kind++) {
+        g_autoptr(Network) network = network_new(1, kind, 5, 4);
+
+        network->picture.mean[kind] = kind == NETWORK_DYNAMIC ? 400 : -128;
+        g_ptr_array_add(network->graph->outputs,
+                        network_conv(network, network_input(network), 16, 1, same_3x3)->output);
+        network_calibrate(network);
+
+        g_autoptr(GArray) expected = network_run_oracle(network);
+        g_autoptr(GArray) actual = network_run(network, 1, NULL);
+        g_assert_cmpfloat(relative_error(expected, actual), <, 0.03);
+    }
+}
+
 static QnetTensor *separable(Network *network, QnetTensor *input, int n_outputs)
 {
     input = network_conv(network, input, n_outputs, 1, point)->output;
@@ -129,6 +146,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/lowering/quantised", GINT_TO_POINTER(NETWORK_QUANTISED),
                          test_random_networks);
     g_test_add_func("/lowering/no-saturation", test_no_saturation);
+    g_test_add_func("/lowering/mean-beyond-pixels", test_mean_beyond_pixels);
     g_test_add_func("/lowering/fusion", test_fusion);
     g_test_add_func("/lowering/too-large", test_too_large);
     return g_test_run();

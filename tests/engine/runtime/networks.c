@@ -5,8 +5,6 @@
 
 #include "graph/oracle.h"
 
-static const QnetPictureInput picture = {{120, 128, 100}, {1 / 64.0f, 1 / 70.0f, 1 / 60.0f}};
-
 static int pick(Network *network, int min, int max)
 {
     return g_rand_int_range(network->random, min, max + 1);
@@ -20,7 +18,8 @@ Network *network_new(guint seed, NetworkKind kind, int width, int height)
                          g_rand_new_with_seed(seed),
                          kind,
                          {4, {1, 3, height, width}},
-                         g_malloc((gsize)width * height * 4)};
+                         g_malloc((gsize)width * height * 4),
+                         {{120, 128, 100}, {1 / 64.0f, 1 / 70.0f, 1 / 60.0f}}};
     for (int i = 0; i < width * height * 4; i++)
         network->pixels[i] = pick(network, 0, 255);
     qnet_graph_add_input(network->graph, "input", &network->shape, NULL);
@@ -259,7 +258,8 @@ static GArray *run_oracle(const Network *network, QnetOracleObserver observer)
     for (int c = 0; c < 3; c++)
         for (int i = 0; i < n_pixels; i++)
             input[c * n_pixels + i] =
-                ((float)network->pixels[i * 4 + c] - picture.mean[c]) * picture.scale[c];
+                ((float)network->pixels[i * 4 + c] - network->picture.mean[c]) *
+                network->picture.scale[c];
     g_assert_true(
         qnet_oracle_run(binding, (const float *[]){input}, observer, (gpointer)network, NULL));
     for (guint i = 0; i < network->graph->outputs->len; i++)
@@ -282,8 +282,8 @@ QnetProgram *network_compile(const Network *network)
     /* Larger than any test's picture, since a program must not depend on its example's size. */
     const QnetShape example = {4, {1, 3, 256, 384}};
     g_autoptr(GError) error = NULL;
-    QnetProgram *const program =
-        qnet_program_new(network->graph, &(QnetProgramOptions){&picture, &example}, &error);
+    QnetProgram *const program = qnet_program_new(
+        network->graph, &(QnetProgramOptions){&network->picture, &example}, &error);
 
     g_assert_no_error(error);
     return program;

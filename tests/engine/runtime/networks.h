@@ -15,6 +15,7 @@ typedef struct {
     NetworkKind kind;
     QnetShape shape;
     guint8 *pixels; /* the picture that it is calibrated on and run on */
+    QnetPictureInput picture;
 } Network;
 
 /* A network with only its input: a random picture. */
