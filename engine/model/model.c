@@ -14,9 +14,7 @@ struct QnetModel {
     QnetLoadFlags flags;
     QnetGraph *graph;
     QnetCard *card;
-
-    GMutex lock; /* for making the programs */
-    QnetProgram *picture_program, *tensor_program;
+    QnetProgram *picture_program; /* of a detector */
 };
 
 static gboolean check_channels(const QnetModel *model, GError **error)
@@ -88,7 +86,8 @@ static gboolean prepare_detector(QnetModel *model, GError **error)
     qnet_picture_largest_size(&model->card->input, &width, &height);
 
     const QnetShape shape = qnet_picture_shape(model->graph, width, height);
-    return qnet_model_make_program(model, TRUE, &shape, error) != NULL;
+    model->picture_program = qnet_model_make_program(model, TRUE, &shape, error);
+    return model->picture_program != NULL;
 }
 
 QnetModel *qnet_model_new(const char *name, const char *path, QnetModelFile *file, QnetCard *card,
@@ -105,7 +104,6 @@ QnetModel *qnet_model_new(const char *name, const char *path, QnetModelFile *fil
         .graph = file->graph,
         .card = card,
     };
-    g_mutex_init(&model->lock);
 
     g_autoptr(GPtrArray) unsimplified = qnet_ranges_list_keys(model->graph);
     if (!qnet_graph_simplify(model->graph, error)) {
@@ -124,8 +122,6 @@ QnetModel *qnet_model_new(const char *name, const char *path, QnetModelFile *fil
 void qnet_model_free(QnetModel *model)
 {
     g_clear_pointer(&model->picture_program, qnet_program_free);
-    g_clear_pointer(&model->tensor_program, qnet_program_free);
-    g_mutex_clear(&model->lock);
     g_clear_pointer(&model->card, qnet_card_free);
     qnet_graph_free(model->graph);
     g_free(model->name);
@@ -133,15 +129,9 @@ void qnet_model_free(QnetModel *model)
     g_free(model);
 }
 
-const QnetProgram *qnet_model_make_program(QnetModel *model, gboolean for_picture,
-                                           const QnetShape *example_shapes, GError **error)
+QnetProgram *qnet_model_make_program(const QnetModel *model, gboolean for_picture,
+                                     const QnetShape *example_shapes, GError **error)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&model->lock);
-    QnetProgram **const program = for_picture ? &model->picture_program : &model->tensor_program;
-
-    if (*program)
-        return *program;
-
     const QnetInputRule *const rule = &model->card->input;
     const QnetPictureInput picture = {
         .mean = {rule->mean[0], rule->mean[1], rule->mean[2]},
@@ -153,10 +143,11 @@ const QnetProgram *qnet_model_make_program(QnetModel *model, gboolean for_pictur
         .example_shapes = example_shapes,
         .use_float = (model->flags & QNET_LOAD_FLOAT) != 0,
     };
-    *program = qnet_program_new(model->graph, &options, error);
-    if (!*program)
+
+    QnetProgram *const program = qnet_program_new(model->graph, &options, error);
+    if (!program)
         g_prefix_error(error, "%s: ", model->card->origin);
-    return *program;
+    return program;
 }
 
 const QnetProgram *qnet_model_get_picture_program(const QnetModel *model)

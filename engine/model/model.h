@@ -1,4 +1,4 @@
-/* What the rest of the engine needs from a loaded model. Everything returned is the model's. */
+/* What the rest of the engine needs from a loaded model. Whatever is const is the model's. */
 #pragma once
 
 #include <qnet/model.h>
@@ -21,13 +21,13 @@ const QnetCard *qnet_model_get_card(const QnetModel *model);
 /* The path of the weights; NULL if they were in memory. */
 const char *qnet_model_get_path(const QnetModel *model);
 
-/* The program that takes pixels, of a model that has a head rule. */
+/* The program that takes pixels; NULL unless the model has a head rule. */
 const QnetProgram *qnet_model_get_picture_program(const QnetModel *model);
 
-/* The program that takes pixels, or else tensors. Each is made on first use, when it needs shapes
- * at which the graph binds. */
-const QnetProgram *qnet_model_make_program(QnetModel *model, gboolean for_picture,
-                                           const QnetShape *example_shapes, GError **error);
+/* A new program that takes pixels, or else tensors. Its steps suit `example_shapes`, and shapes
+ * that differ from those only in width and height. The model must outlive it. */
+QnetProgram *qnet_model_make_program(const QnetModel *model, gboolean for_picture,
+                                     const QnetShape *example_shapes, GError **error);
 
 /* NULL if the model's input is not a picture. */
 const QnetInputRule *qnet_model_get_input_rule(const QnetModel *model);

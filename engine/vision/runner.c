@@ -8,6 +8,7 @@
 
 struct QnetRunner {
     QnetModel *model;
+    QnetProgram *own_program; /* NULL if it uses a detector's */
     QnetPlan *plan;
     QnetShape *input_shapes;
     QnetRunnerStep *steps;
@@ -36,7 +37,10 @@ static gboolean blame_model(const QnetModel *model, GError **error)
 static QnetRunner *make_runner(QnetModel *model, gboolean for_picture, const QnetShape *shapes,
                                int n_threads, GError **error)
 {
-    const QnetProgram *const program = qnet_model_make_program(model, for_picture, shapes, error);
+    const QnetProgram *const shared = for_picture ? qnet_model_get_picture_program(model) : NULL;
+    g_autoptr(QnetProgram) own =
+        shared ? NULL : qnet_model_make_program(model, for_picture, shapes, error);
+    const QnetProgram *const program = shared ? shared : own;
     if (!program)
         return NULL;
 
@@ -49,6 +53,7 @@ static QnetRunner *make_runner(QnetModel *model, gboolean for_picture, const Qne
     QnetRunner *const runner = g_new(QnetRunner, 1);
     *runner = (QnetRunner){
         .model = qnet_model_ref(model),
+        .own_program = g_steal_pointer(&own),
         .plan = plan,
         .input_shapes = g_memdup2(shapes, qnet_model_get_n_inputs(model) * sizeof *shapes),
     };
@@ -111,6 +116,7 @@ void qnet_runner_free(QnetRunner *runner)
     g_free(runner->steps);
     g_free(runner->input_shapes);
     qnet_plan_free(runner->plan);
+    g_clear_pointer(&runner->own_program, qnet_program_free);
     qnet_model_unref(runner->model);
     g_free(runner);
 }

@@ -252,6 +252,26 @@ static void test_runner(void)
     g_assert_nonnull(strstr(error->message, "tiny.param: "));
 }
 
+/* A batch runs in float and a single picture on integers, whichever comes first. */
+static void test_runners_are_independent(void)
+{
+    g_autofree char *path = write_tiny(".");
+    g_autoptr(QnetModel) model = load(path);
+
+    for (int i = 0; i < 3; i++) {
+        const int batch = 1 + i % 2;
+        g_autoptr(GError) error = NULL;
+        g_autoptr(QnetRunner) runner =
+            qnet_runner_new(model, &(QnetShape){4, {batch, 3, 8, 16}}, 1, &error);
+        gboolean integer = FALSE;
+
+        g_assert_no_error(error);
+        for (guint step = 0; step < qnet_runner_get_n_steps(runner); step++)
+            integer |= qnet_runner_get_step(runner, step)->integer;
+        g_assert_cmpint(integer, ==, batch == 1);
+    }
+}
+
 static void test_shows_the_card_to_write(void)
 {
     g_autofree char *path = write_tiny(".");
@@ -279,6 +299,7 @@ int main(int argc, char **argv)
     g_test_add_func("/loading/ranges", test_ranges);
     g_test_add_func("/loading/calibration", test_calibration);
     g_test_add_func("/loading/runner", test_runner);
+    g_test_add_func("/loading/runners-are-independent", test_runners_are_independent);
     g_test_add_func("/loading/shows-the-card-to-write", test_shows_the_card_to_write);
     return g_test_run();
 }
