@@ -170,15 +170,6 @@ void qnet_head_free(QnetHead *head)
     g_free(head);
 }
 
-guint qnet_head_get_n_predictions(const QnetHead *head)
-{
-    guint count = 0;
-
-    for (int i = 0; i < head->rule->n_levels; i++)
-        count += head->levels[i].columns * head->levels[i].rows * head->rule->levels[i].n_anchors;
-    return count;
-}
-
 /* Copies a prediction's values for one role. FALSE if one is not finite. */
 static gboolean gather(const QnetHead *head, int level, QnetRole role, int cell, int anchor,
                        float *values)

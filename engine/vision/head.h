@@ -15,9 +15,6 @@ QnetHead *qnet_head_new(const QnetModel *model, const QnetPlan *plan, int width,
 void qnet_head_free(QnetHead *head);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetHead, qnet_head_free)
 
-/* The most that one qnet_head_decode() can append. */
-guint qnet_head_get_n_predictions(const QnetHead *head);
-
 /* Appends to `candidates`, an array of QnetFace, each prediction of the plan's last run that scores
  * at least `threshold`, is finite and has an area. They are unsorted, uncut, and in pixels of the
  * padded input. Allocates nothing if the array has room. */

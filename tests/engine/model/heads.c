@@ -140,7 +140,6 @@ static GArray *decode(const Case *c, float threshold)
 
     g_assert_true(qnet_plan_run(plan, NULL));
     qnet_head_decode(head, threshold, faces);
-    g_assert_cmpuint(faces->len, <=, qnet_head_get_n_predictions(head));
     return faces;
 }
 
