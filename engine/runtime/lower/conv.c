@@ -24,7 +24,7 @@ static gboolean is_depthwise(const QnetLowering *lowering, const QnetNode *node)
            node->groups == count_channels(lowering, node->output);
 }
 
-static gint64 packed_size(const QnetLowering *lowering, const QnetNode *node)
+gint64 qnet_conv_packed_size(const QnetLowering *lowering, const QnetNode *node)
 {
     const int n_inputs =
         is_depthwise(lowering, node) ? 1 : count_channels(lowering, qnet_node_input(node, 0));
@@ -41,7 +41,7 @@ gboolean qnet_conv_fits(const QnetLowering *lowering, const QnetNode *node)
     return qnet_lowering_is_image(lowering, qnet_node_input(node, 0)) &&
            qnet_lowering_is_image(lowering, node->output) &&
            dims[1] * dims[2] * dims[3] <= MAX_TERMS &&
-           packed_size(lowering, node) <= lowering->packing_budget / 4;
+           qnet_conv_packed_size(lowering, node) <= lowering->packing_budget / 4;
 }
 
 static gboolean is_float_conv(const QnetLowering *lowering, const QnetNode *node)
@@ -214,7 +214,7 @@ static void claim_layers(QnetLowering *lowering, const Chain *chain, QnetStep *s
         qnet_step_add_layer(step, layers[i]);
         qnet_forms(lowering, layers[i]->output)->done = TRUE;
         if (layers[i]->op == QNET_OP_CONV)
-            lowering->packing_budget -= packed_size(lowering, layers[i]);
+            lowering->packing_budget -= qnet_conv_packed_size(lowering, layers[i]);
     }
 }
 

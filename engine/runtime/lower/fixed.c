@@ -100,6 +100,8 @@ gboolean qnet_lower_fixed(QnetLowering *lowering, const QnetNode *node)
     g_autofree guint8 *table = lookup ? translate_tables(lookup, 128, output) : NULL;
     QnetStep *const step = new_step(lowering, node, table, output);
 
+    if (node->op == QNET_OP_FIXED_CONV)
+        lowering->packing_budget -= qnet_conv_packed_size(lowering, node);
     if (!step) {
         qnet_forms(lowering, result)->levels = NULL;
         return FALSE;

@@ -7,6 +7,9 @@
 /* conv.c */
 gboolean qnet_lower_conv(QnetLowering *lowering, const QnetNode *node);
 
+/* The bytes that the node's weights take from the budget. */
+gint64 qnet_conv_packed_size(const QnetLowering *lowering, const QnetNode *node);
+
 /* Whether the node's images fit blocks, its sums 32 bits, and its weights the budget. */
 gboolean qnet_conv_fits(const QnetLowering *lowering, const QnetNode *node);
 

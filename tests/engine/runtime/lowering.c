@@ -1,6 +1,7 @@
 /* Plans against the oracle, and against each other. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/cpu.h"
 #include "networks.h"
@@ -136,6 +137,40 @@ static void test_too_large(void)
     g_assert_error(error, QNET_ERROR, QNET_ERROR_UNSUPPORTED);
 }
 
+/* A filter of three channels fills one weight in 21 of its block, and layers can share it. */
+static void test_packing_budget(void)
+{
+    enum {
+        SIDE = 73,
+        N_LAYERS = 800
+    };
+    static const QnetGrid grid = {QNET_GRID_MULTIPLYING, 32, 0, -128, 127};
+    g_autoptr(Network) network = network_new(1, NETWORK_QUANTISED, SIDE, SIDE);
+    g_autoptr(GString) kernels = g_string_new(NULL);
+    QnetTensor *const weights = qnet_graph_add_constant(
+        network->graph, "zeros", &(QnetShape){4, {1, 3, SIDE, SIDE}}, NULL, NULL);
+    QnetTensor *const one = network_constant(network, (QnetShape){1, {1}}, (float[]){1});
+
+    network_input(network)->grid = grid;
+    for (int i = 0; i < N_LAYERS; i++) {
+        QnetNode *const node =
+            network_add(network, QNET_OP_FIXED_CONV, network_input(network), weights);
+
+        g_ptr_array_add(node->inputs, one);
+        g_ptr_array_add(node->inputs, one);
+        node->window.x = node->window.y = (QnetWindowAxis){SIDE, QNET_MAX_WINDOW, 1};
+        node->fixed.multiplier = 1;
+        node->output->grid = grid;
+        g_ptr_array_add(network->graph->outputs, node->output);
+    }
+
+    g_autoptr(GArray) expected = network_run_oracle(network);
+    g_autoptr(GArray) actual = network_run(network, 1, kernels);
+    g_assert_nonnull(strstr(kernels->str, " fixed-point conv"));
+    g_assert_nonnull(strstr(kernels->str, " float FixedConv"));
+    assert_identical(expected, actual);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -149,5 +184,6 @@ int main(int argc, char **argv)
     g_test_add_func("/lowering/mean-beyond-pixels", test_mean_beyond_pixels);
     g_test_add_func("/lowering/fusion", test_fusion);
     g_test_add_func("/lowering/too-large", test_too_large);
+    g_test_add_func("/lowering/packing-budget", test_packing_budget);
     return g_test_run();
 }
