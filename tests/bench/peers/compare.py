@@ -210,7 +210,7 @@ def mobilenet(folder):
 def elements(folder):
     crowd, close_up = frame(CROWD, 1920, 1080, "NV12"), frame(CLOSE_UP, 640, 480, "RGB")
     for threads in THREADS:
-        detect = f"qnetdetect n-threads={threads}"
+        detect = f"qnetdetect overload=wait n-threads={threads}"
         scale = f"videoscale n-threads={threads} ! videoconvert n-threads={threads}"
         work = "1080p element less network"
         qnet, peers = contest(
@@ -256,7 +256,7 @@ def scaling(folder):
     two, (one,) = contest("yunet, 640x384", "1 and 2", makers)
     yield Row("yunet, two threads over one", 2, two, one, 1.75)
 
-    own_size = "qnetdetect inference-size=0 n-threads=1 draw=none"
+    own_size = "qnetdetect overload=wait inference-size=0 n-threads=1 draw=none"
     sizes = ((320, 240), (640, 480), (1280, 720), (1920, 1080), (3840, 2160))
     frames = [frame(CROWD, *size, "NV12") for size in sizes]
     results = race(
@@ -299,7 +299,9 @@ def costs(folder):
             ]
         )
         rows.append([f"CPU ms in an idle second, {threads} thread(s)", f"{idle:.2f}"])
-    first, *further = isolated(resources.stream_mb, "qnetdetect", *crowd, 5)
+    first, *further = isolated(
+        resources.stream_mb, "qnetdetect overload=wait", *crowd, 5
+    )
     rows.append(
         [
             "MB for the first stream / each further one",

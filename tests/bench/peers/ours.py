@@ -124,7 +124,10 @@ def convolution(shape, quantised, threads):
 
 
 class Harness:
-    """Pushes copies of one frame through a GStreamer pipeline, on the calling thread."""
+    """Pushes copies of one frame through a GStreamer pipeline, on the calling thread.
+
+    It counts as a live source, so qnetdetect needs overload=wait to see every frame.
+    """
 
     def __init__(self, description, caps, frame):
         self.gst = gst = Library("libgstcheck-1.0.so.0")

@@ -21,7 +21,7 @@ def load_ms(caps, frame):
 
 def cpu_ms(caps, frame, threads):
     """CPU time a frame flat out and at 5 fps, then CPU time in an idle second."""
-    harness = ours.Harness(f"qnetdetect n-threads={threads}", caps, frame)
+    harness = ours.Harness(f"qnetdetect overload=wait n-threads={threads}", caps, frame)
 
     def each(n_frames, pause):
         spent = 0.0
