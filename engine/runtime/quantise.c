@@ -21,7 +21,8 @@ void qnet_filters_append(GArray *filters, const QnetNode *node)
             .weights = weights->values + (gsize)o * dims[1] * dims[2] * dims[3],
             .first_input = o / (dims[0] / node->groups) * dims[1],
             .n_inputs = dims[1],
-            .weight_scale = weights->weight_scales ? weights->weight_scales[o] : 0,
+            .integers = weights->weight_scales != NULL,
+            .weight_scale = weights->weight_scales ? weights->weight_scales[o] : 1,
             .bias = bias ? bias->values[o] : 0,
             .activation = node->activation,
             .range =

@@ -8,7 +8,8 @@
 typedef struct {
     const float *weights; /* [n_inputs][taps] */
     int first_input, n_inputs;
-    float weight_scale; /* 0 unless the weights arrive as integers */
+    gboolean integers;  /* the weights arrive as such */
+    float weight_scale; /* 1 if they do not */
     float bias;
     QnetActivation activation;
     const QnetRange *range; /* of the result; may be NULL */

@@ -181,12 +181,13 @@ QnetSum qnet_sum_round(const QnetTerm *terms, int n_terms, double bias, QnetProd
     return centre_sum(terms, n_terms, bias, unit, weights);
 }
 
-QnetSum qnet_sum_keep(const QnetTerm *terms, int n_terms, double bias, double weight_scale,
-                      gint16 *weights)
+gboolean qnet_sum_keep(const QnetTerm *terms, int n_terms, double bias, double weight_scale,
+                       gint16 *weights, QnetSum *sum)
 {
     for (int i = 0; i < n_terms; i++)
         weights[i] = round_within(terms[i].weight / weight_scale, UINT8_MAX);
-    return centre_sum(terms, n_terms, bias, weight_scale * terms[0].code->scale, weights);
+    *sum = centre_sum(terms, n_terms, bias, weight_scale * terms[0].code->scale, weights);
+    return ABS(sum->bias) < 2 * MAX_BIAS;
 }
 
 static gboolean lanes_fit(const gint16 *weights, int n_terms, QnetProduct product)

@@ -21,9 +21,10 @@ typedef struct {
 QnetSum qnet_sum_round(const QnetTerm *terms, int n_terms, double bias, QnetProduct product,
                        gint16 *weights);
 
-/* For weights that are whole multiples of `weight_scale`, and codes that share one scale. */
-QnetSum qnet_sum_keep(const QnetTerm *terms, int n_terms, double bias, double weight_scale,
-                      gint16 *weights);
+/* For weights that are whole multiples of `weight_scale`, and codes that share one scale. Fails if
+ * the bias is too large for so fine a unit. */
+gboolean qnet_sum_keep(const QnetTerm *terms, int n_terms, double bias, double weight_scale,
+                       gint16 *weights, QnetSum *sum);
 
 /* The fastest dense product that is exact for these weights. */
 QnetProduct qnet_fastest_product(const gint16 *weights, int n_terms, gboolean seven_bit_levels);

@@ -312,8 +312,7 @@ static ConvStep *conv_step_new(const QnetKernels *kernels, const QnetNode *node,
         .product = depthwise                               ? QNET_PRODUCT_DEPTHWISE
                    : input->storage == QNET_STORAGE_PIXELS ? QNET_PRODUCT_PAIRS
                                                            : QNET_PRODUCT_QUADS,
-        .keep_integers =
-            first->weight_scale > 0 && qnet_codes_are_uniform(input->codes, input->n_channels),
+        .keep_integers = first->integers && qnet_codes_are_uniform(input->codes, input->n_channels),
         .winograd = kernels->winograd && !depthwise &&
                     input->n_channels >= LEAST_WINOGRAD_CHANNELS &&
                     suits_winograd(&node->window.x) && suits_winograd(&node->window.y),
@@ -389,6 +388,7 @@ QnetStep *qnet_fixed_conv_step_new(const QnetKernels *kernels, const QnetNode *n
 
     qnet_filters_append(filters, node);
     for (guint o = 0; o < filters->len; o++) {
+        g_array_index(filters, QnetFilter, o).integers = TRUE;
         g_array_index(filters, QnetFilter, o).weight_scale = 1;
         g_array_index(filters, QnetFilter, o).bias = 0;
     }

@@ -28,8 +28,7 @@ static QnetTerm term_at(const QnetPackRequest *request, const QnetFilter *filter
 
     const double weight =
         filter->weights[(input * request->window_height + tap.y) * request->window_width + tap.x];
-    return (QnetTerm){filter->weight_scale ? weight * filter->weight_scale : weight,
-                      &request->codes[channel]};
+    return (QnetTerm){weight * filter->weight_scale, &request->codes[channel]};
 }
 
 /* Returns [filter][term]. */
@@ -51,9 +50,9 @@ static gint16 *round_filters(const QnetPackRequest *request, const GArray *taps,
             for (int i = 0; i < terms_per_tap; i++)
                 terms[step * terms_per_tap + i] = term_at(request, filter, tap, first + i);
         }
-        sums[o] = request->keep_integers
-                      ? qnet_sum_keep(terms, n_terms, filter->bias, filter->weight_scale, row)
-                      : qnet_sum_round(terms, n_terms, filter->bias, request->product, row);
+        if (!request->keep_integers ||
+            !qnet_sum_keep(terms, n_terms, filter->bias, filter->weight_scale, row, &sums[o]))
+            sums[o] = qnet_sum_round(terms, n_terms, filter->bias, request->product, row);
     }
     return weights;
 }

@@ -70,6 +70,27 @@ static void test_no_saturation(void)
     assert_one_answer(network, actual);
 }
 
+/* Pruning leaves filters whose scale is so small that their bias does not fit in such steps. */
+static void test_dead_filters(void)
+{
+    static const float scales[] = {1e-12f, 0};
+
+    for (int i = 0; i < 4; i++) {
+        g_autoptr(Network) network = network_new(1, NETWORK_QUANTISED, 5, 4);
+        const QnetNode *const node = network_conv(network, network_input(network), 2, 1, same_3x3);
+
+        qnet_node_input(node, 1)->weight_scales[i / 2] = scales[i % 2];
+        qnet_node_input(node, 2)->values[i / 2] = 1;
+        g_ptr_array_add(network->graph->outputs, node->output);
+        network_calibrate(network);
+
+        g_autoptr(GArray) expected = network_run_oracle(network);
+        g_autoptr(GArray) actual = network_run(network, 1, NULL);
+        g_assert_cmpfloat(relative_error(expected, actual), <, 0.02);
+        assert_one_answer(network, actual);
+    }
+}
+
 /* No pixel then stands for the 0 that a convolution pads with. */
 static void test_mean_beyond_pixels(void)
 {
@@ -181,6 +202,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/lowering/quantised", GINT_TO_POINTER(NETWORK_QUANTISED),
                          test_random_networks);
     g_test_add_func("/lowering/no-saturation", test_no_saturation);
+    g_test_add_func("/lowering/dead-filters", test_dead_filters);
     g_test_add_func("/lowering/mean-beyond-pixels", test_mean_beyond_pixels);
     g_test_add_func("/lowering/fusion", test_fusion);
     g_test_add_func("/lowering/too-large", test_too_large);
