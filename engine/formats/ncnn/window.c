@@ -115,7 +115,7 @@ static void read_weight_scales(QnetNcnnReader *r, QnetTensor *weights, QnetNumbe
 
     const int outputs = weights->shape.dims[0];
     const gssize length = qnet_shape_elements(&weights->shape) / outputs;
-    weights->weight_scales = g_new(float, outputs);
+    weights->weight_scales = g_new(float, (guint)outputs);
     for (int o = 0; o < outputs; o++) {
         const float scale = scales->values[o / (outputs / n_scales)];
         const gboolean dead = scale == 0 || scale == INFINITY;
