@@ -11,6 +11,10 @@
     "A frame has no " FACES_META_NAME ". Put qnetdetect before " element                           \
     ", and after any element that flips, crops or adds borders."
 
+/* The name of a custom query from the detector. An element downstream answers TRUE to be told of
+ * each face at its first sighting, whatever `confirm` says. */
+#define FACES_UNCONFIRMED_QUERY "QnetWantsUnconfirmedFaces"
+
 /* The meta's content. */
 typedef struct {
     int width, height; /* of the uncropped buffer that the coordinates refer to */

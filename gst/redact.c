@@ -1,7 +1,6 @@
 /* qnetredact: hides the faces in QnetFacesMeta. It never pushes a frame that it cannot vouch for.
  *
- *   gst-launch-1.0 v4l2src ! qnetdetect draw=none confirm=false ! qnetredact ! videoconvert ! \
- *       autovideosink
+ *   gst-launch-1.0 v4l2src ! qnetdetect draw=none ! qnetredact ! videoconvert ! autovideosink
  */
 #include "elements.h"
 #include "trails.h"
@@ -315,6 +314,9 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event)
 
 static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query)
 {
+    if (GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM && gst_query_get_structure(query) &&
+        gst_structure_has_name(gst_query_get_structure(query), FACES_UNCONFIRMED_QUERY))
+        return TRUE;
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
         return gst_pad_query_default(pad, parent, query);
 

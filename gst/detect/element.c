@@ -346,6 +346,16 @@ static QnetOrientation orientation(const Stream *stream)
     return orientation_choose(stream->settings.orientation, stream->tagged_orientation);
 }
 
+/* Asked for each frame, since a branch can be linked at any time. An event from downstream would
+ * come too late for the frames that are in a queue by then. */
+static gboolean is_redacted_downstream(GstBaseTransform *base)
+{
+    g_autoptr(GstQuery) query =
+        gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(FACES_UNCONFIRMED_QUERY));
+
+    return gst_pad_peer_query(base->srcpad, query);
+}
+
 static void before_transform(GstBaseTransform *base, GstBuffer *buffer)
 {
     GstQnetDetect *const self = GST_QNET_DETECT(base);
@@ -354,7 +364,10 @@ static void before_transform(GstBaseTransform *base, GstBuffer *buffer)
     if (self->settings_changed)
         settings_assign(&self->stream.settings, &self->settings);
     self->settings_changed = FALSE;
+    const gboolean confirm = self->settings.confirm;
     GST_OBJECT_UNLOCK(self);
+
+    self->stream.settings.confirm = confirm && !is_redacted_downstream(base);
 }
 
 static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, FrameFaces *found)

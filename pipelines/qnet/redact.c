@@ -3,7 +3,7 @@
 #include "properties.h"
 
 /* A face that shows is worse than a cover over no face. */
-#define DETECTOR_SETTINGS "threshold=0.3 extra-size=1920 confirm=false overload=wait"
+#define DETECTOR_SETTINGS "threshold=0.3 extra-size=1920 overload=wait"
 #define REDACTOR_SETTINGS "hold=1000 look-ahead=1000"
 
 static gboolean would_drop_frames(const Task *task)
@@ -30,7 +30,7 @@ Status command_redact(char **argv)
         "INPUT... -o DIR",
         "Writes a copy of each picture or clip with the faces hidden. No detector finds every\n"
         "face: look at a copy before you publish it.",
-        .skip = (const char *[]){"draw", "color", "line-width", "updates", NULL},
+        .skip = (const char *[]){"confirm", "draw", "color", "line-width", "updates", NULL},
     };
     if (!batch_parse(&batch, &usage, argv))
         return STATUS_USAGE;

@@ -302,9 +302,7 @@ class Redact(CommandTest):
     def test_defaults_favour_privacy(self):
         text = self.qnet("redact", "--help").stdout
         defaults = {"threshold": "0.3", "extra-size": "1920", "hold": "1000"}
-        for option, value in (
-            defaults | {"look-ahead": "1000", "confirm": "false"}
-        ).items():
+        for option, value in (defaults | {"look-ahead": "1000"}).items():
             self.assertRegex(text, rf"--{option}=.*\[{value}\]")
 
     def test_missed_frames_stay_covered(self):
