@@ -17,6 +17,9 @@
 GST_DEBUG_CATEGORY_STATIC(qnet_detect_debug);
 #define GST_CAT_DEFAULT qnet_detect_debug
 
+/* How late a frame may be and still follow the one before, as at a variable rate. */
+#define MAX_PAUSE (GST_SECOND / 4)
+
 #define GST_TYPE_QNET_DETECT (gst_qnet_detect_get_type())
 G_DECLARE_FINAL_TYPE(GstQnetDetect, gst_qnet_detect, GST, QNET_DETECT, GstBaseTransform)
 
@@ -33,6 +36,8 @@ typedef struct {
     GstVideoConverter *converter; /* NULL when working in place */
     QnetOrientation tagged_orientation;
     gboolean live, knows_live;
+    gboolean new_segment; /* since the last frame */
+    GstClockTime last_pts, last_duration;
 
     Finder *finder;
     Painter *painter;
@@ -296,16 +301,23 @@ static gboolean refuse_jpeg(GstQnetDetect *self, GstEvent *event)
     return TRUE;
 }
 
-static gboolean breaks_continuity(GstBaseTransform *base, GstEvent *event)
+static void restart(Stream *stream)
 {
-    const GstSegment *segment;
+    finder_restart(stream->finder);
+    stream->knows_live = FALSE;
+}
 
-    if (GST_EVENT_TYPE(event) != GST_EVENT_SEGMENT)
-        return GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START ||
-               GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP;
-    gst_event_parse_segment(event, &segment);
-    return segment->start != base->segment.start || segment->base != base->segment.base ||
-           segment->rate != base->segment.rate;
+static void follow_continuity(GstQnetDetect *self, GstEvent *event)
+{
+    if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START ||
+        GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
+        restart(&self->stream);
+    } else if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) {
+        const GstSegment *segment;
+
+        gst_event_parse_segment(event, &segment);
+        self->stream.new_segment |= !gst_segment_is_equal(segment, &self->parent.segment);
+    }
 }
 
 static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
@@ -316,10 +328,7 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
         gst_event_unref(event);
         return FALSE;
     }
-    if (breaks_continuity(base, event)) {
-        finder_restart(self->stream.finder);
-        self->stream.knows_live = FALSE;
-    }
+    follow_continuity(self, event);
     video_follow_orientation(&self->stream.tagged_orientation, event);
     return BASE_CLASS->sink_event(base, event);
 }
@@ -370,8 +379,36 @@ static void before_transform(GstBaseTransform *base, GstBuffer *buffer)
     self->stream.settings.confirm = confirm && !is_redacted_downstream(base);
 }
 
+static gboolean follows_last_frame(const Stream *stream, GstClockTime pts, double rate)
+{
+    if (!GST_CLOCK_TIME_IS_VALID(pts) || !GST_CLOCK_TIME_IS_VALID(stream->last_pts))
+        return FALSE;
+
+    const GstClockTime earlier = rate > 0 ? stream->last_pts : pts;
+    const GstClockTime later = rate > 0 ? pts : stream->last_pts;
+    const GstClockTime duration =
+        GST_CLOCK_TIME_IS_VALID(stream->last_duration) ? stream->last_duration : 0;
+
+    return later > earlier && later - earlier <= duration + MAX_PAUSE;
+}
+
+/* A new segment may be a seek or a loop, or only a demuxer's correction. Its first frame tells. */
+static void restart_after_jump(GstQnetDetect *self, const GstVideoFrame *video)
+{
+    Stream *const stream = &self->stream;
+    const GstClockTime pts = GST_BUFFER_PTS(video->buffer);
+
+    if (stream->new_segment && !follows_last_frame(stream, pts, self->parent.segment.rate))
+        restart(stream);
+    stream->new_segment = FALSE;
+    stream->last_pts = pts;
+    stream->last_duration = video_frame_duration(video);
+}
+
 static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, FrameFaces *found)
 {
+    restart_after_jump(self, video);
+
     Stream *const stream = &self->stream;
     const QnetFrame frame = video_describe_frame(video, orientation(stream));
     const FrameTiming timing = {GST_BUFFER_PTS(video->buffer), video_frame_duration(video),

@@ -11,7 +11,7 @@ void quirks_mend_element(GstElement *element);
 void quirks_mend_video(GstPad *pad);
 
 /* Makes the running times at `pad` the timestamps that the file has. The Matroska and FLV demuxers
- * move the first frame to 0 and close long gaps, with new segments that also end every track. */
+ * move the first frame to 0 and close long gaps. */
 void quirks_keep_file_times(GstPad *pad, const GstCaps *container);
 
 /* Call once the tracks are known. While its sound is taken as fast as it comes, decodebin reads

@@ -208,9 +208,19 @@ static void test_events_end_tracks(Fixture *f, gconstpointer data)
     gst_harness_push_event(f->harness, gst_event_new_segment(&segment));
     assert_restarts(f, &last_id);
 
-    segment.base = GST_SECOND;
+    /* A demuxer's correction. */
+    segment.start = segment.time = 10 * GST_MSECOND;
     gst_harness_push_event(f->harness, gst_event_new_segment(&segment));
-    assert_restarts(f, &last_id);
+    g_assert_false(next(f).inferred);
+
+    /* A seek without a flush, and then a loop. */
+    for (int i = 0; i < 2; i++) {
+        f->n_frames = 30;
+        segment.start = segment.time = GST_SECOND;
+        segment.base += GST_SECOND;
+        gst_harness_push_event(f->harness, gst_event_new_segment(&segment));
+        assert_restarts(f, &last_id);
+    }
 
     gst_harness_push_event(f->harness, gst_event_new_stream_start("next"));
     assert_restarts(f, &last_id);
