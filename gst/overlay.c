@@ -21,6 +21,7 @@ struct _GstQnetOverlay {
     DrawStyle style;
     GstVideoOrientationMethod orientation;
 
+    GstVideoInfo info;
     QnetOrientation tagged_orientation;
     Painter *painter;
     GArray *faces;
@@ -57,7 +58,7 @@ static GstFlowReturn transform_ip(GstBaseTransform *base, GstBuffer *buffer)
         return GST_FLOW_OK;
 
     GstVideoFrame frame;
-    if (!gst_video_frame_map(&frame, &self->parent.in_info, buffer,
+    if (!gst_video_frame_map(&frame, &self->info, buffer,
                              GST_MAP_READWRITE | (GstMapFlags)GST_VIDEO_FRAME_MAP_FLAG_NO_REF)) {
         GST_ELEMENT_ERROR(self, RESOURCE, WRITE, ("A frame cannot be mapped for drawing."), (NULL));
         return GST_FLOW_ERROR;
@@ -65,6 +66,12 @@ static GstFlowReturn transform_ip(GstBaseTransform *base, GstBuffer *buffer)
     painter_draw(self->painter, &frame, found.faces, orientation, &style);
     gst_video_frame_unmap(&frame);
     return GST_FLOW_OK;
+}
+
+static gboolean set_info(GstVideoFilter *filter, GstCaps *in_caps, GstVideoInfo *in_info,
+                         GstCaps *out_caps, GstVideoInfo *out_info)
+{
+    return video_read_caps(&GST_QNET_OVERLAY(filter)->info, in_caps);
 }
 
 static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
@@ -138,6 +145,7 @@ static void gst_qnet_overlay_class_init(GstQnetOverlayClass *klass)
     transform_class->sink_event = sink_event;
     transform_class->transform = NULL;
     transform_class->transform_ip = transform_ip;
+    GST_VIDEO_FILTER_CLASS(klass)->set_info = set_info;
 }
 
 static void gst_qnet_overlay_init(GstQnetOverlay *self)

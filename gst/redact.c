@@ -245,7 +245,7 @@ static gboolean set_caps(GstQnetRedact *self, GstEvent *event)
     GstCaps *caps;
 
     gst_event_parse_caps(event, &caps);
-    if (!gst_video_info_from_caps(info, caps))
+    if (!video_read_caps(info, caps))
         return FALSE;
     GST_OBJECT_LOCK(self);
     self->frame_time = info->fps_n > 0 ? gst_util_uint64_scale(GST_SECOND, info->fps_d, info->fps_n)

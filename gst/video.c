@@ -11,6 +11,21 @@ void video_add_pad_templates(GstElementClass *klass)
     gst_element_class_add_static_pad_template(klass, &src);
 }
 
+gboolean video_read_caps(GstVideoInfo *info, const GstCaps *caps)
+{
+    if (!gst_video_info_from_caps(info, caps))
+        return FALSE;
+
+    const char *const text =
+        gst_structure_get_string(gst_caps_get_structure(caps, 0), "colorimetry");
+    GstVideoColorimetry declared;
+
+    if (GST_VIDEO_INFO_IS_YUV(info) && text && gst_video_colorimetry_from_string(&declared, text) &&
+        declared.range != GST_VIDEO_COLOR_RANGE_UNKNOWN)
+        info->colorimetry.range = declared.range;
+    return TRUE;
+}
+
 static QnetFormat engine_format(GstVideoFormat format)
 {
     static const QnetFormat formats[] = {

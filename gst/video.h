@@ -12,6 +12,10 @@
 /* Gives the class the pads "sink" and "src", both for VIDEO_FORMATS. */
 void video_add_pad_templates(GstElementClass *klass);
 
+/* gst_video_info_from_caps(), except that a declared range is kept. Many cameras declare one but no
+ * matrix, and GStreamer then discards the range as well. */
+gboolean video_read_caps(GstVideoInfo *info, const GstCaps *caps);
+
 /* The engine's view of a mapped frame in one of VIDEO_FORMATS, with its buffer's crop meta. */
 QnetFrame video_describe_frame(const GstVideoFrame *frame, QnetOrientation orientation);
 

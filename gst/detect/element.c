@@ -250,8 +250,8 @@ static gboolean set_caps(GstBaseTransform *base, GstCaps *in_caps, GstCaps *out_
     Stream *const stream = &GST_QNET_DETECT(base)->stream;
 
     g_clear_pointer(&stream->converter, gst_video_converter_free);
-    if (!gst_video_info_from_caps(&stream->in_info, in_caps) ||
-        !gst_video_info_from_caps(&stream->out_info, out_caps))
+    if (!video_read_caps(&stream->in_info, in_caps) ||
+        !video_read_caps(&stream->out_info, out_caps))
         return FALSE;
 
     const gboolean in_place = gst_caps_can_intersect(in_caps, out_caps);

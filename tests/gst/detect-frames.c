@@ -371,6 +371,40 @@ static void test_timestamps_missing_or_stuck(void)
     }
 }
 
+static GstBuffer *process_as(const char *description, GstSample *sample, const char *colorimetry)
+{
+    g_autoptr(GstCaps) caps = gst_caps_copy(gst_sample_get_caps(sample));
+
+    gst_caps_set_simple(caps, "colorimetry", G_TYPE_STRING, colorimetry, NULL);
+
+    g_autoptr(GstHarness) harness = test_harness(description, caps);
+
+    return gst_harness_push_and_pull(harness, test_frame(sample, 0));
+}
+
+static void test_range_without_matrix(void)
+{
+    static const char *const descriptions[] = {
+        "qnetdetect",
+        DETECT " ! video/x-raw,format=RGB ! identity",
+        DETECT " ! qnetoverlay",
+        DETECT " ! qnetredact method=fill",
+    };
+    /* At this height a missing matrix is taken for BT.601, which is number 4. */
+    g_autoptr(GstSample) portrait = test_portrait("format=I420,width=384,height=448");
+
+    for (guint i = 0; i < G_N_ELEMENTS(descriptions); i++) {
+        g_autoptr(GstBuffer) bare = process_as(descriptions[i], portrait, "1:0:0:0");
+        g_autoptr(GstBuffer) full = process_as(descriptions[i], portrait, "1:4:0:0");
+        g_autoptr(GstBuffer) limited = process_as(descriptions[i], portrait, "2:4:0:0");
+        const float score = test_faces(full).faces.faces->score;
+
+        g_assert_cmpfloat(test_faces(bare).faces.faces->score, ==, score);
+        g_assert_true(same_bytes(bare, full));
+        g_assert_false(same_bytes(bare, limited));
+    }
+}
+
 int main(int argc, char **argv)
 {
     test_gst_init(&argc, &argv);
@@ -379,6 +413,7 @@ int main(int argc, char **argv)
     g_test_add_func("/frames/extreme-sizes", test_extreme_sizes);
     g_test_add_func("/frames/padding-and-crop-meta", test_padding_and_crop_meta);
     g_test_add_func("/frames/pixel-aspect", test_pixel_aspect);
+    g_test_add_func("/frames/range-without-matrix", test_range_without_matrix);
     g_test_add_func("/frames/interlaced", test_interlaced);
     g_test_add_func("/frames/orientation-tags", test_orientation_tags_mid_stream);
     g_test_add_func("/frames/orientation-property", test_orientation_property_beats_tag);
