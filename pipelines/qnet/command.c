@@ -40,10 +40,20 @@ gboolean command_parse(GOptionContext *context, char **argv, GStrv *operands)
     return TRUE;
 }
 
+char *command_hide_passwords(const char *text)
+{
+    /* Not GUri, which refuses the unescaped passwords that people type. One may even hold a slash,
+     * unless what comes before that is a port. */
+    g_autoptr(GRegex) password =
+        g_regex_new("(://[^:/[]*:)([^/]*|(?!\\d*/)\\S*)@", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace(password, text, -1, 0, "\\1***@", 0, NULL);
+}
+
 G_GNUC_PRINTF(1, 0) static void say(const char *format, va_list arguments)
 {
     g_autofree char *bytes = g_strdup_vprintf(format, arguments);
-    g_autofree char *text = g_utf8_make_valid(bytes, -1);
+    g_autofree char *discreet = command_hide_passwords(bytes);
+    g_autofree char *text = g_utf8_make_valid(discreet, -1);
     /* A file name must not be able to drive the terminal. */
     for (char *c = text; *c; c++)
         if (g_ascii_iscntrl(*c) && *c != '\n')

@@ -23,6 +23,9 @@ Status command_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Sets `error` to say, from errno, that `what` cannot be written. Returns FALSE. */
 gboolean command_set_write_error(GError **error, const char *what);
 
+/* A copy of `text`, which may hold any bytes, with *** for the password of each URI. */
+char *command_hide_passwords(const char *text);
+
 /* Initialises GStreamer, with qnet's elements. That takes time, so it is left to the commands
  * that need it. Any thread may call it, any number of times. */
 void command_init_gstreamer(void);

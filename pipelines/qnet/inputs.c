@@ -59,10 +59,11 @@ static GError *check_file(const char *path, goffset *size)
 Input *input_new(const char *source)
 {
     Input *input = g_new0(Input, 1);
-    input->source = g_strdup(source);
     if (is_uri(source)) {
+        input->source = command_hide_passwords(source);
         input->path = g_filename_from_uri(source, NULL, NULL);
     } else {
+        input->source = g_strdup(source);
         /* Not canonicalised: ".." after a symbolic link is for the kernel to resolve. */
         g_autofree char *here = g_get_current_dir();
         input->path = g_build_filename(g_path_is_absolute(source) ? "/" : here, source, NULL);
@@ -73,7 +74,7 @@ Input *input_new(const char *source)
         input->error = check_file(input->path, &input->size);
     } else {
         input->uri = g_strdup(source);
-        input->name = name_of_uri(source);
+        input->name = name_of_uri(input->source);
     }
     return input;
 }

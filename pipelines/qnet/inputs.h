@@ -4,7 +4,7 @@
 #include <gio/gio.h>
 
 typedef struct {
-    char *source; /* the path or URI as the user would write it; any bytes */
+    char *source; /* the path or URI as the user would write it, less a password; any bytes */
     char *uri;
     char *path;    /* absolute; NULL unless the input is a local file */
     char *name;    /* the path below the folder that was named, or else the file's own name */

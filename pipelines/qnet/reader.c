@@ -222,7 +222,8 @@ static gboolean take_error(Private *self, GstMessage *message, GError **error)
              gst_object_has_as_ancestor(message->src, GST_OBJECT(self->decoder)))
         what = "cannot be decoded: ";
     /* The real reason, such as the system's error, is often only in the details' last line. */
-    const char *reason = debug && strchr(debug, '\n') ? strrchr(debug, '\n') + 1 : "";
+    g_autofree char *reason =
+        command_hide_passwords(debug && strchr(debug, '\n') ? strrchr(debug, '\n') + 1 : "");
     g_set_error(error, cause->domain, cause->code, reason[0] ? "%s%s (%.200s)" : "%s%s%s", what,
                 cause->message, reason);
     return FALSE;

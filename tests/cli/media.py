@@ -191,6 +191,9 @@ def served(path, stall=False):
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
+            if self.path.endswith("/absent"):
+                self.send_error(404)
+                return
             self.send_response(200)
             self.send_header("Accept-Ranges", "none")
             self.end_headers()
