@@ -11,10 +11,11 @@
 
 #define CROPS_SUFFIX ".faces"
 
+/* In the order of publishing, so that an annotated copy is never without its records. */
 typedef enum {
     OUTPUT_CROPS,
-    OUTPUT_COPY,
     OUTPUT_RECORDS,
+    OUTPUT_COPY,
     N_OUTPUTS,
 } Output;
 
@@ -60,6 +61,26 @@ static gboolean choose_outputs(Work *work)
                           !is_done(job, PICTURE_SUFFIX);
     wanted[OUTPUT_RECORDS] = task->records && !is_done(job, records_get_suffix(task->record_style));
     return wanted[OUTPUT_CROPS] || wanted[OUTPUT_COPY] || wanted[OUTPUT_RECORDS];
+}
+
+/* Only `detect` writes records, so a copy beside them may be annotated instead of redacted. */
+static gboolean check_kept_copy(const Job *job, GError **error)
+{
+    static const RecordStyle styles[] = {
+        {FALSE, FALSE}, {FALSE, TRUE}, {TRUE, FALSE}, {TRUE, TRUE}};
+    if (job->task->records)
+        return TRUE;
+    for (gsize i = 0; i < G_N_ELEMENTS(styles); i++) {
+        const char *suffix = records_get_suffix(styles[i]);
+        if (is_done(job, suffix)) {
+            g_set_error(error, G_IO_ERROR, G_IO_ERROR_EXISTS,
+                        "its copy has a %s file beside it, so it may be from 'qnet detect "
+                        "--annotate' and show the faces; use another folder, or --force",
+                        suffix);
+            return FALSE;
+        }
+    }
+    return TRUE;
 }
 
 /* The path to write to, or NULL. */
@@ -198,7 +219,7 @@ Outcome job_run(const Job *job, GError **error)
         .text = g_string_new(NULL),
     };
     if (!choose_outputs(&work))
-        return OUTCOME_SKIPPED;
+        return check_kept_copy(job, error) ? OUTCOME_SKIPPED : OUTCOME_FAILED;
     work.reader = reader_open(job->input, NULL, &job->task->reading, error);
     const gboolean done = work.reader && start_outputs(&work, error) &&
                           build_pipeline(&work, error) && reader_run(work.reader, error) &&

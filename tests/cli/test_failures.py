@@ -198,6 +198,15 @@ class NothingLost(CommandTest):
             "2 done before", self.redact(*names, "-o", "out", "--resume").stderr
         )
 
+    def test_resume_takes_no_annotated_copy_for_redacted(self):
+        make_picture("a.png")
+        for folder, *style in (["lines"], ["table", "--summary", "--format=csv"]):
+            self.qnet("detect", "a.png", "-o", folder, "--annotate", *style)
+            before = Path(folder, "a.png").read_bytes()
+            result = self.redact("a.png", "-o", folder, "--resume", status=1)
+            self.assertIn("--annotate", result.stderr)
+            self.assertEqual(Path(folder, "a.png").read_bytes(), before)
+
     def test_resume_makes_only_what_is_missing(self):
         command = ["detect", make_picture("a.png"), "-o", "out"]
         self.qnet(*command)
