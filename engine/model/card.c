@@ -354,6 +354,20 @@ static void read_head(Reader *reader, QnetHeadRule *head)
     read_outputs(reader, head);
 }
 
+/* Readers find a side file by the model's stem, so any other would be checked and then not used.
+ * Only a .mud file names its own. */
+static void read_side_file(Reader *reader, QnetCard *card)
+{
+    read_file(reader, &card->side_file);
+    if (*reader->error || g_str_has_suffix(card->weights.name, ".mud"))
+        return;
+
+    g_autofree char *stem = qnet_file_with_extension(card->weights.name, "");
+    g_autofree char *side_stem = qnet_file_with_extension(card->side_file.name, "");
+    if (!g_str_equal(stem, side_stem))
+        refuse(reader, "file", "must be '%s' with another extension", stem);
+}
+
 static void check_groups(GKeyFile *keys, GError **error)
 {
     const char *const *const known =
@@ -381,7 +395,7 @@ QnetCard *qnet_card_new(const char *origin, GKeyFile *keys, GError **error)
     check_groups(keys, &failure);
     read_file(&(Reader){keys, "weights", &failure}, &card->weights);
     if (g_key_file_has_group(keys, "side-file"))
-        read_file(&(Reader){keys, "side-file", &failure}, &card->side_file);
+        read_side_file(&(Reader){keys, "side-file", &failure}, card);
 
     const gboolean has_head = g_key_file_has_group(keys, "head");
     card->has_input =

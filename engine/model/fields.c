@@ -50,6 +50,13 @@ static gboolean is_planar(const QnetShape *shape, const QnetHeadLevel *level, in
                      count_cells(width, level->stride));
 }
 
+static gboolean has_channels_last(const QnetShape *shape, const QnetHeadLevel *level, int n_values,
+                                  int width, int height)
+{
+    return ends_with(shape, count_cells(height, level->stride), count_cells(width, level->stride),
+                     level->n_anchors * n_values);
+}
+
 gboolean qnet_fields_fit(const QnetHeadRule *head, QnetRole role, int level, int width, int height,
                          const QnetShape *shape)
 {
@@ -66,8 +73,7 @@ gboolean qnet_fields_fit(const QnetHeadRule *head, QnetRole role, int level, int
 
     const QnetHeadLevel *const own = &head->levels[first];
     return in_rows || is_planar(shape, own, n_values, width, height) ||
-           ends_with(shape, count_cells(height, own->stride), count_cells(width, own->stride),
-                     own->n_anchors * n_values);
+           has_channels_last(shape, own, n_values, width, height);
 }
 
 int qnet_fields_find_output(const QnetGraph *graph, const char *name)
@@ -81,14 +87,37 @@ int qnet_fields_find_output(const QnetGraph *graph, const char *name)
     return -1;
 }
 
+static const char *output_name(const QnetHeadRule *head, QnetRole role, int level)
+{
+    return head->outputs[role][head->outputs[role][1] ? level : 0];
+}
+
+/* A cube fits both layouts. Scores and boxes are never both cubes, so one of them tells. */
+static gboolean level_has_channels_last(const QnetHeadRule *head, int level, const QnetGraph *graph,
+                                        const QnetShape *shapes, int width, int height)
+{
+    static const QnetRole roles[] = {QNET_ROLE_SCORES, QNET_ROLE_BOXES};
+    const QnetHeadLevel *const own = &head->levels[level];
+
+    for (guint i = 0; i < G_N_ELEMENTS(roles); i++) {
+        const int output = qnet_fields_find_output(graph, output_name(head, roles[i], level));
+        const int n_values = qnet_fields_n_values(head, roles[i]);
+
+        if (output >= 0 && has_channels_last(&shapes[output], own, n_values, width, height) &&
+            !is_planar(&shapes[output], own, n_values, width, height))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static QnetField place_field(const QnetHeadRule *head, QnetRole role, int level, int width,
-                             int height, const QnetShape *shape)
+                             int height, const QnetShape *shape, gboolean channels_last)
 {
     const QnetHeadLevel *const own = &head->levels[level];
     const gsize n_values = qnet_fields_n_values(head, role);
     const gboolean shared = !head->outputs[role][1] && head->n_levels > 1;
 
-    if (shared || head->type == QNET_HEAD_CORNERS ||
+    if (shared || channels_last || head->type == QNET_HEAD_CORNERS ||
         !is_planar(shape, own, (int)n_values, width, height)) {
         return (QnetField){
             .offset = shared ? count_predictions(head, 0, level, width, height) * n_values : 0,
@@ -113,7 +142,7 @@ static gboolean find_field(const QnetHeadRule *head, QnetRole role, int level,
                            QnetField *field, GError **error)
 {
     const gboolean shared = !head->outputs[role][1];
-    const char *const name = head->outputs[role][shared ? 0 : level];
+    const char *const name = output_name(head, role, level);
     const int output = qnet_fields_find_output(graph, name);
 
     if (output < 0) {
@@ -130,7 +159,8 @@ static gboolean find_field(const QnetHeadRule *head, QnetRole role, int level,
                     width, height, name, shape, qnet_card_role_key(head, role));
         return FALSE;
     }
-    *field = place_field(head, role, level, width, height, &shapes[output]);
+    *field = place_field(head, role, level, width, height, &shapes[output],
+                         level_has_channels_last(head, level, graph, shapes, width, height));
     field->output = output;
     return TRUE;
 }

@@ -102,6 +102,7 @@ static void test_mistakes(void)
         {"scale=", "scales=", "'scales' in [input] is unknown"},
         {"=tiny.param", "=../tiny.param", "no folder"},
         {"=tiny.bin", "=/tiny.bin", "'file' in [side-file]"},
+        {"=tiny.bin", "=other.bin", "must be 'tiny' with another extension"},
         {"ABCDEF", "ABCDE", "64 hexadecimal digits"},
         {"=bgr", "=yuv", "one of rgb, bgr, grey"},
         {"0.625", "0,625", "'.' for decimals"},
