@@ -1,5 +1,6 @@
 """What qnetdetect costs besides time: idle CPU, memory and start-up. Each needs a new process."""
 
+import ctypes
 import time
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import ours
 
 
 def resident_mb():
+    """Freed memory is given back first, or what the parent freed would hide any growth."""
+    ctypes.CDLL(None).malloc_trim(0)
     status = Path("/proc/self/status").read_text()
     return int(status.split("VmRSS:")[1].split()[0]) / 1024
 
