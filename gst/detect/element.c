@@ -3,6 +3,7 @@
  *   gst-launch-1.0 v4l2src ! qnetdetect ! autovideosink
  */
 #include "analytics.h"
+#include "continuity.h"
 #include "convert.h"
 #include "elements.h"
 #include "finder.h"
@@ -16,9 +17,6 @@
 
 GST_DEBUG_CATEGORY_STATIC(qnet_detect_debug);
 #define GST_CAT_DEFAULT qnet_detect_debug
-
-/* How late a frame may be and still follow the one before, as at a variable rate. */
-#define MAX_PAUSE (GST_SECOND / 4)
 
 #define GST_TYPE_QNET_DETECT (gst_qnet_detect_get_type())
 G_DECLARE_FINAL_TYPE(GstQnetDetect, gst_qnet_detect, GST, QNET_DETECT, GstBaseTransform)
@@ -36,8 +34,7 @@ typedef struct {
     GstVideoConverter *converter; /* NULL when working in place */
     QnetOrientation tagged_orientation;
     gboolean live, knows_live;
-    gboolean new_segment; /* since the last frame */
-    GstClockTime last_pts, last_duration;
+    Continuity continuity;
 
     Finder *finder;
     Painter *painter;
@@ -301,25 +298,6 @@ static gboolean refuse_jpeg(GstQnetDetect *self, GstEvent *event)
     return TRUE;
 }
 
-static void restart(Stream *stream)
-{
-    finder_restart(stream->finder);
-    stream->knows_live = FALSE;
-}
-
-static void follow_continuity(GstQnetDetect *self, GstEvent *event)
-{
-    if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START ||
-        GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
-        restart(&self->stream);
-    } else if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) {
-        const GstSegment *segment;
-
-        gst_event_parse_segment(event, &segment);
-        self->stream.new_segment |= !gst_segment_is_equal(segment, &self->parent.segment);
-    }
-}
-
 static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
 {
     GstQnetDetect *const self = GST_QNET_DETECT(base);
@@ -328,7 +306,7 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
         gst_event_unref(event);
         return FALSE;
     }
-    follow_continuity(self, event);
+    continuity_follow_event(&self->stream.continuity, event, &base->segment);
     video_follow_orientation(&self->stream.tagged_orientation, event);
     return BASE_CLASS->sink_event(base, event);
 }
@@ -379,40 +357,18 @@ static void before_transform(GstBaseTransform *base, GstBuffer *buffer)
     self->stream.settings.confirm = confirm && !is_redacted_downstream(base);
 }
 
-static gboolean follows_last_frame(const Stream *stream, GstClockTime pts, double rate)
-{
-    if (!GST_CLOCK_TIME_IS_VALID(pts) || !GST_CLOCK_TIME_IS_VALID(stream->last_pts))
-        return FALSE;
-
-    const GstClockTime earlier = rate > 0 ? stream->last_pts : pts;
-    const GstClockTime later = rate > 0 ? pts : stream->last_pts;
-    const GstClockTime duration =
-        GST_CLOCK_TIME_IS_VALID(stream->last_duration) ? stream->last_duration : 0;
-
-    return later > earlier && later - earlier <= duration + MAX_PAUSE;
-}
-
-/* A new segment may be a seek or a loop, or only a demuxer's correction. Its first frame tells. */
-static void restart_after_jump(GstQnetDetect *self, const GstVideoFrame *video)
-{
-    Stream *const stream = &self->stream;
-    const GstClockTime pts = GST_BUFFER_PTS(video->buffer);
-
-    if (stream->new_segment && !follows_last_frame(stream, pts, self->parent.segment.rate))
-        restart(stream);
-    stream->new_segment = FALSE;
-    stream->last_pts = pts;
-    stream->last_duration = video_frame_duration(video);
-}
-
 static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, FrameFaces *found)
 {
-    restart_after_jump(self, video);
-
     Stream *const stream = &self->stream;
+    const GstClockTime pts = GST_BUFFER_PTS(video->buffer), duration = video_frame_duration(video);
+
+    if (continuity_breaks(&stream->continuity, &self->parent.segment, pts, duration)) {
+        finder_restart(stream->finder);
+        stream->knows_live = FALSE;
+    }
+
     const QnetFrame frame = video_describe_frame(video, orientation(stream));
-    const FrameTiming timing = {GST_BUFFER_PTS(video->buffer), video_frame_duration(video),
-                                is_live(self)};
+    const FrameTiming timing = {pts, duration, is_live(self)};
     g_autoptr(GError) error = NULL;
 
     if (finder_find(stream->finder, &frame, &timing, &stream->settings, found, &error))

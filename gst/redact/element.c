@@ -3,13 +3,11 @@
  *   gst-launch-1.0 v4l2src ! qnetdetect draw=none ! qnetredact ! videoconvert ! autovideosink
  */
 #include "elements.h"
+#include "settings.h"
 #include "trails.h"
 #include "video.h"
 
 #include <math.h>
-
-#define MAX_HOLD_MS 60000
-#define MAX_LOOK_AHEAD_MS 10000
 
 /* For a stream that tells neither its frames' times nor its rate. */
 #define ASSUMED_FRAME_TIME (GST_SECOND / 30)
@@ -19,12 +17,6 @@
 
 #define GST_TYPE_QNET_REDACT (gst_qnet_redact_get_type())
 G_DECLARE_FINAL_TYPE(GstQnetRedact, gst_qnet_redact, GST, QNET_REDACT, GstElement)
-
-typedef struct {
-    CoverStyle style;
-    guint hold_ms, look_ahead_ms;
-    gboolean allow_predicted;
-} Settings;
 
 /* A frame that waits for the look-ahead, or an event that waits behind one. */
 typedef struct {
@@ -39,7 +31,7 @@ struct _GstQnetRedact {
     GstPad *sink_pad, *src_pad;
 
     /* Under the object's lock. */
-    Settings settings;
+    RedactSettings settings;
     GstClockTime frame_time;
 
     GstVideoInfo info;
@@ -51,24 +43,13 @@ struct _GstQnetRedact {
     gboolean warned;
 };
 
-enum {
-    PROP_METHOD = 1,
-    PROP_SHAPE,
-    PROP_MARGIN,
-    PROP_HOLD,
-    PROP_LOOK_AHEAD,
-    PROP_ALLOW_PREDICTED,
-};
-
 G_DEFINE_FINAL_TYPE(GstQnetRedact, gst_qnet_redact, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE(qnetredact, "qnetredact", GST_RANK_NONE, GST_TYPE_QNET_REDACT)
 
-static const Settings defaults = {.style = {.margin = 0.25}, .hold_ms = 1000};
-
-static Settings get_settings(GstQnetRedact *self)
+static RedactSettings get_settings(GstQnetRedact *self)
 {
     GST_OBJECT_LOCK(self);
-    const Settings settings = self->settings;
+    const RedactSettings settings = self->settings;
     GST_OBJECT_UNLOCK(self);
     return settings;
 }
@@ -95,7 +76,7 @@ static GstFlowReturn fail_to_map(GstQnetRedact *self)
     return GST_FLOW_ERROR;
 }
 
-static GstFlowReturn push_frame(GstQnetRedact *self, Item *item, const Settings *settings)
+static GstFlowReturn push_frame(GstQnetRedact *self, Item *item, const RedactSettings *settings)
 {
     const TrailReach reach = {
         .hold = settings->hold_ms * GST_MSECOND,
@@ -127,7 +108,7 @@ static void item_free(Item *item)
  * frame will come for the next `quiet` nanoseconds. */
 static GstFlowReturn push_waiting(GstQnetRedact *self, GstClockTime quiet)
 {
-    const Settings settings = get_settings(self);
+    const RedactSettings settings = get_settings(self);
     const gint64 due =
         self->now + MIN(quiet, MAX_FRAME_TIME) - settings.look_ahead_ms * GST_MSECOND + TIME_SLACK;
     GstFlowReturn flow = GST_FLOW_OK;
@@ -191,7 +172,7 @@ static void warn_of_drops(GstQnetRedact *self)
 static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
     GstQnetRedact *const self = GST_QNET_REDACT(parent);
-    const Settings settings = get_settings(self);
+    const RedactSettings settings = get_settings(self);
     g_autoptr(GstBuffer) input = buffer;
     FrameFaces found;
 
@@ -375,63 +356,20 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
     GstQnetRedact *const self = GST_QNET_REDACT(object);
-    Settings *const settings = &self->settings;
 
     GST_OBJECT_LOCK(self);
-    switch (id) {
-    case PROP_METHOD:
-        settings->style.method = g_value_get_enum(value);
-        break;
-    case PROP_SHAPE:
-        settings->style.shape = g_value_get_enum(value);
-        break;
-    case PROP_MARGIN:
-        settings->style.margin = g_value_get_double(value);
-        break;
-    case PROP_HOLD:
-        settings->hold_ms = g_value_get_uint(value);
-        break;
-    case PROP_LOOK_AHEAD:
-        settings->look_ahead_ms = g_value_get_uint(value);
-        break;
-    case PROP_ALLOW_PREDICTED:
-        settings->allow_predicted = g_value_get_boolean(value);
-        break;
-    default:
-        G_OBJECT_WARN_INVALID_PROPERTY_ID(object, id, pspec);
-    }
+    redact_settings_set_property(&self->settings, id, value);
     GST_OBJECT_UNLOCK(self);
 
-    if (id == PROP_LOOK_AHEAD)
+    if (g_str_equal(pspec->name, "look-ahead"))
         gst_element_post_message(GST_ELEMENT(self), gst_message_new_latency(GST_OBJECT(self)));
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-    const Settings settings = get_settings(GST_QNET_REDACT(object));
+    const RedactSettings settings = get_settings(GST_QNET_REDACT(object));
 
-    switch (id) {
-    case PROP_METHOD:
-        g_value_set_enum(value, settings.style.method);
-        break;
-    case PROP_SHAPE:
-        g_value_set_enum(value, settings.style.shape);
-        break;
-    case PROP_MARGIN:
-        g_value_set_double(value, settings.style.margin);
-        break;
-    case PROP_HOLD:
-        g_value_set_uint(value, settings.hold_ms);
-        break;
-    case PROP_LOOK_AHEAD:
-        g_value_set_uint(value, settings.look_ahead_ms);
-        break;
-    case PROP_ALLOW_PREDICTED:
-        g_value_set_boolean(value, settings.allow_predicted);
-        break;
-    default:
-        G_OBJECT_WARN_INVALID_PROPERTY_ID(object, id, pspec);
-    }
+    redact_settings_get_property(&settings, id, value);
 }
 
 static void finalize(GObject *object)
@@ -443,47 +381,6 @@ static void finalize(GObject *object)
     G_OBJECT_CLASS(gst_qnet_redact_parent_class)->finalize(object);
 }
 
-static void install_properties(GObjectClass *klass)
-{
-    static const GEnumValue methods[] = {
-        {COVER_METHOD_BLUR, "Blur beyond recognition", "blur"},
-        {COVER_METHOD_PIXELATE, "A few large blocks", "pixelate"},
-        {COVER_METHOD_FILL, "Solid black", "fill"},
-        {0},
-    };
-    static const GEnumValue shapes[] = {
-        {COVER_SHAPE_ELLIPSE, "An ellipse", "ellipse"},
-        {COVER_SHAPE_BOX, "A rectangle", "box"},
-        {0},
-    };
-    const GParamFlags flags =
-        G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING;
-    GParamSpec *specs[] = {
-        [PROP_METHOD] = g_param_spec_enum("method", "Method", "How faces are hidden",
-                                          g_enum_register_static("GstQnetRedactMethod", methods),
-                                          defaults.style.method, flags),
-        [PROP_SHAPE] = g_param_spec_enum("shape", "Shape", "The shape of a face's cover",
-                                         g_enum_register_static("GstQnetRedactShape", shapes),
-                                         defaults.style.shape, flags),
-        [PROP_MARGIN] = g_param_spec_double(
-            "margin", "Margin", "How much more to cover on each side, as a fraction of the box", 0,
-            10, defaults.style.margin, flags),
-        [PROP_HOLD] = g_param_spec_uint("hold", "Hold",
-                                        "How long to keep covering a lost face, in milliseconds", 0,
-                                        MAX_HOLD_MS, defaults.hold_ms, flags),
-        [PROP_LOOK_AHEAD] = g_param_spec_uint(
-            "look-ahead", "Look-ahead",
-            "How long to cover a face before it is found, and so to delay frames, in milliseconds",
-            0, MAX_LOOK_AHEAD_MS, defaults.look_ahead_ms, flags),
-        [PROP_ALLOW_PREDICTED] = g_param_spec_boolean(
-            "allow-predicted", "Allow predicted",
-            "Pass frames that the network did not see, which may show a new face",
-            defaults.allow_predicted, flags),
-    };
-
-    g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
-}
-
 static void gst_qnet_redact_class_init(GstQnetRedactClass *klass)
 {
     GObjectClass *const object_class = G_OBJECT_CLASS(klass);
@@ -492,7 +389,7 @@ static void gst_qnet_redact_class_init(GstQnetRedactClass *klass)
     object_class->set_property = set_property;
     object_class->get_property = get_property;
     object_class->finalize = finalize;
-    install_properties(object_class);
+    redact_settings_install_properties(object_class);
 
     element_class->change_state = change_state;
     video_add_pad_templates(element_class);
@@ -513,7 +410,7 @@ static GstPad *add_pad(GstElement *element, const char *name)
 
 static void gst_qnet_redact_init(GstQnetRedact *self)
 {
-    self->settings = defaults;
+    self->settings = REDACT_SETTINGS_DEFAULT;
     self->frame_time = ASSUMED_FRAME_TIME;
     self->trails = trails_new();
     self->faces = g_array_new(FALSE, FALSE, sizeof(QnetFace));
