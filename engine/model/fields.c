@@ -100,7 +100,9 @@ static gboolean level_has_channels_last(const QnetHeadRule *head, int level, con
     const QnetHeadLevel *const own = &head->levels[level];
 
     for (guint i = 0; i < G_N_ELEMENTS(roles); i++) {
-        const int output = qnet_fields_find_output(graph, output_name(head, roles[i], level));
+        const int output = head->outputs[roles[i]]
+                               ? qnet_fields_find_output(graph, output_name(head, roles[i], level))
+                               : -1;
         const int n_values = qnet_fields_n_values(head, roles[i]);
 
         if (output >= 0 && has_channels_last(&shapes[output], own, n_values, width, height) &&

@@ -78,7 +78,7 @@ static cairo_matrix_t fit_template(const QnetFace *face, const cairo_matrix_t *u
         shift = (sum_to - scale * sum_from) / n;
     } else {
         const QnetRect box = face->box;
-        scale = TEMPLATE_SIDE / fmax(1, fmax(box.width, box.height));
+        scale = TEMPLATE_SIDE / fmaxf(1, fmaxf(box.width, box.height));
         shift = TEMPLATE_SIDE / 2.0 * (1 + I) -
                 scale * place(upright, box.x + box.width / 2, box.y + box.height / 2);
     }

@@ -43,6 +43,9 @@ def make_clip(path, *options, filters=None, seconds=1, sound=False):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     graph = f"{SCALE},format=yuv420p,loop=-1:1" + (f",{filters}" if filters else "")
     tone = ["-f", "lavfi", "-i", "sine"] if sound else []
+    if sound and Path(path).suffix == ".avi":
+        # Not FFmpeg's default: GStreamer 1.22's avimux leaks every MP3 packet.
+        options = ("-c:a", "ac3", *options)
     video = ["-framerate", RATE, "-i", PORTRAIT]
     ffmpeg(
         *video, *tone, "-t", seconds, "-vf", graph, "-color_range", "tv", *options, path
