@@ -152,11 +152,13 @@ typedef struct {
     QnetRescale of_a, of_sum;
 } QnetFixedAdd;
 
+/* conv() for a 3x3 window with no stride, from the weights of winograd.h. It ignores the steps, and
+ * reads as if the output were a whole number of tiles. */
+typedef void QnetWinograd(const QnetConv *conv, int n_input_blocks, int16_t *scratch);
+
 typedef struct {
     void (*conv)(const QnetConv *conv);
-    /* conv() for a 3x3 window with no stride, from the weights of winograd.h. It ignores the steps,
-     * and reads as if the output's sides were even. NULL where it would be slower. */
-    void (*winograd)(const QnetConv *conv, int n_input_blocks, int16_t *scratch);
+    QnetWinograd *winograd_2x2, *winograd_4x4; /* NULL where conv() is faster */
     void (*pointwise)(const QnetPointwise *pointwise);
 
     /* One row. */

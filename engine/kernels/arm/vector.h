@@ -138,9 +138,11 @@ SIMD_INLINE Words words_subtract(Words a, Words b)
     return (Words){vsubq_s16(a.low, b.low), vsubq_s16(a.high, b.high)};
 }
 
-SIMD_INLINE Words words_times_128(Words words)
+SIMD_INLINE Words words_shift_left(Words words, int count)
 {
-    return (Words){vshlq_n_s16(words.low, 7), vshlq_n_s16(words.high, 7)};
+    const int16x8_t counts = vdupq_n_s16((int16_t)count);
+
+    return (Words){vshlq_s16(words.low, counts), vshlq_s16(words.high, counts)};
 }
 
 SIMD_INLINE Words words_mulhrs(Words a, Words b)

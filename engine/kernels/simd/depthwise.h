@@ -195,5 +195,5 @@ static void widen_simd(int16_t *words, const uint8_t *levels, const int16_t zero
 
     for (int i = 0; i < n_pixels * QNET_BLOCK; i += WORDS_PER_VECTOR)
         words_store(words + i,
-                    words_times_128(words_subtract(words_from_levels(levels + i), zeros)));
+                    words_shift_left(words_subtract(words_from_levels(levels + i), zeros), 7));
 }

@@ -45,6 +45,7 @@ SIMD_INLINE Ints multiply_add(Ints sums, Ints levels, Ints weights)
 }
 
 #include "kernels/simd/kernels.h"
-#include "kernels/x86/winograd_avx2.h"
+#include "kernels/x86/winograd.h"
 
-const QnetKernels qnet_kernels_avx2 = {SIMD_KERNELS, .winograd = winograd_avx2};
+const QnetKernels qnet_kernels_avx2 = {SIMD_KERNELS, .winograd_2x2 = winograd_2x2,
+                                       .winograd_4x4 = winograd_4x4};

@@ -20,5 +20,6 @@ SIMD_INLINE Ints multiply_add(Ints sums, Ints levels, Ints weights)
 }
 
 #include "kernels/simd/kernels.h"
+#include "kernels/x86/winograd.h"
 
-const QnetKernels qnet_kernels_avx512 = {SIMD_KERNELS};
+const QnetKernels qnet_kernels_avx512 = {SIMD_KERNELS, .winograd_4x4 = winograd_4x4};

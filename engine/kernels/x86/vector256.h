@@ -114,6 +114,12 @@ SIMD_INLINE Words words_from_levels(const uint8_t *from)
     return _mm256_cvtepu8_epi16(_mm_loadu_si128((const __m128i *)from));
 }
 
+/* Pixels that are `step` bytes apart. */
+SIMD_INLINE Words words_from_levels_apart(const uint8_t *from, ptrdiff_t step)
+{
+    return words_from_levels(from);
+}
+
 SIMD_INLINE void words_store(int16_t *to, Words words)
 {
     _mm256_storeu_si256((__m256i *)to, words);
@@ -134,9 +140,9 @@ SIMD_INLINE Words words_subtract(Words a, Words b)
     return _mm256_sub_epi16(a, b);
 }
 
-SIMD_INLINE Words words_times_128(Words words)
+SIMD_INLINE Words words_shift_left(Words words, int count)
 {
-    return _mm256_slli_epi16(words, 7);
+    return _mm256_slli_epi16(words, count);
 }
 
 /* (a * b + 2^14) >> 15. Both must not be -32768. */
@@ -188,9 +194,19 @@ SIMD_INLINE Ints ints_from_floats(Floats floats)
     return _mm256_cvtps_epi32(floats);
 }
 
+SIMD_INLINE void ints_store(int32_t *to, Ints ints)
+{
+    _mm256_storeu_si256((__m256i *)to, ints);
+}
+
 SIMD_INLINE Ints ints_add(Ints a, Ints b)
 {
     return _mm256_add_epi32(a, b);
+}
+
+SIMD_INLINE Ints ints_subtract(Ints a, Ints b)
+{
+    return _mm256_sub_epi32(a, b);
 }
 
 SIMD_INLINE Ints ints_multiply(Ints a, Ints b)
@@ -201,6 +217,11 @@ SIMD_INLINE Ints ints_multiply(Ints a, Ints b)
 SIMD_INLINE Ints ints_and(Ints a, Ints b)
 {
     return _mm256_and_si256(a, b);
+}
+
+SIMD_INLINE Ints ints_shift_left(Ints ints, int count)
+{
+    return _mm256_slli_epi32(ints, count);
 }
 
 SIMD_INLINE Ints ints_shift_right(Ints ints, Ints counts)

@@ -111,6 +111,12 @@ SIMD_INLINE Words words_from_levels(const uint8_t *from)
     return _mm512_cvtepu8_epi16(_mm256_loadu_si256((const __m256i *)from));
 }
 
+SIMD_INLINE Words words_from_levels_apart(const uint8_t *from, ptrdiff_t step)
+{
+    return _mm512_cvtepu8_epi16(
+        _mm256_loadu2_m128i((const __m128i *)(from + step), (const __m128i *)from));
+}
+
 SIMD_INLINE void words_store(int16_t *to, Words words)
 {
     _mm512_storeu_si512(to, words);
@@ -131,9 +137,9 @@ SIMD_INLINE Words words_subtract(Words a, Words b)
     return _mm512_sub_epi16(a, b);
 }
 
-SIMD_INLINE Words words_times_128(Words words)
+SIMD_INLINE Words words_shift_left(Words words, int count)
 {
-    return _mm512_slli_epi16(words, 7);
+    return _mm512_slli_epi16(words, count);
 }
 
 SIMD_INLINE Words words_mulhrs(Words a, Words b)
@@ -183,9 +189,19 @@ SIMD_INLINE Ints ints_from_floats(Floats floats)
     return _mm512_cvtps_epi32(floats);
 }
 
+SIMD_INLINE void ints_store(int32_t *to, Ints ints)
+{
+    _mm512_storeu_si512(to, ints);
+}
+
 SIMD_INLINE Ints ints_add(Ints a, Ints b)
 {
     return _mm512_add_epi32(a, b);
+}
+
+SIMD_INLINE Ints ints_subtract(Ints a, Ints b)
+{
+    return _mm512_sub_epi32(a, b);
 }
 
 SIMD_INLINE Ints ints_multiply(Ints a, Ints b)
@@ -196,6 +212,11 @@ SIMD_INLINE Ints ints_multiply(Ints a, Ints b)
 SIMD_INLINE Ints ints_and(Ints a, Ints b)
 {
     return _mm512_and_si512(a, b);
+}
+
+SIMD_INLINE Ints ints_shift_left(Ints ints, int count)
+{
+    return _mm512_slli_epi32(ints, count);
 }
 
 SIMD_INLINE Ints ints_shift_right(Ints ints, Ints counts)

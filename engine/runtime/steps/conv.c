@@ -14,6 +14,8 @@ enum {
     FLAT_ROW = 24,                /* pixels: a whole number of every kernel's tiles */
     BLOCK_GROUP = 4,              /* blocks: likewise */
     LEAST_WINOGRAD_CHANNELS = 32, /* fewer do not repay its transforms */
+    /* Inputs times outputs. Beyond it, fetching the larger weights costs what they save. */
+    MOST_WINOGRAD_4X4_WINDOWS = 256 * 256,
 };
 
 typedef struct {
@@ -26,17 +28,23 @@ typedef struct {
     guint8 *table;   /* applied to the result, or NULL */
 } ConvStep;
 
-static gboolean uses_winograd(const QnetTask *task)
+static int winograd_side(const QnetTask *task)
 {
-    return ((const ConvStep *)task->step)->packed.winograd;
+    return ((const ConvStep *)task->step)->packed.winograd_side;
+}
+
+static int whole_tiles(const QnetTask *task, int n_outputs)
+{
+    const int side = MAX(winograd_side(task), 1);
+
+    return qnet_divide_up(n_outputs, side) * side;
 }
 
 /* How far the kernel reads along an axis. */
 static int window_extent(const QnetTask *task, const QnetWindowAxis *axis, int n_outputs)
 {
-    if (uses_winograd(task))
-        n_outputs += n_outputs % 2;
-    return (n_outputs - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
+    return (whole_tiles(task, n_outputs) - 1) * axis->stride + (axis->size - 1) * axis->dilation +
+           1;
 }
 
 static gboolean is_padded(const QnetTask *task)
@@ -44,7 +52,7 @@ static gboolean is_padded(const QnetTask *task)
     const QnetWindow *const window = &task->window;
 
     return window->x.pad_begin || window->x.pad_end || window->y.pad_begin || window->y.pad_end ||
-           uses_winograd(task);
+           winograd_side(task);
 }
 
 /* Such a convolution need not know where rows end. */
@@ -91,8 +99,7 @@ static int choose_band_rows(const QnetTask *task)
 
     /* The rows that bands share are copied twice, so a band is at least as tall as a window. */
     const gint64 rows = budget / (pixel_size * task->input->width * task->window.y.stride);
-    const int band_rows = (int)MIN(MAX(rows, task->window.y.size), task->output->height);
-    return uses_winograd(task) ? band_rows + band_rows % 2 : band_rows;
+    return whole_tiles(task, (int)MIN(MAX(rows, task->window.y.size), task->output->height));
 }
 
 static gsize dynamic_blocks_size(const QnetStep *step)
@@ -106,9 +113,10 @@ static gsize dynamic_blocks_size(const QnetStep *step)
 static gsize band_offset(const QnetTask *task)
 {
     const int n_input_blocks = qnet_buffer_blocks(qnet_step_input(task->step, 0));
+    const int side = winograd_side(task);
 
     return dynamic_blocks_size(task->step) +
-           (uses_winograd(task) ? qnet_winograd_scratch_size(n_input_blocks) : 0);
+           (side ? qnet_winograd_scratch_size(side, n_input_blocks) : 0);
 }
 
 static void prepare(QnetTask *task)
@@ -214,6 +222,7 @@ static void run_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks,
     const int n_pixels =
         MIN(rows.end * row_pixels, output->width * output->height) - (int)first_pixel;
     const int n_input_blocks = qnet_buffer_blocks(qnet_step_input(&conv->step, 0));
+    gint16 *const points = (gint16 *)(scratch + dynamic_blocks_size(&conv->step));
     guint8 *const band = scratch + band_offset(task);
     const guint8 *source = band;
 
@@ -242,9 +251,10 @@ static void run_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks,
         .width = flat ? n_pixels : output->width,
         .n_pixels = n_pixels,
     };
-    if (uses_winograd(task))
-        task->kernels->winograd(&arguments, n_input_blocks,
-                                (gint16 *)(scratch + dynamic_blocks_size(&conv->step)));
+    if (winograd_side(task) == 4)
+        task->kernels->winograd_4x4(&arguments, n_input_blocks, points);
+    else if (winograd_side(task) == 2)
+        task->kernels->winograd_2x2(&arguments, n_input_blocks, points);
     else
         task->kernels->conv(&arguments);
     for (int b = 0; conv->table && b < arguments.n_blocks; b++) {
@@ -269,7 +279,7 @@ static void run(const QnetTask *task, const QnetPart *part)
     if (weights_size(conv) > task->input->size && blocks.end >= BLOCK_GROUP * part->count)
         blocks = qnet_part_share(part, blocks.end, BLOCK_GROUP);
     else
-        rows = qnet_part_share(part, rows.end, uses_winograd(task) ? 2 : 1);
+        rows = qnet_part_share(part, rows.end, whole_tiles(task, 1));
 
     for (int row = rows.begin; row < rows.end; row += task->band_rows)
         run_band(task, (QnetSpan){row, MIN(row + task->band_rows, rows.end)}, blocks, constants,
@@ -296,6 +306,8 @@ static ConvStep *conv_step_new(const QnetKernels *kernels, const QnetNode *node,
 {
     const QnetFilter *const first = (const QnetFilter *)filters->data;
     const gboolean depthwise = is_depthwise(node, input, output);
+    const gboolean winograd = !depthwise && input->n_channels >= LEAST_WINOGRAD_CHANNELS &&
+                              suits_winograd(&node->window.x) && suits_winograd(&node->window.y);
     const char *const kernel = depthwise                        ? "depthwise"
                                : node->op == QNET_OP_FIXED_CONV ? "fixed-point conv"
                                                                 : "conv";
@@ -313,14 +325,14 @@ static ConvStep *conv_step_new(const QnetKernels *kernels, const QnetNode *node,
                    : input->storage == QNET_STORAGE_PIXELS ? QNET_PRODUCT_PAIRS
                                                            : QNET_PRODUCT_QUADS,
         .keep_integers = first->integers && qnet_codes_are_uniform(input->codes, input->n_channels),
-        .winograd = kernels->winograd && !depthwise &&
-                    input->n_channels >= LEAST_WINOGRAD_CHANNELS &&
-                    suits_winograd(&node->window.x) && suits_winograd(&node->window.y),
+        .winograd_2x2 = winograd && kernels->winograd_2x2,
+        .winograd_4x4 = winograd && kernels->winograd_4x4 &&
+                        (gint64)input->n_channels * output->n_channels <= MOST_WINOGRAD_4X4_WINDOWS,
     };
 
     conv->step.node = node;
     conv->packed = qnet_pack(&conv->step, &request);
-    if (conv->packed.winograd) {
+    if (conv->packed.winograd_side) {
         g_free(conv->step.kernel);
         conv->step.kernel = g_strconcat(kernel, " (Winograd)", NULL);
     }

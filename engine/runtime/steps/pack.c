@@ -110,14 +110,18 @@ static void pack_dense(QnetStep *step, QnetPacked *packed, gint16 *weights, int 
     packed->n_steps = n_steps;
 }
 
-static gboolean fits_winograd(const gint16 *weights, int n_filters, int n_terms)
+static gboolean fits_winograd(int side, const gint16 *weights, int n_filters, int n_terms)
 {
     for (int o = 0; o < n_filters; o++, weights += n_terms) {
-        gint64 total = 0;
+        gint64 positive = 0, negative = 0;
 
-        for (int i = 0; i < n_terms; i++)
-            total += ABS(weights[i]);
-        if (total > QNET_WINOGRAD_MAX_WEIGHTS)
+        for (int i = 0; i < n_terms; i++) {
+            if (side == 4 && ABS(weights[i]) > QNET_WINOGRAD_MAX_WEIGHT)
+                return FALSE;
+            positive += MAX(weights[i], 0);
+            negative += MAX(-weights[i], 0);
+        }
+        if (MAX(positive, negative) > qnet_winograd_max_total(side))
             return FALSE;
     }
     return TRUE;
@@ -126,10 +130,11 @@ static gboolean fits_winograd(const gint16 *weights, int n_filters, int n_terms)
 static void pack_winograd(QnetStep *step, QnetPacked *packed, const gint16 *weights,
                           const GArray *taps, const QnetPackRequest *request)
 {
+    const int side = packed->winograd_side;
     const int n_input_blocks = qnet_divide_up(request->n_channels, QNET_BLOCK);
     g_autofree gint16 *windows = g_new0(gint16, (gsize)n_input_blocks * QNET_BLOCK * 9);
 
-    packed->block_size = qnet_winograd_block_size(n_input_blocks);
+    packed->block_size = qnet_winograd_block_size(side, n_input_blocks);
 
     gint16 *const points =
         qnet_step_alloc(step, qnet_divide_up(request->n_filters, QNET_BLOCK), packed->block_size);
@@ -140,10 +145,9 @@ static void pack_winograd(QnetStep *step, QnetPacked *packed, const gint16 *weig
             windows[(tap.channel + i % QNET_DOT) * 9 + tap.y * 3 + tap.x] = *weights++;
         }
         for (int input = 0; input < request->n_channels; input++)
-            qnet_winograd_pack(points, n_input_blocks, o, input, windows + input * 9);
+            qnet_winograd_pack(points, side, n_input_blocks, o, input, windows + input * 9);
     }
     packed->weights = points;
-    packed->winograd = TRUE;
     packed->n_steps = 0;
 }
 
@@ -172,7 +176,11 @@ QnetPacked qnet_pack(QnetStep *step, const QnetPackRequest *request)
             packed.product = MIN(packed.product, fastest);
         }
     }
-    if (request->winograd && fits_winograd(weights, n_filters, n_terms)) {
+    if (request->winograd_4x4 && fits_winograd(4, weights, n_filters, n_terms))
+        packed.winograd_side = 4;
+    else if (request->winograd_2x2 && fits_winograd(2, weights, n_filters, n_terms))
+        packed.winograd_side = 2;
+    if (packed.winograd_side) {
         pack_winograd(step, &packed, weights, taps, request);
         return packed;
     }

@@ -19,14 +19,14 @@ typedef struct {
     QnetProduct product;    /* depthwise, or the bound for weights that are rounded here */
     gboolean keep_integers; /* use the filters' own */
     gboolean whole_blocks;  /* give steps to the padding of the last input block too */
-    gboolean winograd;      /* pack for that kernel, if the weights allow it */
+    gboolean winograd_2x2, winograd_4x4; /* pack for the larger that the weights allow */
 } QnetPackRequest;
 
 /* All of it is the step's memory. */
 typedef struct {
     QnetProduct product;
-    gboolean winograd;
-    gsize block_size; /* bytes of weights */
+    int winograd_side; /* or 0 */
+    gsize block_size;  /* bytes of weights */
     int n_steps;
     const QnetTap *taps;
     const void *weights;

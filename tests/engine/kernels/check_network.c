@@ -132,9 +132,10 @@ void check_conv(QnetCpuLevel level)
 }
 
 /* Step ((block * 9) + tap) * 4 + group reads four channels of one tap. */
-static const int16_t *pack_winograd(const QnetConv *conv, int n_input_blocks)
+static const int16_t *pack_winograd(const QnetConv *conv, int side, int n_input_blocks)
 {
-    int16_t *const points = case_alloc(conv->n_blocks * qnet_winograd_block_size(n_input_blocks));
+    int16_t *const points =
+        case_alloc(conv->n_blocks * qnet_winograd_block_size(side, n_input_blocks));
 
     for (int o = 0; o < conv->n_blocks * QNET_BLOCK; o++) {
         const int8_t *const filter = (const int8_t *)conv->weights +
@@ -149,32 +150,31 @@ static const int16_t *pack_winograd(const QnetConv *conv, int n_input_blocks)
 
                 window[tap] = (int16_t)filter[step * QNET_STEP_SIZE + i % QNET_DOT];
             }
-            qnet_winograd_pack(points, n_input_blocks, o, i, window);
+            qnet_winograd_pack(points, side, n_input_blocks, o, i, window);
         }
     }
     return points;
 }
 
 /* Its twin is the plain convolution. Where a level has no such kernel, its own takes the case. */
-void check_winograd(QnetCpuLevel level)
+static void check_winograd(QnetCpuLevel level, int side, QnetWinograd *winograd)
 {
     enum {
         MAX_INPUT_BLOCKS = 3,
         STEPS_PER_BLOCK = 9 * 4
     };
-    const QnetKernels *const simd = qnet_kernels_get(level);
-    const int n_input_blocks = random_int(1, MAX_INPUT_BLOCKS), height = random_int(1, 9);
+    const int n_input_blocks = random_int(1, MAX_INPUT_BLOCKS), height = random_int(1, 6 * side);
     int32_t offsets[MAX_INPUT_BLOCKS * STEPS_PER_BLOCK];
     QnetConv conv = {
         .column_step = QNET_BLOCK, .offsets = offsets, .n_steps = n_input_blocks * STEPS_PER_BLOCK};
 
     conv.finish = random_int(QNET_FINISH_LEVELS, QNET_FINISH_FIXED);
     conv.rescale = random_rescale();
-    conv.n_blocks = random_int(1, 2);
-    conv.width = random_int(1, 15);
+    conv.n_blocks = random_int(1, 3);
+    conv.width = random_int(1, 7 * side);
     conv.n_pixels = conv.width * height;
-    conv.row_step = (conv.width + conv.width % 2 + 2) * QNET_BLOCK;
-    conv.input_plane = conv.row_step * (height + height % 2 + 2);
+    conv.row_step = ((conv.width + side - 1) / side * side + 2) * QNET_BLOCK;
+    conv.input_plane = conv.row_step * ((height + side - 1) / side * side + 2);
     conv.input = case_alloc(n_input_blocks * conv.input_plane);
     for (int step = 0; step < conv.n_steps; step++)
         offsets[step] = step / STEPS_PER_BLOCK * conv.input_plane + step / 12 % 3 * conv.row_step +
@@ -187,15 +187,25 @@ void check_winograd(QnetCpuLevel level)
     conv.output = expected;
     qnet_kernels_c.conv(&conv);
     conv.output = actual;
-    if (simd->winograd) {
-        conv.weights = pack_winograd(&conv, n_input_blocks);
-        simd->winograd(&conv, n_input_blocks,
-                       case_alloc(qnet_winograd_scratch_size(n_input_blocks)));
+    if (winograd) {
+        conv.weights = pack_winograd(&conv, side, n_input_blocks);
+        winograd(&conv, n_input_blocks,
+                 case_alloc(qnet_winograd_scratch_size(side, n_input_blocks)));
     } else {
-        simd->conv(&conv);
+        qnet_kernels_get(level)->conv(&conv);
     }
     expect_same(expected, actual, size, "finish %d, %d to %d blocks, %dx%d", conv.finish,
                 n_input_blocks, conv.n_blocks, conv.width, height);
+}
+
+void check_winograd_2x2(QnetCpuLevel level)
+{
+    check_winograd(level, 2, qnet_kernels_get(level)->winograd_2x2);
+}
+
+void check_winograd_4x4(QnetCpuLevel level)
+{
+    check_winograd(level, 4, qnet_kernels_get(level)->winograd_4x4);
 }
 
 static void fill_word_activation(QnetWordActivation *activation)

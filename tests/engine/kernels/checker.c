@@ -12,7 +12,8 @@ static const struct {
     void (*run)(QnetCpuLevel level);
 } families[] = {
     {"conv", check_conv},
-    {"winograd", check_winograd},
+    {"winograd_2x2", check_winograd_2x2},
+    {"winograd_4x4", check_winograd_4x4},
     {"pointwise", check_pointwise},
     {"depthwise", check_depthwise},
     {"elementwise", check_elementwise},

@@ -23,7 +23,8 @@ void expect_same(const void *expected, const void *actual, size_t size, const ch
 
 /* Each runs one random case. */
 void check_conv(QnetCpuLevel level);
-void check_winograd(QnetCpuLevel level);
+void check_winograd_2x2(QnetCpuLevel level);
+void check_winograd_4x4(QnetCpuLevel level);
 void check_pointwise(QnetCpuLevel level);
 void check_depthwise(QnetCpuLevel level);
 void check_elementwise(QnetCpuLevel level);

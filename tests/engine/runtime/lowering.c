@@ -46,18 +46,17 @@ static void test_random_networks(gconstpointer kind)
     }
 }
 
-/* Every level at its highest and every weight at its largest: a 16-bit partial sum would clip. */
-static void test_no_saturation(void)
+static void assert_no_saturation(int n_channels)
 {
     g_autoptr(Network) network = network_new(1, NETWORK_QUANTISED, 9, 9);
-    QnetNode *const first = network_conv(network, network_input(network), 64, 1, point);
+    QnetNode *const first = network_conv(network, network_input(network), n_channels, 1, point);
     QnetNode *const second = network_conv(network, first->output, 32, 1, same_3x3);
     const QnetTensor *const weights = qnet_node_input(second, 1);
 
-    for (int o = 0; o < 64; o++)
+    for (int o = 0; o < n_channels; o++)
         qnet_node_input(first, 2)->values[o] = 1e3f;
     for (gssize i = 0; i < qnet_shape_elements(&weights->shape); i++)
-        weights->values[i] = i / (64 * 9) % 2 ? 127 : -128;
+        weights->values[i] = i / (n_channels * 9) % 2 ? 127 : -128;
     g_ptr_array_add(network->graph->outputs, second->output);
     network_calibrate(network);
 
@@ -68,6 +67,15 @@ static void test_no_saturation(void)
                                        g_array_index(expected, float, i),
                                        second->output->grid.scale * 1.5);
     assert_one_answer(network, actual);
+}
+
+/* Every level at its highest and every weight at its largest: a 16-bit partial sum would clip.
+ * The sums of 114 channels are the last that fit Winograd's larger tile. */
+static void test_no_saturation(void)
+{
+    assert_no_saturation(16);
+    assert_no_saturation(114);
+    assert_no_saturation(115);
 }
 
 /* Pruning leaves filters whose scale is so small that their bias does not fit in such steps. */
