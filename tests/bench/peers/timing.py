@@ -7,7 +7,7 @@ import statistics
 import time
 from dataclasses import dataclass, field
 
-ROUNDS = 8
+ROUNDS = 20
 SECONDS_A_TURN = 0.06
 
 
