@@ -53,6 +53,19 @@ float qnet_face_size(const QnetFace *face)
     return sqrtf(qnet_rect_area(&face->box));
 }
 
+QnetFace qnet_face_move(QnetFace face, QnetPoint shift)
+{
+    face.box.x += shift.x;
+    face.box.y += shift.y;
+    for (int i = 0; i < QNET_N_LANDMARKS; i++) {
+        if (face.landmark_mask & 1U << i) {
+            face.landmarks[i].x += shift.x;
+            face.landmarks[i].y += shift.y;
+        }
+    }
+    return face;
+}
+
 /* 0 at rest and 1 in motion. */
 static float get_liveliness(const QnetMotion *motion)
 {
@@ -188,18 +201,9 @@ QnetFace qnet_motion_predict(const QnetMotion *motion, float elapsed)
     /* The face eases to a stop, but not before its next sighting is due. */
     const float coast_time = MAX(COAST_TIME, 2 * motion->period);
     const float travel = get_liveliness(motion) * elapsed / sqrtf(1 + square(elapsed / coast_time));
-    const QnetPoint shift = {motion->velocity.x * travel, motion->velocity.y * travel};
-    QnetFace face = motion->face;
 
-    face.box.x += shift.x;
-    face.box.y += shift.y;
-    for (int i = 0; i < QNET_N_LANDMARKS; i++) {
-        if (face.landmark_mask & 1U << i) {
-            face.landmarks[i].x += shift.x;
-            face.landmarks[i].y += shift.y;
-        }
-    }
-    return face;
+    return qnet_face_move(motion->face,
+                          (QnetPoint){motion->velocity.x * travel, motion->velocity.y * travel});
 }
 
 float qnet_motion_get_doubt(const QnetMotion *motion, float elapsed)

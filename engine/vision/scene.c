@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "vision/layout.h"
+#include "vision/thumbnail.h"
 
 #define COLUMNS QNET_THUMBNAIL_COLUMNS
 #define ROWS QNET_THUMBNAIL_ROWS
@@ -13,35 +14,12 @@
 #define MIN_LIKENESS 0.7 /* the correlation of two views of one scene */
 #define MAX_BLANKS 2     /* a flash or a dropout that lasts no longer does not end a scene */
 
-/* Each cell is the mean of 2x2 samples, spread evenly, of luma or green. */
 static QnetThumbnail take_thumbnail(const QnetFrame *frame)
 {
-    const QnetLayout *const layout = qnet_format_get_layout(frame->format);
-    const QnetComponent *const component = &layout->components[layout->yuv ? 0 : 1];
-    const QnetArea area = qnet_frame_get_visible_area(frame);
-    int offsets[2 * COLUMNS], sums[ROWS][COLUMNS] = {0};
     QnetThumbnail thumbnail;
 
-    for (int i = 0; i < 2 * COLUMNS; i++) {
-        const int x = area.x + area.width * (2 * i + 1) / (4 * COLUMNS);
-
-        offsets[i] = (component->offset + x * component->step) * layout->sample_size;
-    }
-    for (int j = 0; j < 2 * ROWS; j++) {
-        const gssize y = area.y + area.height * (2 * j + 1) / (4 * ROWS);
-        const guint8 *const row = frame->planes[0] + y * frame->strides[0];
-
-        for (int i = 0; i < 2 * COLUMNS; i++) {
-            const guint8 *const sample = row + offsets[i];
-
-            sums[j / 2][i / 2] += layout->sample_size == 1
-                                      ? sample[0]
-                                      : (sample[0] | sample[1] << 8) >> (8 - layout->spare_bits);
-        }
-    }
-    for (int y = 0; y < ROWS; y++)
-        for (int x = 0; x < COLUMNS; x++)
-            thumbnail.cells[y][x] = MIN(sums[y][x] / 4, 255);
+    qnet_thumbnail_take(frame, qnet_area_to_rect(qnet_frame_get_visible_area(frame)), COLUMNS, ROWS,
+                        (guint8 *)thumbnail.cells);
     return thumbnail;
 }
 

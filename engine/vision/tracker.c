@@ -5,6 +5,7 @@
 #include "vision/auction.h"
 #include "vision/layout.h"
 #include "vision/motion.h"
+#include "vision/patch.h"
 #include "vision/rank.h"
 #include "vision/rect.h"
 #include "vision/scene.h"
@@ -24,6 +25,7 @@
 #define MAX_GROWTH 1.8F  /* in size, from one sighting to the next */
 #define MAX_OVERLAP 0.4F /* of a missed face with one that was seen */
 #define USUAL_CROWD 256  /* faces that need no further memory */
+#define MAX_FOLLOWED 32  /* faces; following more would cost as much as the network */
 
 typedef struct {
     QnetMotion motion;
@@ -31,6 +33,11 @@ typedef struct {
     double seen;             /* on the tracker's clock */
     double evidence;         /* for how long it has been seen over the threshold */
     gboolean missed, hidden; /* by the last update */
+
+    /* Between updates. */
+    gboolean followed;
+    QnetPatch patch;      /* from the last update's frame */
+    QnetPoint correction; /* from where the motion puts the face to where the patch was found */
 
     /* During an update. */
     QnetFace expected;
@@ -146,6 +153,8 @@ static void expect_tracks(QnetTracker *tracker)
         if (track->missed && (!track->id || unseen > MEMORY))
             continue;
         track->expected = qnet_motion_predict(&track->motion, unseen);
+        track->followed = FALSE;
+        track->correction = (QnetPoint){0};
         track->size = qnet_face_size(&track->expected);
         /* The longer a face is missed, the likelier it is that one far away is somebody else. */
         track->reach = NEAR + 3 * qnet_motion_get_doubt(&track->motion, unseen);
@@ -308,6 +317,36 @@ void qnet_tracker_update(QnetTracker *tracker, QnetFaces detections, gint64 time
     tracker->unknown = FALSE;
 }
 
+static QnetFace predict(const QnetTracker *tracker, const Track *track, double elapsed)
+{
+    return qnet_face_move(
+        qnet_motion_predict(&track->motion, tracker->clock - track->seen + elapsed),
+        track->correction);
+}
+
+void qnet_tracker_follow(QnetTracker *tracker, const QnetFrame *frame, gint64 time)
+{
+    const double elapsed = get_elapsed(tracker, time);
+    guint n_followed = 0;
+
+    if (!qnet_frame_check(frame, NULL))
+        return;
+    for (guint i = 0; i < tracker->tracks->len && n_followed < MAX_FOLLOWED; i++) {
+        Track *const track = get_track(tracker, i);
+        const QnetRect box = predict(tracker, track, elapsed).box;
+        QnetPoint shift;
+
+        if (elapsed == 0) {
+            track->followed =
+                track->id && !track->missed && qnet_patch_take(&track->patch, frame, box);
+        } else if (track->followed && qnet_patch_find(&track->patch, frame, box, &shift)) {
+            track->correction.x += shift.x;
+            track->correction.y += shift.y;
+        }
+        n_followed += track->followed;
+    }
+}
+
 QnetFaces qnet_tracker_report(QnetTracker *tracker, gint64 time)
 {
     const double elapsed = get_elapsed(tracker, time);
@@ -329,7 +368,7 @@ QnetFaces qnet_tracker_report(QnetTracker *tracker, gint64 time)
     for (guint i = 0; i < tracker->report->len; i++) {
         const Track *const track = get_track(tracker, ranks[i].index);
 
-        faces[i] = qnet_motion_predict(&track->motion, tracker->clock - track->seen + elapsed);
+        faces[i] = predict(tracker, track, elapsed);
         faces[i].id = track->id;
         faces[i].predicted = track->missed || elapsed > 0;
     }

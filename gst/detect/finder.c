@@ -294,6 +294,8 @@ gboolean finder_find(Finder *finder, const QnetFrame *frame, const FrameTiming *
     }
     finder->started = TRUE;
     finder->n_passed++;
+    if (finder->tracking && settings->interval > 1)
+        qnet_tracker_follow(finder->tracker, frame, finder->pace.time);
     *found = report(finder, frame, settings);
     return TRUE;
 }

@@ -33,6 +33,10 @@ QNET_API gboolean qnet_tracker_watch(QnetTracker *tracker, const QnetFrame *fram
 QNET_API void qnet_tracker_update(QnetTracker *tracker, QnetFaces detections, gint64 time,
                                   const QnetTrackOptions *options);
 
+/* For a stream whose frames the network does not all see: call it for every frame, just before the
+ * report. Faces are then followed by their pixels, and not by their speed alone. */
+QNET_API void qnet_tracker_follow(QnetTracker *tracker, const QnetFrame *frame, gint64 time);
+
 /* The faces in the frame at `time`, valid until the tracker's next call. Those that no detection
  * at that very time supports are marked predicted. */
 QNET_API QnetFaces qnet_tracker_report(QnetTracker *tracker, gint64 time);

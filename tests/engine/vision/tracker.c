@@ -391,6 +391,52 @@ static void test_not_cuts(Stream *stream, gconstpointer fps)
     g_assert_false(show(stream, view));
 }
 
+/* The camera shakes, so that speed predicts nothing. Then the face is hidden. */
+static void test_follow(Stream *stream, gconstpointer fps)
+{
+    static const int places[][2] = {{0, 0}, {0, 0}, {20, -9}, {3, 14}, {-22, 5}};
+    g_autoptr(Picture) scene = picture_new_portrait(256, 300);
+    g_autoptr(Picture) hand = picture_new_mosaic(150, 150, 10, 1);
+    g_autoptr(Picture) view = picture_new(256, 300, 0);
+    const QnetFace start = face_at(80, 60, STRONG);
+
+    for (QnetFormat format = 0; format < N_FORMATS; format++) {
+        qnet_tracker_reset(stream->tracker);
+        for (gsize i = 0; i <= G_N_ELEMENTS(places); i++) {
+            const int *const place = places[MIN(i, G_N_ELEMENTS(places) - 1)];
+            const gint64 time = time_of(stream, stream->n_frames);
+
+            picture_paste(view, scene, place[0], place[1]);
+            if (i == G_N_ELEMENTS(places))
+                picture_paste(view, hand, 40, 40);
+
+            g_autoptr(QnetFrame) frame = frame_new(view, (QnetFrame){format}, 0);
+            g_assert_false(qnet_tracker_watch(stream->tracker, frame));
+            if (i == 0)
+                qnet_tracker_update(stream->tracker, (QnetFaces){&start, 1}, time, &options);
+            qnet_tracker_follow(stream->tracker, frame, time);
+
+            const QnetFace face = only(skip(stream));
+            const float tolerance = i < 2 ? 0.001F : 2;
+            g_assert_cmpfloat_with_epsilon(face.box.x, start.box.x + place[0], tolerance);
+            g_assert_cmpfloat_with_epsilon(face.landmarks[0].y, start.landmarks[0].y + place[1],
+                                           tolerance);
+        }
+    }
+}
+
+static void test_follow_beyond_the_frame(Stream *stream, gconstpointer fps)
+{
+    g_autoptr(Picture) scene = picture_new_mosaic(33, 17, 4, 1);
+    g_autoptr(QnetFrame) frame = frame_new(scene, (QnetFrame){QNET_FORMAT_I420}, 0);
+    const QnetFace faces[] = {face_at(-50, -50, STRONG), face_at(1e20F, 1e20F, STRONG)};
+
+    see_all(stream, faces, 2);
+    for (int i = 0; i < 2; i++)
+        qnet_tracker_follow(stream->tracker, frame, time_of(stream, i));
+    g_assert_cmpfloat_with_epsilon(skip(stream).faces[0].box.x, -50, 0.001);
+}
+
 static void test_flash_and_blackout(Stream *stream, gconstpointer fps)
 {
     g_autoptr(Picture) scene = picture_new_mosaic(320, 240, 40, 1);
@@ -451,6 +497,8 @@ int main(int argc, char **argv)
     add("odd-times", test_odd_times, 30);
     add("nonsense", test_nonsense, 30);
     add("reset", test_reset, 30);
+    add("follow", test_follow, 30);
+    add("follow-beyond-the-frame", test_follow_beyond_the_frame, 30);
     add("cuts", test_cuts, 30);
     add("not-cuts", test_not_cuts, 30);
     add("flash-and-blackout", test_flash_and_blackout, 30);
