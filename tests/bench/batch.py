@@ -208,12 +208,10 @@ def check_memory():
                 "copy",
                 "a.mp4",
             )
-            process = os.posix_spawn(
-                QNET, [QNET, command, "a.mp4", "-qfo", "out"], os.environ
-            )
-            _, status, usage = os.wait4(process, 0)
-            peaks.append(usage.ru_maxrss / 1024)
-            passed &= status == 0
+            # Through a small process, because a child's peak starts at its parent's.
+            timed = ["time", "-f", "%M", "-o", "peak", QNET, command, "a.mp4", "-qfo", "out"]
+            subprocess.run(timed, check=True)
+            peaks.append(int(Path("peak").read_text()) / 1024)
         print(f"{command}: {peaks[0]:.1f} MB for 1 minute, {peaks[1]:.1f} MB for 10")
         passed &= peaks[1] < 1.1 * peaks[0]
     return passed

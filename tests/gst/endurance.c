@@ -14,7 +14,7 @@
     "filesrc location=" TEST_PORTRAIT " ! jpegdec ! videoscale ! "                                 \
     "video/x-raw,width=128,height=150 ! imagefreeze"
 
-/* For the allocators' caches, which hold blocks that have been freed. */
+/* For bounded caches: Cairo's of glyphs, and the allocators' unless they are turned off. */
 #define HEAP_SLACK (256 * 1024)
 
 typedef struct {
