@@ -34,9 +34,9 @@ typedef struct {
     double evidence;         /* for how long it has been seen over the threshold */
     gboolean missed, hidden; /* by the last update */
 
-    /* Between updates. */
+    /* Between sightings. */
     gboolean followed;
-    QnetPatch patch;      /* from the last update's frame */
+    QnetPatch patch;      /* from the last sighting's frame */
     QnetPoint correction; /* from where the motion puts the face to where the patch was found */
 
     /* During an update. */
@@ -141,6 +141,13 @@ static double get_elapsed(const QnetTracker *tracker, gint64 time)
     return MIN(ABS(time - tracker->time) * 1e-9, MAX_GAP);
 }
 
+static QnetFace predict(const QnetTracker *tracker, const Track *track, double elapsed)
+{
+    return qnet_face_move(
+        qnet_motion_predict(&track->motion, tracker->clock - track->seen + elapsed),
+        track->correction);
+}
+
 /* Forgets the tracks that are long lost, and works out where to look for the others. */
 static void expect_tracks(QnetTracker *tracker)
 {
@@ -152,9 +159,7 @@ static void expect_tracks(QnetTracker *tracker)
 
         if (track->missed && (!track->id || unseen > MEMORY))
             continue;
-        track->expected = qnet_motion_predict(&track->motion, unseen);
-        track->followed = FALSE;
-        track->correction = (QnetPoint){0};
+        track->expected = predict(tracker, track, 0);
         track->size = qnet_face_size(&track->expected);
         /* The longer a face is missed, the likelier it is that one far away is somebody else. */
         track->reach = NEAR + 3 * qnet_motion_get_doubt(&track->motion, unseen);
@@ -245,7 +250,8 @@ static void continue_tracks(QnetTracker *tracker, QnetFaces detections, float th
             continue;
         qnet_motion_observe(&track->motion, &detections.faces[detection], unseen);
         track->seen = tracker->clock;
-        track->hidden = FALSE;
+        track->hidden = track->followed = FALSE;
+        track->correction = (QnetPoint){0};
         if (detections.faces[detection].score >= threshold) {
             track->id = track->id ? track->id : ++tracker->last_id;
             track->evidence += returned ? 0 : unseen;
@@ -317,13 +323,6 @@ void qnet_tracker_update(QnetTracker *tracker, QnetFaces detections, gint64 time
     tracker->unknown = FALSE;
 }
 
-static QnetFace predict(const QnetTracker *tracker, const Track *track, double elapsed)
-{
-    return qnet_face_move(
-        qnet_motion_predict(&track->motion, tracker->clock - track->seen + elapsed),
-        track->correction);
-}
-
 void qnet_tracker_follow(QnetTracker *tracker, const QnetFrame *frame, gint64 time)
 {
     const double elapsed = get_elapsed(tracker, time);
@@ -336,9 +335,8 @@ void qnet_tracker_follow(QnetTracker *tracker, const QnetFrame *frame, gint64 ti
         const QnetRect box = predict(tracker, track, elapsed).box;
         QnetPoint shift;
 
-        if (elapsed == 0) {
-            track->followed =
-                track->id && !track->missed && qnet_patch_take(&track->patch, frame, box);
+        if (elapsed == 0 && !track->missed) {
+            track->followed = track->id && qnet_patch_take(&track->patch, frame, box);
         } else if (track->followed && qnet_patch_find(&track->patch, frame, box, &shift)) {
             track->correction.x += shift.x;
             track->correction.y += shift.y;

@@ -87,7 +87,8 @@ def measure_interval():
         yield report(f"david, interval=3, {name} frames: IoU tracked", tracked, ">", baseline)
 
     path = data("video/david.webm")
-    every, third = (time_element(clip(path, DETECT), interval=n) for n in (1, 3))
+    turns = [[time_element(clip(path, DETECT), interval=n) for n in (1, 3)] for _ in range(10)]
+    every, third = np.min(turns, axis=0)
     yield report("david, interval=3: share of the element's CPU time", third / every, "<=", 0.5)
 
 

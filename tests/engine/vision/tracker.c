@@ -425,6 +425,31 @@ static void test_follow(Stream *stream, gconstpointer fps)
     }
 }
 
+/* A face at rest runs off between two detections, further than any track reaches. The network also
+ * misses it on the way. */
+static void test_follow_keeps_track(Stream *stream, gconstpointer fps)
+{
+    g_autoptr(Picture) scene = picture_new_portrait(256, 300);
+
+    for (int i = 0; i <= 16; i++) {
+        g_autoptr(Picture) view = picture_new(1200, 300, 128);
+        const QnetFace face = face_at(80 + 20 * i, 60, STRONG);
+        const gint64 time = time_of(stream, i);
+
+        picture_paste(view, scene, 20 * i, 0);
+
+        const QnetFrame frame = picture_as_frame(view);
+        g_assert_false(qnet_tracker_watch(stream->tracker, &frame));
+        if (i == 0 || i == 4 || i == 16)
+            qnet_tracker_update(stream->tracker, (QnetFaces){&face, i != 4}, time, &options);
+        qnet_tracker_follow(stream->tracker, &frame, time);
+
+        const QnetFace reported = only(skip(stream));
+        g_assert_cmpuint(reported.id, ==, 1);
+        g_assert_cmpfloat_with_epsilon(reported.box.x, face.box.x, 2);
+    }
+}
+
 static void test_follow_beyond_the_frame(Stream *stream, gconstpointer fps)
 {
     g_autoptr(Picture) scene = picture_new_mosaic(33, 17, 4, 1);
@@ -498,6 +523,7 @@ int main(int argc, char **argv)
     add("nonsense", test_nonsense, 30);
     add("reset", test_reset, 30);
     add("follow", test_follow, 30);
+    add("follow-keeps-track", test_follow_keeps_track, 30);
     add("follow-beyond-the-frame", test_follow_beyond_the_frame, 30);
     add("cuts", test_cuts, 30);
     add("not-cuts", test_not_cuts, 30);
