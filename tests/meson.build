@@ -5,7 +5,9 @@ test_env.set('QNET_TEST_DEFAULT_MODEL', default_model)
 
 if get_option('b_sanitize') != 'none'
   # Python and GStreamer's plugin scanner load the plugin without being sanitised themselves.
-  test_env.set('ASAN_OPTIONS', 'verify_asan_link_order=0:allocator_may_return_null=1')
+  # And up to GCC 13 the leak check can misplace a plugin's thread-local storage, and crash on it.
+  test_env.set('ASAN_OPTIONS',
+               'verify_asan_link_order=0:allocator_may_return_null=1:intercept_tls_get_addr=0')
   # Were it first loaded for the sanitiser, other plugins would get a mix of two allocators.
   test_env.set('LD_PRELOAD', 'libstdc++.so.6')
   # GLib has no frame pointers, so only the slow unwinder sees who called it.
