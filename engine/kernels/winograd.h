@@ -35,12 +35,16 @@ static inline size_t qnet_winograd_block_size(int side, int n_input_blocks)
     return sizeof(int16_t) * qnet_winograd_points(side) * n_input_blocks * QNET_BLOCK * QNET_BLOCK;
 }
 
-/* The words for a tile's points. Its blocks are made even, and the extra cache line keeps tiles
- * from sharing cache sets. */
+/* The words for one point of a tile. Its blocks are made even. */
+static inline ptrdiff_t qnet_winograd_point_step(int n_input_blocks)
+{
+    return (ptrdiff_t)(n_input_blocks + n_input_blocks % 2) * QNET_BLOCK;
+}
+
+/* The words for all of them. The extra cache line keeps tiles from sharing cache sets. */
 static inline ptrdiff_t qnet_winograd_tile_step(int side, int n_input_blocks)
 {
-    return ((ptrdiff_t)qnet_winograd_points(side) * ((n_input_blocks + 1) / 2) + 1) * 2 *
-           QNET_BLOCK;
+    return qnet_winograd_points(side) * qnet_winograd_point_step(n_input_blocks) + 2 * QNET_BLOCK;
 }
 
 static inline size_t qnet_winograd_scratch_size(int side, int n_input_blocks)

@@ -141,7 +141,7 @@ static QnetField place_field(const QnetHeadRule *head, QnetRole role, int level,
 
 static gboolean find_field(const QnetHeadRule *head, QnetRole role, int level,
                            const QnetGraph *graph, const QnetShape *shapes, int width, int height,
-                           QnetField *field, GError **error)
+                           gboolean channels_last, QnetField *field, GError **error)
 {
     const gboolean shared = !head->outputs[role][1];
     const char *const name = output_name(head, role, level);
@@ -161,8 +161,7 @@ static gboolean find_field(const QnetHeadRule *head, QnetRole role, int level,
                     width, height, name, shape, qnet_card_role_key(head, role));
         return FALSE;
     }
-    *field = place_field(head, role, level, width, height, &shapes[output],
-                         level_has_channels_last(head, level, graph, shapes, width, height));
+    *field = place_field(head, role, level, width, height, &shapes[output], channels_last);
     field->output = output;
     return TRUE;
 }
@@ -183,14 +182,17 @@ gboolean qnet_fields_find(const QnetHeadRule *head, const QnetGraph *graph, cons
                           int width, int height, QnetLevelFields *levels, GError **error)
 {
     for (int i = 0; i < head->n_levels; i++) {
+        const gboolean channels_last =
+            level_has_channels_last(head, i, graph, shapes, width, height);
+
         levels[i].columns = count_cells(width, head->levels[i].stride);
         levels[i].rows = count_cells(height, head->levels[i].stride);
         for (QnetRole role = 0; role < QNET_N_ROLES; role++) {
             QnetField *const field = &levels[i].fields[role];
 
             *field = (QnetField){.output = -1};
-            if (head->outputs[role] &&
-                !find_field(head, role, i, graph, shapes, width, height, field, error))
+            if (head->outputs[role] && !find_field(head, role, i, graph, shapes, width, height,
+                                                   channels_last, field, error))
                 return FALSE;
         }
     }

@@ -213,7 +213,7 @@ SIMD_INLINE void winograd(const QnetConv *arguments, int side, int n_input_block
         .tiles_across = (conv.width + side - 1) / side,
         .height = conv.n_pixels / conv.width,
         .points = scratch,
-        .point_step = (n_input_blocks + n_input_blocks % 2) * QNET_BLOCK,
+        .point_step = qnet_winograd_point_step(n_input_blocks),
         .tile_step = tile_step,
         .sums = (void *)(scratch + QNET_WINOGRAD_TILES * tile_step),
     };
