@@ -171,7 +171,7 @@ static void check_winograd(QnetCpuLevel level, int side, QnetWinograd *winograd)
     conv.finish = random_int(QNET_FINISH_LEVELS, QNET_FINISH_FIXED);
     conv.rescale = random_rescale();
     conv.n_blocks = random_int(1, 3);
-    conv.width = random_int(1, 7 * side);
+    conv.width = random_int(1, 8 * side);
     conv.n_pixels = conv.width * height;
     conv.row_step = ((conv.width + side - 1) / side * side + 2) * QNET_BLOCK;
     conv.input_plane = conv.row_step * ((height + side - 1) / side * side + 2);

@@ -74,6 +74,7 @@ static void assert_no_saturation(int n_channels)
 static void test_no_saturation(void)
 {
     assert_no_saturation(16);
+    assert_no_saturation(64);
     assert_no_saturation(114);
     assert_no_saturation(115);
 }
