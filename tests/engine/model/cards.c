@@ -84,12 +84,12 @@ static void test_decimal_comma_locale(void)
 {
     g_autofree char *text = read_fixture();
 
-    if (!setlocale(LC_ALL, "de_DE.UTF-8")) {
-        g_test_skip("needs the locale de_DE.UTF-8");
+    if (!setlocale(LC_NUMERIC, "de_DE.ISO-8859-1")) {
+        g_test_skip("needs the locale de_DE.ISO-8859-1");
         return;
     }
     assert_is_fixture(text);
-    setlocale(LC_ALL, "C");
+    setlocale(LC_NUMERIC, "C");
 }
 
 static void test_mistakes(void)
