@@ -2,12 +2,12 @@
  * on its side is not found. So only the one entry is read. */
 #include "exif.h"
 
+#include "jpeg.h"
+
 #include <gst/gst.h>
 
 #define TIFF_ENTRY_SIZE 12
 #define TIFF_ORIENTATION 0x0112
-#define JPEG_APP1 0xe1
-#define JPEG_START_OF_SCAN 0xda
 
 static const char *find_in_tiff(Bytes tiff)
 {
@@ -33,19 +33,6 @@ static const char *find_in_tiff(Bytes tiff)
     return NULL;
 }
 
-static const char *find_in_jpeg(Bytes file)
-{
-    for (guint64 at = 2; bytes_match(file, at, "\xff");
-         at += 2 + bytes_number(file, at + 2, 2, G_BIG_ENDIAN)) {
-        const guint64 marker = bytes_number(file, at + 1, 1, G_BIG_ENDIAN);
-        if (marker == JPEG_START_OF_SCAN)
-            break;
-        if (marker == JPEG_APP1 && bytes_match(file, at + 4, "Exif"))
-            return find_in_tiff(bytes_from(file, at + 4));
-    }
-    return NULL;
-}
-
 static const char *find_in_png(Bytes file)
 {
     for (guint64 at = 8; at < file.size; at += 12 + bytes_number(file, at, 4, G_BIG_ENDIAN))
@@ -65,8 +52,8 @@ static const char *find_in_webp(Bytes file)
 
 const char *exif_find_orientation(Bytes bytes)
 {
-    if (bytes_match(bytes, 0, "\xff\xd8"))
-        return find_in_jpeg(bytes);
+    if (jpeg_has_signature(bytes))
+        return find_in_tiff(jpeg_find_exif(bytes));
     if (bytes_match(bytes, 0, "\x89PNG"))
         return find_in_png(bytes);
     if (bytes_match(bytes, 0, "RIFF"))

@@ -13,6 +13,7 @@ qnet_sources = files(
   'frames.c',
   'inputs.c',
   'job.c',
+  'jpeg.c',
   'main.c',
   'mp4.c',
   'names.c',

@@ -1,6 +1,7 @@
 #include "picture.h"
 
 #include "exif.h"
+#include "jpeg.h"
 
 struct Picture {
     GMutex lock;
@@ -39,6 +40,13 @@ void picture_watch_decoder(Picture *picture, GstElement *decoder)
 {
     g_autoptr(GstPad) pad = gst_element_get_static_pad(decoder, "sink");
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, collect_bytes, picture, NULL);
+}
+
+gboolean picture_is_cmyk(Picture *picture)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&picture->lock);
+    return picture->file && picture->file->len > 0 &&
+           jpeg_is_cmyk((Bytes){picture->file->data, picture->file->len});
 }
 
 GstEvent *picture_get_tag_event(Picture *picture)

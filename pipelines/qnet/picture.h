@@ -12,6 +12,9 @@ void picture_free(Picture *picture);
 /* Collects the file's bytes on their way into `decoder`. */
 void picture_watch_decoder(Picture *picture, GstElement *decoder);
 
+/* For a decoder that made no frame: whether it was given a CMYK JPEG. It does not say so itself. */
+gboolean picture_is_cmyk(Picture *picture);
+
 /* Once the decoder has made a frame: a new event with its orientation, or NULL. */
 GstEvent *picture_get_tag_event(Picture *picture);
 

@@ -215,6 +215,11 @@ static gboolean take_error(Private *self, GstMessage *message, GError **error)
         g_propagate_error(error, g_steal_pointer(&self->missing));
         return FALSE;
     }
+    if (cause->domain == GST_STREAM_ERROR && picture_is_cmyk(self->picture)) {
+        g_set_error_literal(error, GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE,
+                            "cannot be decoded: it is a CMYK JPEG; convert it to RGB");
+        return FALSE;
+    }
     const char *what = "";
     if (GST_OBJECT_FLAG_IS_SET(message->src, GST_ELEMENT_FLAG_SINK))
         what = "cannot write: ";

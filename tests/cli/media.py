@@ -82,6 +82,28 @@ def add_exif(path, orientation, extra=b""):
     )
 
 
+def make_cmyk_jpeg(path):
+    """One flat block in each of four channels. FFmpeg cannot write such a file."""
+    channels = range(1, 5)
+    one_code = b"\x01" + bytes(16)
+    segments = [
+        (0xDB, b"\0" + b"\x01" * 64),
+        (
+            0xC0,
+            struct.pack(">BHHB", 8, 8, 8, len(channels))
+            + b"".join(bytes([c, 0x11, 0]) for c in channels),
+        ),
+        (0xC4, b"\x00" + one_code + b"\x10" + one_code),
+        (0xDA, b"\x04" + b"".join(bytes([c, 0]) for c in channels) + b"\0\x3f\0"),
+    ]
+    header = b"".join(
+        struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
+        for marker, body in segments
+    )
+    Path(path).write_bytes(b"\xff\xd8" + header + b"\0\xff\xd9")
+    return path
+
+
 def probe(path):
     """All that ffprobe knows. Starting it is slow, so it runs once for each file."""
     return probe_version(Path(path).absolute(), Path(path).stat().st_mtime_ns)

@@ -45,6 +45,15 @@ class BadInput(CommandTest):
         self.assertRegex(messages, r"11 files, 1 frame, \d+ faces?, 10 failures\n$")
         self.assertEqual(listing("out"), ["whole.png"])
 
+    def test_cmyk_jpeg_is_named_as_such(self):
+        media.make_cmyk_jpeg("print.jpg")
+        Path("cut.jpg").write_bytes(Path(PORTRAIT).read_bytes()[:400])
+        result = self.qnet("detect", "print.jpg", "cut.jpg", PORTRAIT, status=1)
+        self.assertIn("print.jpg: cannot be decoded: it is a CMYK JPEG", result.stderr)
+        self.assertIn("cut.jpg: cannot be decoded", result.stderr)
+        self.assertEqual(result.stderr.count("CMYK"), 1)
+        self.assertEqual(len(json_lines(result.stdout)), 1)
+
     def test_missing_decoder_names_its_package(self):
         decoders = ("avdec_h264", "openh264dec", "vah264dec", "nvh264dec")
         env = {"GST_PLUGIN_FEATURE_RANK": ",".join(f"{name}:0" for name in decoders)}
