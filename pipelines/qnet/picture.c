@@ -42,19 +42,25 @@ void picture_watch_decoder(Picture *picture, GstElement *decoder)
     gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, collect_bytes, picture, NULL);
 }
 
+/* Call it with the lock held. */
+static Bytes get_file(const Picture *picture)
+{
+    return picture->file && picture->file->len > 0
+               ? (Bytes){picture->file->data, picture->file->len}
+               : (Bytes){(const guint8 *)"", 0};
+}
+
 gboolean picture_is_cmyk(Picture *picture)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&picture->lock);
-    return picture->file && picture->file->len > 0 &&
-           jpeg_is_cmyk((Bytes){picture->file->data, picture->file->len});
+    return jpeg_is_cmyk(get_file(picture));
 }
 
 GstEvent *picture_get_tag_event(Picture *picture)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&picture->lock);
-    if (picture->file && picture->file->len > 0)
-        picture->orientation =
-            exif_find_orientation((Bytes){picture->file->data, picture->file->len});
+    if (picture->file)
+        picture->orientation = exif_find_orientation(get_file(picture));
     g_clear_pointer(&picture->file, g_byte_array_unref);
     if (!picture->orientation)
         return NULL;

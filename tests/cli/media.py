@@ -72,14 +72,16 @@ def make_picture(path, filters="null"):
     return path
 
 
+def jpeg_segment(marker, body):
+    return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
+
+
 def add_exif(path, orientation, extra=b""):
     """Puts an EXIF segment into a JPEG. `extra` stands for a thumbnail or a position."""
     entry = struct.pack(">HHIHH", 0x0112, 3, 1, orientation, 0)
     exif = b"Exif\0\0MM\0*" + struct.pack(">IH", 8, 1) + entry + bytes(4) + extra
     jpeg = Path(path).read_bytes()
-    Path(path).write_bytes(
-        jpeg[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + jpeg[2:]
-    )
+    Path(path).write_bytes(jpeg[:2] + jpeg_segment(0xE1, exif) + jpeg[2:])
 
 
 def make_cmyk_jpeg(path):
@@ -96,12 +98,8 @@ def make_cmyk_jpeg(path):
         (0xC4, b"\x00" + one_code + b"\x10" + one_code),
         (0xDA, b"\x04" + b"".join(bytes([c, 0]) for c in channels) + b"\0\x3f\0"),
     ]
-    header = b"".join(
-        struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
-        for marker, body in segments
-    )
+    header = b"".join(jpeg_segment(*segment) for segment in segments)
     Path(path).write_bytes(b"\xff\xd8" + header + b"\0\xff\xd9")
-    return path
 
 
 def probe(path):

@@ -7,10 +7,8 @@ samples_dep = declare_dependency(
 )
 harness = static_library('formats-harness', 'harness.c', dependencies: engine_dep)
 
-formats_env = test_env
+formats_env = comma_locale_env
 formats_env.set('QNET_EXE', qnet_exe.full_path())
-# tests/gst makes a locale with a decimal comma.
-formats_env.set('LOCPATH', meson.project_build_root() / 'tests/gst')
 
 foreach name, extra_sources : {
   'awnn': ['literal.c'], 'espresso': [], 'files': [], 'ncnn': [], 'onnx': [onnx_schema[1]],

@@ -1,7 +1,3 @@
-model_env = test_env
-# tests/gst makes a locale with a decimal comma.
-model_env.set('LOCPATH', meson.project_build_root() / 'tests/gst')
-
 foreach name : ['cards', 'detectors', 'heads', 'loading']
   test(name,
     executable('test-' + name, name + '.c',
@@ -9,7 +5,7 @@ foreach name : ['cards', 'detectors', 'heads', 'loading']
       link_with: pictures_lib,
       dependencies: [engine_dep, support_dep],
     ),
-    env: model_env,
+    env: comma_locale_env,
     protocol: 'tap',
     suite: 'engine',
     timeout: 900,
