@@ -82,6 +82,40 @@ void quirks_mend_element(GstElement *element)
         keep_packet_times(element, pad);
 }
 
+typedef struct {
+    GstBus *parent, *pipeline;
+    GThread *plugger; /* its errors only make decodebin try another demuxer */
+} Relay;
+
+static void relay_free(gpointer data)
+{
+    Relay *relay = data;
+    gst_object_unref(relay->parent);
+    gst_object_unref(relay->pipeline);
+    g_free(relay);
+}
+
+static GstBusSyncReply relay_message(GstBus *bus, GstMessage *message, gpointer data)
+{
+    const Relay *relay = data;
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR && g_thread_self() != relay->plugger)
+        gst_bus_post(relay->pipeline, gst_message_ref(message));
+    gst_bus_post(relay->parent, message);
+    return GST_BUS_DROP;
+}
+
+void quirks_keep_demuxer_errors(GstElement *element, GstElement *pipeline)
+{
+    GstElementFactory *factory = gst_element_get_factory(element);
+    if (!factory || !gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DEMUXER))
+        return;
+    const Relay relay = {gst_element_get_bus(element), gst_element_get_bus(pipeline),
+                         g_thread_self()};
+    g_autoptr(GstBus) bus = gst_bus_new();
+    gst_bus_set_sync_handler(bus, relay_message, g_memdup2(&relay, sizeof relay), relay_free);
+    gst_element_set_bus(element, bus);
+}
+
 static GstPadProbeReturn supply_timestamp(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
     GstClockTime *next = data;

@@ -6,6 +6,10 @@
 /* Call for each element that decodebin adds. */
 void quirks_mend_element(GstElement *element);
 
+/* decodebin discards an element's errors while it starts it, but a demuxer's own thread is reading
+ * by then. This copies them to the pipeline's bus. Call it as the element is added. */
+void quirks_keep_demuxer_errors(GstElement *element, GstElement *pipeline);
+
 /* Times the decoded frames that leave `pad` without a timestamp, which muxers refuse, and keeps
  * their full range from being forgotten. */
 void quirks_mend_video(GstPad *pad);

@@ -88,6 +88,7 @@ static gboolean should_unpack(GstElement *bin, GstPad *pad, GstCaps *caps, Priva
 static void set_up_element(GstBin *bin, GstBin *parent, GstElement *element, Private *self)
 {
     quirks_mend_element(element);
+    quirks_keep_demuxer_errors(element, self->public.pipeline);
     if (!GST_IS_VIDEO_DECODER(element))
         return;
     if (g_object_class_find_property(G_OBJECT_GET_CLASS(element), "max-threads"))
@@ -326,9 +327,15 @@ static gboolean find_video(Private *self, GError **error)
     /* The tracks may be known before start() has returned. */
     GST_STATE_LOCK(self->public.pipeline);
     GST_STATE_UNLOCK(self->public.pipeline);
-    gst_element_get_state(self->public.pipeline, NULL, NULL, self->options.timeout * GST_SECOND);
+    const GstStateChangeReturn started = gst_element_get_state(self->public.pipeline, NULL, NULL,
+                                                               self->options.timeout * GST_SECOND);
 
     sort_tracks(self);
+    /* The reason is on the bus. To play on would start the decoder afresh, and it would wait for
+     * ever on the tracks that are held. */
+    while (self->public.video && started == GST_STATE_CHANGE_FAILURE)
+        if (!wait_on_bus(self, error))
+            return FALSE;
     if (self->public.video)
         return TRUE;
     if (self->missing)

@@ -145,6 +145,24 @@ class BadInput(CommandTest):
         )
         self.assertIn("17 files", result.stderr)
 
+    def test_early_errors_of_demuxers_are_never_lost(self):
+        """They race with the start of decoding, so each file is tried many times."""
+        need("x264enc")
+        mp4 = bytearray(Path(make_clip("a.mp4", seconds=0.5, sound=True)).read_bytes())
+        # The last frame claims more bytes than the demuxer accepts.
+        sizes = mp4.rindex(b"stsz", 0, mp4.rindex(b"stsz"))
+        n_frames = int.from_bytes(mp4[sizes + 12 : sizes + 16], "big")
+        mp4[sizes + 12 + 4 * n_frames] = 0x16
+        # The first entry of the seek table starts with a byte that no element can.
+        mkv = bytearray(Path(make_clip("a.mkv", seconds=0.5)).read_bytes())
+        mkv[mkv.index(b"\x4d\xbb")] = 0
+        os.mkdir("in")
+        for i in range(100):
+            Path(f"in/{i}.mp4").write_bytes(mp4)
+            Path(f"in/{i}.mkv").write_bytes(mkv)
+        result = self.qnet("detect", "in", "-j4", "-o", "out", status=1)
+        self.assertEqual(result.stderr.count("cannot be decoded"), 200, result.stderr)
+
     def test_stalled_source_is_given_up(self):
         with media.served(make_long_clip("a.mkv"), stall=True) as uri:
             result = self.qnet(
