@@ -8,7 +8,11 @@ subdir('graph')
 subdir('formats')
 subdir('runtime')
 subdir('model')
-subdir('vision')
+subdir('geometry')
+subdir('image')
+subdir('detect')
+subdir('track')
+subdir('run')
 
 engine_lib = static_library('qnet-engine', engine_sources,
   include_directories: engine_inc,

@@ -1,10 +1,16 @@
 # What the elements share with the qnet command and the tests.
-gst_common_lib = static_library('gstqnet-common',
-  'detect/pace.c',
-  'faces-json.c',
-  'faces-meta.c',
-  'faces-transform.c',
-  'video.c',
+gst_common_sources = []
+plugin_sources = files('plugin.c')
+
+subdir('video')
+subdir('meta')
+subdir('draw')
+subdir('detect')
+subdir('json')
+subdir('overlay')
+subdir('redact')
+
+gst_common_lib = static_library('gstqnet-common', gst_common_sources,
   dependencies: [qnet_dep, gst_video_dep, m_dep],
   gnu_symbol_visibility: 'hidden',
 )
@@ -23,27 +29,7 @@ if gst_analytics_dep.found()
   )
 endif
 
-gstqnet = shared_module('gstqnet',
-  'canvas.c',
-  'detect/analytics.c',
-  'detect/continuity.c',
-  'detect/convert.c',
-  'detect/element.c',
-  'detect/finder.c',
-  'detect/interop.c',
-  'detect/message.c',
-  'detect/negotiation.c',
-  'detect/settings.c',
-  'detect/worker.c',
-  'draw-style.c',
-  'draw.c',
-  'json-lines.c',
-  'overlay.c',
-  'plugin.c',
-  'redact/cover.c',
-  'redact/element.c',
-  'redact/settings.c',
-  'redact/trails.c',
+gstqnet = shared_module('gstqnet', plugin_sources,
   dependencies: [gst_common_dep, gst_analytics_dep, cairo_dep],
   gnu_symbol_visibility: 'hidden',
   install_rpath: library_rpath,

@@ -1,6 +1,6 @@
 /* The plugin's entry point. */
 #include "elements.h"
-#include "faces-meta.h"
+#include "meta/meta.h"
 
 #define PACKAGE "qnet"
 

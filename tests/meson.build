@@ -19,10 +19,26 @@ if get_option('b_sanitize') != 'none'
   test_env.set('G_SLICE', 'always-malloc')
 endif
 
+# Debian's own Python is the one that has PyGObject.
+test_python = find_program('/usr/bin/python3', 'python3')
+python_tests = []
+
 subdir('support')
 subdir('engine')
 subdir('gst')
-subdir('cli')
+subdir('pipelines')
+subdir('models')
+subdir('docs')
 subdir('interface')
 subdir('fuzz')
 subdir('bench')
+
+foreach script : python_tests
+  test(import('fs').stem(script).substring(5), test_python,
+    args: [script, '-v'],
+    depends: [qnet_exe, gstqnet, mock_camera, camera_app, find_faces],
+    env: python_env,
+    suite: 'cli',
+    timeout: 1800,
+  )
+endforeach

@@ -1,7 +1,7 @@
 /* Tells of faces in GstAnalytics' meta, which GStreamer has from 1.24. */
 #pragma once
 
-#include "faces-meta.h"
+#include "meta/meta.h"
 
 /* When each of a stream's tracks was first seen. */
 typedef struct Analytics Analytics;

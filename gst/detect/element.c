@@ -10,8 +10,8 @@
 #include "interop.h"
 #include "message.h"
 #include "negotiation.h"
-#include "orientation.h"
-#include "video.h"
+#include "video/orientation.h"
+#include "video/video.h"
 
 #include <gst/base/gstbasetransform.h>
 

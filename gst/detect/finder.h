@@ -1,7 +1,7 @@
 /* Gives each frame of a stream its faces: decides when the network runs, and tracks in between. */
 #pragma once
 
-#include "faces-meta.h"
+#include "meta/meta.h"
 #include "settings.h"
 
 typedef struct Finder Finder;

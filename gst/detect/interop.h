@@ -1,7 +1,7 @@
 /* Tells of faces in GStreamer's own metas, for elements that know nothing of qnet. */
 #pragma once
 
-#include "faces-meta.h"
+#include "meta/meta.h"
 
 #include <gst/video/video.h>
 

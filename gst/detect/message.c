@@ -1,7 +1,7 @@
 #include "message.h"
 
 #include "interop.h"
-#include "video.h"
+#include "video/video.h"
 
 #include <math.h>
 

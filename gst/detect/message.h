@@ -1,7 +1,7 @@
 /* The bus message, which programs written for OpenCV's facedetect element can read. */
 #pragma once
 
-#include "faces-meta.h"
+#include "meta/meta.h"
 #include "settings.h"
 
 /* Tells one frame's set of faces from the next. A new id is larger than all before it, so a face

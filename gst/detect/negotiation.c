@@ -1,6 +1,6 @@
 #include "negotiation.h"
 
-#include "video.h"
+#include "video/video.h"
 
 #define SIDE "[ 1, " G_STRINGIFY(QNET_MAX_FRAME_SIDE) " ]"
 #define RAW_CAPS                                                                                   \

@@ -1,7 +1,7 @@
 /* The values of qnetdetect's writable properties. */
 #pragma once
 
-#include "draw.h"
+#include "draw/draw.h"
 
 #include <qnet/detector.h>
 

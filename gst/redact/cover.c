@@ -2,7 +2,7 @@
  * coarse grid of means and paint from that alone, so no finer detail can be recovered. */
 #include "cover.h"
 
-#include "canvas.h"
+#include "draw/canvas.h"
 
 #include <math.h>
 

@@ -5,7 +5,7 @@
 #include "elements.h"
 #include "settings.h"
 #include "trails.h"
-#include "video.h"
+#include "video/video.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cover.h"
-#include "faces-meta.h"
+#include "meta/meta.h"
 
 /* Timestamps are rounded, so a span of a whole number of frames may be out by this much. */
 #define TIME_SLACK ((gint64)GST_USECOND)

@@ -1,5 +1,5 @@
 /* The qnet command: finds the subcommand and runs it. */
-#include "command.h"
+#include "common/command.h"
 
 #include <errno.h>
 #include <locale.h>

@@ -1,49 +1,9 @@
-qnet_sources = files(
-  'audit.c',
-  'batch.c',
-  'camera.c',
-  'command.c',
-  'containers.c',
-  'copy.c',
-  'crops.c',
-  'destination.c',
-  'detect.c',
-  'draft.c',
-  'exif.c',
-  'frames.c',
-  'inputs.c',
-  'job.c',
-  'jpeg.c',
-  'main.c',
-  'mp4.c',
-  'names.c',
-  'pads.c',
-  'picture.c',
-  'pipeline.c',
-  'progress.c',
-  'properties.c',
-  'quirks.c',
-  'reader.c',
-  'records.c',
-  'redact.c',
-  'spool.c',
-  'tags.c',
-  'truncation.c',
-  'watch.c',
-)
+qnet_sources = [files('main.c'), fetch_resources]
 
-# The commands that work on models.
-qnet_sources += files(
-  'bench-shapes.c',
-  'bench.c',
-  'calibrate.c',
-  'inspect.c',
-  'models.c',
-  'npy.c',
-  'run.c',
-  'subject.c',
-)
-qnet_sources += fetch_resources
+subdir('common')
+subdir('media')
+subdir('batch')
+subdir('commands')
 
 qnet_exe = executable('qnet', qnet_sources,
   c_args: '-DQNET_PLUGIN_DIR="@0@"'.format(

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from element import contents, data, feed, samples
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "pipelines/support"))
 import media
 from support import PORTRAIT, QNET
 

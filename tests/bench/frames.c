@@ -2,7 +2,7 @@
 #include <qnet/tracker.h>
 #include <time.h>
 
-#include "vision/scaler.h"
+#include "image/scaler.h"
 
 #define N_RUNS 100
 

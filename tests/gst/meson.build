@@ -2,11 +2,12 @@ gst_check_dep = dependency('gstreamer-check-1.0')
 gst_test_deps = [gst_common_dep, gst_analytics_dep, gst_check_dep, support_dep]
 
 gst_support_dep = declare_dependency(
-  link_with: static_library('gst-support', 'picture.c', 'shuffle.c', 'support.c',
+  link_with: static_library('gst-support',
+    'support/picture.c', 'support/shuffle.c', 'support/support.c',
     dependencies: gst_test_deps,
   ),
-  sources: get_option('b_sanitize') == 'thread' ? files('tsan-glib.c') : [],
-  include_directories: '.',
+  sources: get_option('b_sanitize') == 'thread' ? files('support/tsan-glib.c') : [],
+  include_directories: 'support',
   dependencies: gst_test_deps,
 )
 
@@ -19,23 +20,15 @@ if localedef.found()
   )
 endif
 
-gst_tests = [
-  'detect-clips',
-  'detect-frames',
-  'detect-live',
-  'detect-negotiation',
-  'detect-reports',
-  'detect-settings',
-  'detect-threads',
-  'endurance',
-  'faces-meta',
-  'overlay',
-  'redact-pixels',
-  'redact-stream',
-]
+# Each folder adds its programs' paths.
+gst_tests = ['endurance']
+foreach part : ['meta', 'draw', 'detect', 'redact']
+  subdir(part)
+endforeach
 
-foreach name : gst_tests
-  test(name, executable('test-' + name, name + '.c', dependencies: gst_support_dep),
+foreach path : gst_tests
+  name = path.replace('/', '-')
+  test(name, executable('test-' + name, path + '.c', dependencies: gst_support_dep),
     env: test_env,
     depends: gstqnet,
     protocol: 'tap',
@@ -48,7 +41,7 @@ xvfb_run = find_program('xvfb-run', required: false)
 if xvfb_run.found()
   test('detect-display', xvfb_run,
     args: ['-a', '-s', '-screen 0 640x640x24',
-      executable('test-detect-display', 'detect-display.c', dependencies: gst_support_dep)],
+      executable('test-detect-display', 'detect/display.c', dependencies: gst_support_dep)],
     env: test_env,
     depends: gstqnet,
     protocol: 'tap',
@@ -56,19 +49,3 @@ if xvfb_run.found()
     timeout: 600,
   )
 endif
-
-python_env = test_env
-python_env.set('QNET_BUILD_DIR', meson.project_build_root())
-python_env.set('PYTHONPATH', meson.project_source_root() / 'tests/cli')
-python_env.set('PYTHONDONTWRITEBYTECODE', '1')
-
-# Debian's own Python is the one that has PyGObject.
-test_python = find_program('/usr/bin/python3', 'python3')
-
-test('examples', test_python,
-  args: [files('test_examples.py'), '-v'],
-  env: python_env,
-  depends: [gstqnet, camera_app, find_faces],
-  suite: 'gst',
-  timeout: 600,
-)

@@ -16,3 +16,5 @@ allocations_dep = declare_dependency(
   ),
   dependencies: support_dep,
 )
+
+pictures_lib = static_library('pictures', 'pictures.c', dependencies: [engine_dep, support_dep])

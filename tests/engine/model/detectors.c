@@ -2,11 +2,11 @@
 #include <qnet/qnet.h>
 #include <string.h>
 
-#include "engine/vision/pictures.h"
 #include "formats/files.h"
 #include "model/model.h"
 #include "support/awnn.h"
 #include "support/data.h"
+#include "support/pictures.h"
 
 static QnetFace find_face(QnetModel *model, const QnetFrame *frame)
 {

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "vision/head.h"
+#include "detect/head.h"
 
 #define WIDTH 48
 #define HEIGHT 32

@@ -1,0 +1,6 @@
+engine_sources += files(
+  'detector.c',
+  'head.c',
+  'networks.c',
+  'suppress.c',
+)

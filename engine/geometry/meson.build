@@ -1,0 +1,4 @@
+engine_sources += files(
+  'face.c',
+  'rank.c',
+)

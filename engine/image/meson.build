@@ -1,0 +1,7 @@
+engine_sources += files(
+  'layout.c',
+  'scaler.c',
+  'taps.c',
+  'thumbnail.c',
+  'view.c',
+)

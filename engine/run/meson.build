@@ -1,0 +1,4 @@
+engine_sources += files(
+  'calibration.c',
+  'runner.c',
+)

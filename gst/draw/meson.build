@@ -1,0 +1,5 @@
+plugin_sources += files(
+  'canvas.c',
+  'draw.c',
+  'style.c',
+)

@@ -1,0 +1,146 @@
+#include "json.h"
+
+#include <math.h>
+
+#define BYTES_PER_FRAME 128
+#define BYTES_PER_FACE 256
+
+/* Writes `units` with its last `decimals` digits after a point. Every frame has a dozen numbers a
+ * face, and printf would cost several times as much as the rest of the meta. */
+static void append_fixed(GString *json, guint64 units, int decimals)
+{
+    char text[24];
+    char *start = text + sizeof text;
+
+    for (int digit = 0; units || digit <= decimals; digit++, units /= 10) {
+        if (digit && digit == decimals)
+            *--start = '.';
+        *--start = (char)('0' + units % 10);
+    }
+    g_string_append_len(json, start, text + sizeof text - start);
+}
+
+static void append_float(GString *json, float number, int decimals)
+{
+    static const double scales[] = {1, 10, 100, 1000};
+    const double units = rint(number * scales[decimals]);
+
+    /* JSON has no word for infinity or NaN. */
+    if (!(fabs(units) < (double)G_MAXINT64)) {
+        g_string_append(json, "null");
+        return;
+    }
+    if (units < 0)
+        g_string_append_c(json, '-');
+    append_fixed(json, (guint64)fabs(units), decimals);
+}
+
+static void append_pixels(GString *json, const float *numbers, int count)
+{
+    for (int i = 0; i < count; i++) {
+        g_string_append_c(json, i ? ',' : '[');
+        append_float(json, numbers[i], 1);
+    }
+    g_string_append_c(json, ']');
+}
+
+static void append_integer_or_null(GString *json, guint64 number, guint64 null)
+{
+    if (number == null)
+        g_string_append(json, "null");
+    else
+        append_fixed(json, number, 0);
+}
+
+static void append_string(GString *json, const char *text)
+{
+    g_string_append_c(json, '"');
+    for (const guchar *c = (const guchar *)text; *c; c++) {
+        if (*c == '"' || *c == '\\')
+            g_string_append_c(json, '\\');
+        if (*c < ' ')
+            g_string_append_printf(json, "\\u%04x", *c);
+        else
+            g_string_append_c(json, *c);
+    }
+    g_string_append_c(json, '"');
+}
+
+static void append_landmarks(GString *json, const QnetFace *face)
+{
+    const char *opening = "\"";
+
+    g_string_append_c(json, '{');
+    for (QnetLandmark i = 0; i < QNET_N_LANDMARKS; i++) {
+        if (!(face->landmark_mask & 1u << i))
+            continue;
+        g_string_append(json, opening);
+        g_string_append(json, qnet_landmark_name(i));
+        g_string_append(json, "\":");
+        append_pixels(json, (float[]){face->landmarks[i].x, face->landmarks[i].y}, 2);
+        opening = ",\"";
+    }
+    g_string_append_c(json, '}');
+}
+
+static void append_face(GString *json, const QnetFace *face)
+{
+    g_string_append(json, "{\"id\":");
+    append_integer_or_null(json, face->id, 0);
+    g_string_append(json, ",\"score\":");
+    append_float(json, face->score, 3);
+    g_string_append(json, face->predicted ? ",\"predicted\":true" : ",\"predicted\":false");
+    g_string_append(json, ",\"box\":");
+    append_pixels(json, (float[]){face->box.x, face->box.y, face->box.width, face->box.height}, 4);
+    g_string_append(json, ",\"landmarks\":");
+    append_landmarks(json, face);
+    g_string_append_c(json, '}');
+}
+
+/* The keys that end an object, and its closing brace. */
+static void append_found(GString *json, const FrameFaces *found)
+{
+    g_string_append(json, ",\"width\":");
+    append_float(json, found->width, 0);
+    g_string_append(json, ",\"height\":");
+    append_float(json, found->height, 0);
+    g_string_append(json, found->inferred ? ",\"inferred\":true" : ",\"inferred\":false");
+    g_string_append(json, ",\"faces\":[");
+    for (guint i = 0; i < found->faces.n_faces; i++) {
+        if (i)
+            g_string_append_c(json, ',');
+        append_face(json, &found->faces.faces[i]);
+    }
+    g_string_append(json, "]}");
+}
+
+static void append_version(GString *json)
+{
+    g_string_append(json, "{\"version\":1");
+}
+
+char *faces_json_object(const FrameFaces *found)
+{
+    GString *const json =
+        g_string_sized_new(BYTES_PER_FRAME + (gsize)BYTES_PER_FACE * found->faces.n_faces);
+
+    append_version(json);
+    append_found(json, found);
+    return g_string_free(json, FALSE);
+}
+
+void faces_json_append_line(GString *json, const char *source, guint64 frame, GstClockTime pts,
+                            const FrameFaces *found)
+{
+    append_version(json);
+    if (source) {
+        g_string_append(json, ",\"source\":");
+        append_string(json, source);
+    }
+    g_string_append(json, ",\"frame\":");
+    append_fixed(json, frame, 0);
+    g_string_append(json, ",\"pts\":");
+    append_integer_or_null(json, pts, GST_CLOCK_TIME_NONE);
+    append_found(json, found);
+    g_string_append_c(json, '\n');
+}

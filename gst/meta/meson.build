@@ -1,0 +1,5 @@
+gst_common_sources += files(
+  'json.c',
+  'meta.c',
+  'transform.c',
+)

@@ -1,0 +1,6 @@
+plugin_sources += files(
+  'cover.c',
+  'element.c',
+  'settings.c',
+  'trails.c',
+)

@@ -1,0 +1,3 @@
+gst_common_sources += files(
+  'video.c',
+)

@@ -1,0 +1,12 @@
+qnet_sources += files(
+  'batch.c',
+  'crops.c',
+  'destination.c',
+  'draft.c',
+  'inputs.c',
+  'job.c',
+  'names.c',
+  'progress.c',
+  'records.c',
+  'spool.c',
+)

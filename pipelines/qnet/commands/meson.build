@@ -1,0 +1,14 @@
+qnet_sources += files(
+  'bench-shapes.c',
+  'bench.c',
+  'calibrate.c',
+  'camera.c',
+  'detect.c',
+  'inspect.c',
+  'models.c',
+  'npy.c',
+  'redact.c',
+  'run.c',
+  'subject.c',
+  'watch.c',
+)

@@ -1,0 +1,56 @@
+/* qnet redact: copies of pictures and clips with the faces hidden. */
+#include "batch/batch.h"
+#include "common/properties.h"
+
+/* A face that shows is worse than a cover over no face. */
+#define DETECTOR_SETTINGS "threshold=0.3 extra-size=1920 overload=wait"
+#define REDACTOR_SETTINGS "hold=1000 look-ahead=1000"
+
+static gboolean would_drop_frames(const Task *task)
+{
+    int interval;
+    gboolean allow_predicted;
+    g_object_get(task->detector, "interval", &interval, NULL);
+    g_object_get(task->painter, "allow-predicted", &allow_predicted, NULL);
+    return interval > 1 && !allow_predicted;
+}
+
+Status command_redact(char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(Batch) batch = {0};
+    Task *task = &batch.task;
+    task->detector = properties_element_new("qnetdetect", DETECTOR_SETTINGS, &error);
+    if (task->detector)
+        task->painter = properties_element_new("qnetredact", REDACTOR_SETTINGS, &error);
+    if (!task->painter)
+        return command_fail(error);
+
+    const BatchUsage usage = {
+        "INPUT... -o DIR",
+        "Writes a copy of each picture or clip with the faces hidden. No detector finds every\n"
+        "face: look at a copy before you publish it.",
+        .skip = (const char *[]){"confirm", "draw", "color", "line-width", "updates", NULL},
+    };
+    if (!batch_parse(&batch, &usage, argv))
+        return STATUS_USAGE;
+    if (!batch.folder)
+        return command_usage("name the folder for the copies with -o");
+    if (would_drop_frames(task))
+        return command_usage("--interval leaves frames unsearched; "
+                             "add --allow-predicted=true to accept that");
+
+    g_autofree char *name = NULL;
+    g_object_get(task->detector, "model", &name, NULL);
+    g_autoptr(QnetModel) model = properties_load_model(task->detector, &error);
+    if (!model)
+        return command_fail(error);
+    if (qnet_model_is_fallback(model) && g_strcmp0(name, "default") == 0) {
+        command_say("this build lacks YuNet, and its fallback model misses many faces.\n"
+                    "Run 'qnet models get yunet' and add --model yunet, or accept the misses "
+                    "with --model %s",
+                    qnet_model_get_name(model));
+        return STATUS_FAILED;
+    }
+    return batch_run(&batch);
+}

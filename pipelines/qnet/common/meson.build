@@ -1,0 +1,6 @@
+qnet_sources += files(
+  'command.c',
+  'pads.c',
+  'pipeline.c',
+  'properties.c',
+)

@@ -1,0 +1,3 @@
+gst_tests += [
+  'meta/meta',
+]

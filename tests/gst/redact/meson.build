@@ -1,0 +1,4 @@
+gst_tests += [
+  'redact/pixels',
+  'redact/stream',
+]

@@ -1,0 +1,3 @@
+python_tests += files(
+  'test_fetch.py',
+)

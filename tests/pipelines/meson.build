@@ -1,0 +1,14 @@
+mock_camera = shared_module('gstmockcamera', 'support/mock-camera.c',
+  dependencies: gst_dep,
+)
+
+python_env = test_env
+python_env.set('MOCK_CAMERA_PLUGIN', mock_camera.full_path())
+python_env.set('QNET_BUILD_DIR', meson.project_build_root())
+python_env.set('QNET_EXE', qnet_exe.full_path())
+python_env.set('PYTHONPATH', meson.current_source_dir() / 'support')
+python_env.set('PYTHONDONTWRITEBYTECODE', '1')
+
+foreach part : ['batch', 'commands', 'examples']
+  subdir(part)
+endforeach
