@@ -8,7 +8,7 @@
 
 typedef struct QnetHead QnetHead;
 
-/* Binds the model's head to the outputs of a plan whose padded input is `width` x `height`, and
+/* Attaches the model's head to the outputs of a plan whose padded input is `width` x `height`, and
  * checks their shapes. The model and the plan must outlive the head. */
 QnetHead *qnet_head_new(const QnetModel *model, const QnetPlan *plan, int width, int height,
                         GError **error);

@@ -1,7 +1,7 @@
 /* A network as readers build it: tensors, and nodes in the order that they run.
  *
  * Every value is a real number held as a float, whatever type the file gave it. Quantisation is a
- * property of a tensor, not a type. A graph has no size of its own: see binding.h. */
+ * property of a tensor, not a type. A graph has no size of its own: see sized graph.h. */
 #pragma once
 
 #include "graph/bounds.h"

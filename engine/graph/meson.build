@@ -1,5 +1,5 @@
 engine_sources += files(
-  'binding.c',
+  'sized.c',
   'graph.c',
   'grid.c',
   'operators/convolution.c',
@@ -12,7 +12,7 @@ engine_sources += files(
   'operators/resize.c',
   'operators/walk.c',
   'operators/window.c',
-  'oracle.c',
+  'reference.c',
   'rules/activations.c',
   'rules/convolutions.c',
   'rules/rules.c',

@@ -1,7 +1,7 @@
 #include "graph/simplify.h"
 
-#include "graph/binding.h"
 #include "graph/rules/rules.h"
+#include "graph/sized.h"
 #include "graph/uses.h"
 
 static void mark_needed(gboolean *needed, const GPtrArray *tensors)
@@ -60,17 +60,17 @@ static void drop_unneeded(QnetGraph *graph)
 
 static gboolean fold_constants(QnetGraph *graph, GError **error)
 {
-    g_autoptr(QnetBinding) binding = qnet_binding_new_for_constants(graph, error);
+    g_autoptr(QnetSizedGraph) sized = qnet_sized_graph_new_for_constants(graph, error);
 
-    if (!binding)
+    if (!sized)
         return FALSE;
     for (guint i = 0; i < graph->tensors->len; i++) {
         QnetTensor *const tensor = g_ptr_array_index(graph->tensors, i);
 
-        if (tensor->producer && binding->values[i].known) {
+        if (tensor->producer && sized->values[i].known) {
             tensor->producer = NULL;
-            tensor->shape = binding->values[i].shape;
-            tensor->values = g_steal_pointer(&binding->owned->pdata[i]);
+            tensor->shape = sized->values[i].shape;
+            tensor->values = g_steal_pointer(&sized->owned->pdata[i]);
         }
     }
     return TRUE;

@@ -6,8 +6,8 @@
 /* By tensor index: how often each is a node's input or the graph's output. Free with g_free(). */
 guint *qnet_graph_count_uses(const QnetGraph *graph);
 
-/* The rank of the node's output, or -1 if only a binding can tell. `ranks` holds the same for the
- * results of earlier nodes, by tensor index. */
+/* The rank of the node's output, or -1 if only a sized graph can tell. `ranks` holds the same for
+ * the results of earlier nodes, by tensor index. */
 int qnet_node_output_rank(const QnetNode *node, const gint8 *ranks);
 
 /* The rank of a constant, an input or a result in `ranks`, or -1. */

@@ -11,7 +11,7 @@
 
 #define DEFAULT_LONGEST_SIDE 640
 
-/* A size that no exporter declares: a graph that binds here really takes any size. */
+/* A size that no exporter declares: a graph that fits it really takes any size. */
 #define PROBE_WIDTH 448
 #define PROBE_HEIGHT 192
 
@@ -148,7 +148,7 @@ static QnetCard *make_headless_card(const char *name, const QnetModelFile *file,
 typedef struct {
     QnetHeadRule *head;
     Trait traits;
-    const QnetBinding *binding;
+    const QnetSizedGraph *sized;
     int width, height;
 } Trial;
 
@@ -156,7 +156,7 @@ typedef struct {
 static const QnetTensor *choose_output(const Trial *trial, QnetRole role, int level,
                                        const char *usual_name)
 {
-    const GPtrArray *const outputs = trial->binding->graph->outputs;
+    const GPtrArray *const outputs = trial->sized->graph->outputs;
     const QnetTensor *found = NULL;
     int n_found = 0;
 
@@ -164,7 +164,7 @@ static const QnetTensor *choose_output(const Trial *trial, QnetRole role, int le
         const QnetTensor *const output = outputs->pdata[i];
 
         if (!qnet_fields_fit(trial->head, role, level, trial->width, trial->height,
-                             &qnet_binding_value(trial->binding, output)->shape))
+                             &qnet_sized_graph_value(trial->sized, output)->shape))
             continue;
         if (g_str_equal(output->name, usual_name))
             return output;
@@ -224,7 +224,7 @@ static gboolean name_outputs(const Trial *trial, QnetRole role, GKeyFile *keys)
 
 static gboolean name_all_outputs(const Trial *trial, GKeyFile *keys)
 {
-    const guint n_outputs = trial->binding->graph->outputs->len;
+    const guint n_outputs = trial->sized->graph->outputs->len;
     guint n_named = 0;
 
     for (QnetRole role = 0; role < QNET_N_ROLES; role++) {
@@ -256,10 +256,9 @@ static gboolean has_exponential(const QnetGraph *graph)
 static gboolean matches_at(QnetCard *family, Trait traits, const QnetGraph *graph, int width,
                            int height, GKeyFile *keys)
 {
-    g_autoptr(QnetBinding) binding = qnet_picture_bind(graph, width, height, NULL);
+    g_autoptr(QnetSizedGraph) sized = qnet_picture_prepare(graph, width, height, NULL);
 
-    return binding &&
-           name_all_outputs(&(Trial){&family->head, traits, binding, width, height}, keys);
+    return sized && name_all_outputs(&(Trial){&family->head, traits, sized, width, height}, keys);
 }
 
 static QnetCard *try_family(const char *family_name, Trait traits, const char *name,
@@ -308,14 +307,15 @@ QnetCard *qnet_identify_by_outputs(const char *name, const QnetModelFile *file, 
     return make_headless_card(name, file, error);
 }
 
-static char *list_outputs(const QnetBinding *binding)
+static char *list_outputs(const QnetSizedGraph *sized)
 {
-    const GPtrArray *const outputs = binding->graph->outputs;
+    const GPtrArray *const outputs = sized->graph->outputs;
     GString *const list = g_string_new(NULL);
 
     for (guint i = 0; i < outputs->len; i++) {
         const QnetTensor *const output = outputs->pdata[i];
-        g_autofree char *shape = qnet_shape_to_string(&qnet_binding_value(binding, output)->shape);
+        g_autofree char *shape =
+            qnet_shape_to_string(&qnet_sized_graph_value(sized, output)->shape);
 
         g_string_append_printf(list, "%s'%s' %s", i ? ", " : "", output->name, shape);
     }
@@ -335,8 +335,8 @@ void qnet_identify_explain(const QnetCard *card, const QnetGraph *graph, GError 
     int width, height;
     qnet_picture_largest_size(&card->input, &width, &height);
 
-    g_autoptr(QnetBinding) binding = qnet_picture_bind(graph, width, height, error);
-    if (!binding) {
+    g_autoptr(QnetSizedGraph) sized = qnet_picture_prepare(graph, width, height, error);
+    if (!sized) {
         g_prefix_error(error, "%s: ", card->origin);
         return;
     }
@@ -345,7 +345,7 @@ void qnet_identify_explain(const QnetCard *card, const QnetGraph *graph, GError 
     copy_group(card->keys, keys, "input");
 
     g_autofree char *start = g_key_file_to_data(keys, NULL, NULL);
-    g_autofree char *outputs = list_outputs(binding);
+    g_autofree char *outputs = list_outputs(sized);
     g_set_error(error, QNET_ERROR, QNET_ERROR_UNSUPPORTED,
                 "%s: not a face detector that qnet knows. At %dx%d its outputs are %s. If it finds "
                 "faces, save this card beside it as NAME" QNET_CARD_SUFFIX ", correct [input] and "

@@ -42,15 +42,15 @@ static void expose_logits(QnetGraph *graph, const QnetHeadRule *head)
     }
 }
 
-static gboolean check_head(const QnetHeadRule *head, const QnetBinding *binding, int width,
+static gboolean check_head(const QnetHeadRule *head, const QnetSizedGraph *sized, int width,
                            int height, GError **error)
 {
-    const QnetGraph *const graph = binding->graph;
+    const QnetGraph *const graph = sized->graph;
     g_autofree QnetShape *shapes = g_new(QnetShape, graph->outputs->len);
     QnetLevelFields levels[QNET_MAX_LEVELS];
 
     for (guint i = 0; i < graph->outputs->len; i++)
-        shapes[i] = qnet_binding_value(binding, graph->outputs->pdata[i])->shape;
+        shapes[i] = qnet_sized_graph_value(sized, graph->outputs->pdata[i])->shape;
     return qnet_fields_find(head, graph, shapes, width, height, levels, error);
 }
 
@@ -71,10 +71,9 @@ static gboolean apply_card(QnetModel *model, const GPtrArray *unsimplified, GErr
     qnet_picture_largest_size(&card->input, &width, &height);
     expose_logits(model->graph, &card->head);
 
-    g_autoptr(QnetBinding) binding = qnet_picture_bind(model->graph, width, height, error);
-    return binding &&
-           (!use_ranges || qnet_ranges_attach(card->keys, binding, unsimplified, error)) &&
-           (!has_head || check_head(&card->head, binding, width, height, error));
+    g_autoptr(QnetSizedGraph) sized = qnet_picture_prepare(model->graph, width, height, error);
+    return sized && (!use_ranges || qnet_ranges_attach(card->keys, sized, unsimplified, error)) &&
+           (!has_head || check_head(&card->head, sized, width, height, error));
 }
 
 static gboolean prepare_detector(QnetModel *model, GError **error)

@@ -32,14 +32,14 @@ QnetShape qnet_picture_shape(const QnetGraph *graph, int width, int height)
     return (QnetShape){4, {1, form.n_channels, height, width}};
 }
 
-QnetBinding *qnet_picture_bind(const QnetGraph *graph, int width, int height, GError **error)
+QnetSizedGraph *qnet_picture_prepare(const QnetGraph *graph, int width, int height, GError **error)
 {
     const QnetShape shape = qnet_picture_shape(graph, width, height);
-    QnetBinding *const binding = qnet_binding_new(graph, &shape, error);
+    QnetSizedGraph *const sized = qnet_sized_graph_new(graph, &shape, error);
 
-    if (!binding)
+    if (!sized)
         g_prefix_error(error, "at %dx%d: ", width, height);
-    return binding;
+    return sized;
 }
 
 void qnet_picture_largest_size(const QnetInputRule *rule, int *width, int *height)

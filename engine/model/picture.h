@@ -1,7 +1,7 @@
 /* A graph's input, seen as a picture. */
 #pragma once
 
-#include "graph/binding.h"
+#include "graph/sized.h"
 #include "model/card.h"
 
 typedef struct {
@@ -15,7 +15,7 @@ QnetPictureForm qnet_picture_form(const QnetGraph *graph);
 QnetShape qnet_picture_shape(const QnetGraph *graph, int width, int height);
 
 /* The graph at one picture size. */
-QnetBinding *qnet_picture_bind(const QnetGraph *graph, int width, int height, GError **error);
+QnetSizedGraph *qnet_picture_prepare(const QnetGraph *graph, int width, int height, GError **error);
 
 /* The padded size of the largest input that the rule gives by default. */
 void qnet_picture_largest_size(const QnetInputRule *rule, int *width, int *height);

@@ -48,12 +48,12 @@ static GArray *parse_ranges(const char *text)
     return g_steal_pointer(&ranges);
 }
 
-static gboolean attach(GKeyFile *keys, const char *key, const QnetBinding *binding,
+static gboolean attach(GKeyFile *keys, const char *key, const QnetSizedGraph *sized,
                        QnetTensor *tensor, GError **error)
 {
     g_autofree char *text = g_key_file_get_value(keys, GROUP, key, NULL);
     g_autoptr(GArray) ranges = parse_ranges(text);
-    const QnetShape *const shape = &qnet_binding_value(binding, tensor)->shape;
+    const QnetShape *const shape = &qnet_sized_graph_value(sized, tensor)->shape;
 
     if (!ranges) {
         g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
@@ -72,10 +72,10 @@ static gboolean attach(GKeyFile *keys, const char *key, const QnetBinding *bindi
     return TRUE;
 }
 
-gboolean qnet_ranges_attach(GKeyFile *keys, const QnetBinding *binding,
+gboolean qnet_ranges_attach(GKeyFile *keys, const QnetSizedGraph *sized,
                             const GPtrArray *unsimplified, GError **error)
 {
-    const QnetGraph *const graph = binding->graph;
+    const QnetGraph *const graph = sized->graph;
     g_auto(GStrv) given = g_key_file_get_keys(keys, GROUP, NULL, NULL);
     g_autoptr(GPtrArray) current = qnet_ranges_list_keys(graph);
     g_autoptr(GHashTable) tensors = g_hash_table_new(g_str_hash, g_str_equal);
@@ -98,7 +98,7 @@ gboolean qnet_ranges_attach(GKeyFile *keys, const QnetBinding *binding,
                         *key);
             return FALSE;
         }
-        if (tensor && !attach(keys, *key, binding, tensor, error))
+        if (tensor && !attach(keys, *key, sized, tensor, error))
             return FALSE;
     }
     return TRUE;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "graph/errors.h"
-#include "graph/oracle.h"
+#include "graph/reference.h"
 #include "model/picture.h"
 #include "model/ranges.h"
 
@@ -49,8 +49,8 @@ static void skip_growing(QnetSurvey *survey)
 
     qnet_picture_largest_size(survey->rule, &width, &height);
 
-    g_autoptr(QnetBinding) small = qnet_picture_bind(graph, width, height, NULL);
-    g_autoptr(QnetBinding) large = qnet_picture_bind(graph, 2 * width, 2 * height, NULL);
+    g_autoptr(QnetSizedGraph) small = qnet_picture_prepare(graph, width, height, NULL);
+    g_autoptr(QnetSizedGraph) large = qnet_picture_prepare(graph, 2 * width, 2 * height, NULL);
     for (guint i = 0; small && large && i < graph->tensors->len; i++)
         survey->records[i].skipped |=
             small->values[i].shape.dims[1] != large->values[i].shape.dims[1];
@@ -130,15 +130,15 @@ static void convert_pixels(const QnetSurvey *survey, const guint8 *pixels, gsize
 gboolean qnet_survey_add(QnetSurvey *survey, const guint8 *pixels, int width, int height,
                          GError **error)
 {
-    g_autoptr(QnetBinding) binding = qnet_picture_bind(survey->graph, width, height, error);
-    if (!binding)
+    g_autoptr(QnetSizedGraph) sized = qnet_picture_prepare(survey->graph, width, height, error);
+    if (!sized)
         return FALSE;
 
     const gsize count = (gsize)width * height;
     g_autofree float *input = g_new(float, 3 * count);
     convert_pixels(survey, pixels, count, input);
     survey->n_runs++;
-    return qnet_oracle_run(binding, (const float *[]){input}, observe, survey, error);
+    return qnet_reference_run(sized, (const float *[]){input}, observe, survey, error);
 }
 
 /* NULL if a value was not finite. */

@@ -16,7 +16,7 @@ engine_sources += files(
   'steps/convert.c',
   'steps/elementwise.c',
   'steps/move.c',
-  'steps/oracle.c',
+  'steps/reference.c',
   'steps/pack.c',
   'steps/stream.c',
   'team.c',

@@ -13,7 +13,7 @@ enum {
 
 struct QnetPlan {
     const QnetProgram *program;
-    QnetBinding *binding;
+    QnetSizedGraph *sized;
     QnetBufferView *views; /* for each buffer */
     QnetTask *tasks;       /* for each step */
     int n_threads;
@@ -35,9 +35,9 @@ static gboolean refuse_shape(const QnetBuffer *buffer, GError **error)
 }
 
 static gboolean size_view(QnetBufferView *view, const QnetBuffer *buffer,
-                          const QnetBinding *binding, GError **error)
+                          const QnetSizedGraph *sized, GError **error)
 {
-    const QnetShape *const shape = &qnet_binding_value(binding, buffer->tensor)->shape;
+    const QnetShape *const shape = &qnet_sized_graph_value(sized, buffer->tensor)->shape;
 
     if (buffer->storage == QNET_STORAGE_PLAIN) {
         view->size = qnet_shape_elements(shape) * sizeof(float);
@@ -66,7 +66,7 @@ static gboolean prepare_task(QnetPlan *plan, QnetTask *task, const QnetStep *ste
     *task = (QnetTask){
         .step = step,
         .kernels = plan->program->kernels,
-        .binding = plan->binding,
+        .sized = plan->sized,
         .input = step->inputs->len > 0 ? &plan->views[qnet_step_input(step, 0)->index] : NULL,
         .second_input =
             step->inputs->len > 1 ? &plan->views[qnet_step_input(step, 1)->index] : NULL,
@@ -74,7 +74,7 @@ static gboolean prepare_task(QnetPlan *plan, QnetTask *task, const QnetStep *ste
         .error = &plan->error,
     };
 
-    /* Only the oracle broadcasts. */
+    /* Only the reference broadcasts. */
     if (step->class->integer && task->second_input &&
         (task->input->width != task->second_input->width ||
          task->input->height != task->second_input->height))
@@ -133,7 +133,7 @@ static gboolean allocate_arena(QnetPlan *plan, GError **error)
 
         plan->views[i].data = arena + offsets[i];
         if (buffer->storage == QNET_STORAGE_PLAIN)
-            qnet_binding_value(plan->binding, buffer->tensor)->values =
+            qnet_sized_graph_value(plan->sized, buffer->tensor)->values =
                 (float *)plan->views[i].data;
     }
     return TRUE;
@@ -163,11 +163,11 @@ QnetPlan *qnet_plan_new(const QnetProgram *program, const QnetShape *input_shape
     plan->program = program;
     plan->views = g_new0(QnetBufferView, program->buffers->len);
     plan->tasks = g_new0(QnetTask, n_steps);
-    plan->binding = qnet_binding_new(program->graph, input_shapes, error);
-    if (!plan->binding)
+    plan->sized = qnet_sized_graph_new(program->graph, input_shapes, error);
+    if (!plan->sized)
         return NULL;
     for (guint i = 0; i < program->buffers->len; i++)
-        if (!size_view(&plan->views[i], program->buffers->pdata[i], plan->binding, error))
+        if (!size_view(&plan->views[i], program->buffers->pdata[i], plan->sized, error))
             return NULL;
     for (guint i = 0; i < n_steps; i++)
         if (!prepare_task(plan, &plan->tasks[i], program->steps->pdata[i], error))
@@ -192,7 +192,7 @@ void qnet_plan_free(QnetPlan *plan)
     }
     for (guint i = 0; i < plan->program->steps->len; i++)
         g_free(plan->tasks[i].table);
-    g_clear_pointer(&plan->binding, qnet_binding_free);
+    g_clear_pointer(&plan->sized, qnet_sized_graph_free);
     g_free(plan->views);
     g_free(plan->tasks);
     g_free(plan->memory);
@@ -237,7 +237,7 @@ gboolean qnet_plan_run(QnetPlan *plan, GError **error)
 
 const QnetValue *qnet_plan_get_output(const QnetPlan *plan, guint index)
 {
-    return qnet_binding_value(plan->binding, plan->program->graph->outputs->pdata[index]);
+    return qnet_sized_graph_value(plan->sized, plan->program->graph->outputs->pdata[index]);
 }
 
 int qnet_plan_get_n_threads(const QnetPlan *plan)
@@ -263,7 +263,7 @@ QnetRunnerStep qnet_plan_describe_step(const QnetPlan *plan, guint index)
         .layers = task->step->layers->str,
         .kernel = task->step->kernel,
         .integer = task->step->class->integer,
-        .shape = qnet_binding_value(plan->binding, output->tensor)->shape,
+        .shape = qnet_sized_graph_value(plan->sized, output->tensor)->shape,
         .multiply_adds = task->multiply_adds,
     };
 

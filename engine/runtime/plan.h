@@ -3,7 +3,7 @@
 
 #include <qnet/runner.h>
 
-#include "graph/binding.h"
+#include "graph/sized.h"
 #include "runtime/program.h"
 
 /* Use it from one thread at a time. */

@@ -40,22 +40,22 @@ static gboolean lower_node(QnetLowering *lowering, const QnetNode *node)
     }
 }
 
-static void leave_to_oracle(QnetLowering *lowering, const QnetNode *node)
+static void leave_to_reference(QnetLowering *lowering, const QnetNode *node)
 {
     QnetBuffer *const output = qnet_lowering_new_buffer(lowering, node->output, QNET_STORAGE_PLAIN);
-    QnetStep *const step = qnet_oracle_step_new(node, output);
+    QnetStep *const step = qnet_reference_step_new(node, output);
 
     for (guint i = 0; i < node->inputs->len; i++) {
         const QnetTensor *const input = qnet_node_input(node, i);
 
-        if (input && !qnet_binding_value(lowering->example, input)->known)
+        if (input && !qnet_sized_graph_value(lowering->example, input)->known)
             g_ptr_array_add(step->inputs, qnet_lowering_get_plain(lowering, input));
     }
     qnet_forms(lowering, node->output)->plain = output;
     qnet_lowering_add_step(lowering, step, node);
 }
 
-static void lower_graph(QnetProgram *program, const QnetBinding *example,
+static void lower_graph(QnetProgram *program, const QnetSizedGraph *example,
                         const QnetProgramOptions *options)
 {
     const QnetGraph *const graph = program->graph;
@@ -66,18 +66,18 @@ static void lower_graph(QnetProgram *program, const QnetBinding *example,
         const QnetNode *const node = graph->nodes->pdata[i];
         const QnetTensor *const input = qnet_node_input(node, 0);
 
-        if (qnet_binding_value(example, node->output)->known ||
+        if (qnet_sized_graph_value(example, node->output)->known ||
             qnet_forms(&lowering, node->output)->done)
             continue;
         if (options->use_float || lowering.packing_budget < 0 ||
-            qnet_binding_value(example, input)->known || !lower_node(&lowering, node))
-            leave_to_oracle(&lowering, node);
+            qnet_sized_graph_value(example, input)->known || !lower_node(&lowering, node))
+            leave_to_reference(&lowering, node);
         qnet_forms(&lowering, node->output)->done = TRUE;
     }
     for (guint i = 0; i < graph->outputs->len; i++) {
         const QnetTensor *const output = graph->outputs->pdata[i];
 
-        if (!qnet_binding_value(example, output)->known)
+        if (!qnet_sized_graph_value(example, output)->known)
             qnet_lowering_get_plain(&lowering, output)->is_output = TRUE;
     }
 }
@@ -107,7 +107,7 @@ QnetProgram *qnet_program_new(const QnetGraph *graph, const QnetProgramOptions *
         return NULL;
     }
 
-    g_autoptr(QnetBinding) example = qnet_binding_new(graph, options->example_shapes, error);
+    g_autoptr(QnetSizedGraph) example = qnet_sized_graph_new(graph, options->example_shapes, error);
     if (!example)
         return NULL;
 

@@ -15,8 +15,8 @@ typedef struct {
 
 typedef struct {
     const QnetPictureInput *picture; /* NULL: the inputs are float tensors */
-    const QnetShape *example_shapes; /* one for each input; any size at which the graph binds */
-    gboolean use_float;              /* leave every node to the oracle */
+    const QnetShape *example_shapes; /* one for each input; any size that the graph takes */
+    gboolean use_float;              /* leave every node to the reference */
 } QnetProgramOptions;
 
 /* Takes a simplified graph, which must outlive the program. Float layers are quantised from their

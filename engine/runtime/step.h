@@ -2,13 +2,13 @@
  * each step a task. */
 #pragma once
 
-#include "graph/binding.h"
+#include "graph/sized.h"
 #include "kernels/kernels.h"
 
 #define QNET_PIXEL_SIZE 4
 
 typedef enum {
-    QNET_STORAGE_PLAIN,  /* floats in the graph's own order, as the oracle takes them */
+    QNET_STORAGE_PLAIN,  /* floats in the graph's own order, as the reference takes them */
     QNET_STORAGE_FLOATS, /* blocks of floats: see kernels.h */
     QNET_STORAGE_LEVELS, /* blocks of levels */
     QNET_STORAGE_PIXELS, /* one plane of levels, QNET_PIXEL_SIZE bytes a pixel */
@@ -52,7 +52,7 @@ typedef struct QnetStep QnetStep;
 typedef struct {
     const QnetStep *step;
     const QnetKernels *kernels;
-    const QnetBinding *binding;
+    const QnetSizedGraph *sized;
     QnetBufferView *input, *second_input, *output;
     GError **error; /* only for steps that do not divide */
 

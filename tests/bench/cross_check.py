@@ -123,11 +123,11 @@ def report(passed, name, figures):
 
 
 def check(model, x):
-    """Quantised models keep their integers, so their kernels are checked as well as the oracle."""
+    """Quantised models keep their integers, so their kernels are checked as well as the reference."""
     quantised = "int8" in model.stem or "quant" in model.stem
     tolerance = QUANTISED_TOLERANCE if quantised else FLOAT_TOLERANCE
     theirs = RUNTIMES[model.suffix](model, x)
-    paths = {"oracle": ["--float"], "kernels": []} if quantised else {"oracle": ["--float"]}
+    paths = {"reference": ["--float"], "kernels": []} if quantised else {"reference": ["--float"]}
     errors = {
         path: difference(run_qnet(model, x, *options), theirs, quantised)
         for path, options in paths.items()

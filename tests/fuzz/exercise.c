@@ -1,6 +1,6 @@
 #include "exercise.h"
 
-#include "graph/oracle.h"
+#include "graph/reference.h"
 #include "kernels/cpu.h"
 #include "model/picture.h"
 #include "runtime/plan.h"
@@ -12,17 +12,17 @@
 #define MAX_ELEMENTS 500000
 #define FREE_SIDE 32
 
-static gboolean is_cheap(const QnetBinding *binding)
+static gboolean is_cheap(const QnetSizedGraph *sized)
 {
     gsize elements = 0;
 
-    for (guint i = 0; i < binding->graph->tensors->len; i++)
-        elements += MAX(qnet_shape_elements(&binding->values[i].shape), 0);
-    return binding->work <= MAX_WORK && elements <= MAX_ELEMENTS;
+    for (guint i = 0; i < sized->graph->tensors->len; i++)
+        elements += MAX(qnet_shape_elements(&sized->values[i].shape), 0);
+    return sized->work <= MAX_WORK && elements <= MAX_ELEMENTS;
 }
 
 /* The declared shapes, with sizes above `limit` reduced. */
-static QnetBinding *bind_within(const QnetGraph *graph, int limit, QnetShape *shapes)
+static QnetSizedGraph *prepare_within(const QnetGraph *graph, int limit, QnetShape *shapes)
 {
     for (guint i = 0; i < graph->inputs->len; i++) {
         shapes[i] = ((const QnetTensor *)graph->inputs->pdata[i])->shape;
@@ -34,8 +34,8 @@ static QnetBinding *bind_within(const QnetGraph *graph, int limit, QnetShape *sh
         }
     }
 
-    g_autoptr(QnetBinding) binding = qnet_binding_new(graph, shapes, NULL);
-    return binding && is_cheap(binding) ? g_steal_pointer(&binding) : NULL;
+    g_autoptr(QnetSizedGraph) sized = qnet_sized_graph_new(graph, shapes, NULL);
+    return sized && is_cheap(sized) ? g_steal_pointer(&sized) : NULL;
 }
 
 /* Small whole numbers also serve as token ids. */
@@ -45,15 +45,15 @@ static void fill(float *values, const QnetShape *shape)
         values[i] = (float)(i * 7 % 3);
 }
 
-static void run_oracle(QnetBinding *binding, const QnetShape *shapes)
+static void run_reference(QnetSizedGraph *sized, const QnetShape *shapes)
 {
     g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(g_free);
 
-    for (guint i = 0; i < binding->graph->inputs->len; i++) {
+    for (guint i = 0; i < sized->graph->inputs->len; i++) {
         g_ptr_array_add(inputs, g_new(float, qnet_shape_elements(&shapes[i])));
         fill(inputs->pdata[i], &shapes[i]);
     }
-    qnet_oracle_run(binding, (const float *const *)inputs->pdata, NULL, NULL, NULL);
+    qnet_reference_run(sized, (const float *const *)inputs->pdata, NULL, NULL, NULL);
 }
 
 static void feed(QnetPlan *plan, const QnetGraph *graph, const QnetProgramOptions *options)
@@ -72,10 +72,10 @@ static void feed(QnetPlan *plan, const QnetGraph *graph, const QnetProgramOption
 }
 
 /* All the outputs' values in turn, or NULL. */
-static GArray *run_plan(const QnetBinding *binding, const QnetProgramOptions *options,
+static GArray *run_plan(const QnetSizedGraph *sized, const QnetProgramOptions *options,
                         QnetCpuLevel level)
 {
-    const QnetGraph *const graph = binding->graph;
+    const QnetGraph *const graph = sized->graph;
 
     g_setenv("QNET_CPU", qnet_cpu_level_name(level), TRUE);
 
@@ -93,21 +93,21 @@ static GArray *run_plan(const QnetBinding *binding, const QnetProgramOptions *op
         const QnetValue *const output = qnet_plan_get_output(plan, i);
 
         g_assert_true(qnet_shape_equal(
-            &output->shape, &qnet_binding_value(binding, graph->outputs->pdata[i])->shape));
+            &output->shape, &qnet_sized_graph_value(sized, graph->outputs->pdata[i])->shape));
         g_array_append_vals(values, output->values, qnet_shape_elements(&output->shape));
     }
     return values;
 }
 
-static gboolean run_on_each_level(const QnetBinding *binding, const QnetProgramOptions *options)
+static gboolean run_on_each_level(const QnetSizedGraph *sized, const QnetProgramOptions *options)
 {
-    g_autoptr(GArray) plain = run_plan(binding, options, QNET_CPU_C);
+    g_autoptr(GArray) plain = run_plan(sized, options, QNET_CPU_C);
 
     for (QnetCpuLevel level = QNET_CPU_C + 1; plain && level < QNET_N_CPU_LEVELS; level++) {
         if (!qnet_cpu_supports(level))
             continue;
 
-        g_autoptr(GArray) values = run_plan(binding, options, level);
+        g_autoptr(GArray) values = run_plan(sized, options, level);
         g_assert_nonnull(values);
         for (guint i = 0; i < plain->len; i++) {
             const float a = g_array_index(values, float, i), b = g_array_index(plain, float, i);
@@ -122,17 +122,17 @@ static gboolean run_on_each_level(const QnetBinding *binding, const QnetProgramO
 static gboolean run_graph(const QnetGraph *graph)
 {
     g_autofree QnetShape *shapes = g_new0(QnetShape, graph->inputs->len + 1);
-    g_autoptr(QnetBinding) binding = bind_within(graph, 64, shapes);
+    g_autoptr(QnetSizedGraph) sized = prepare_within(graph, 64, shapes);
 
-    if (!binding && !(binding = bind_within(graph, G_MAXINT, shapes)))
+    if (!sized && !(sized = prepare_within(graph, G_MAXINT, shapes)))
         return FALSE;
-    run_oracle(binding, shapes);
+    run_reference(sized, shapes);
 
     const QnetPictureForm form = qnet_picture_form(graph);
     const QnetPictureInput picture = {{128, 100, 0}, {0.01f, 0.02f, 1}, form.channels_last};
     if (form.n_channels)
-        run_on_each_level(binding, &(QnetProgramOptions){&picture, shapes});
-    return run_on_each_level(binding, &(QnetProgramOptions){NULL, shapes});
+        run_on_each_level(sized, &(QnetProgramOptions){&picture, shapes});
+    return run_on_each_level(sized, &(QnetProgramOptions){NULL, shapes});
 }
 
 static void detect(QnetModel *model)

@@ -4,5 +4,5 @@
 #include "model/model.h"
 
 /* Takes the file's graph, and the card if there is one. Aborts if two instruction sets disagree, or
- * if the runtime's shapes are not the oracle's. Returns whether the network ran. */
+ * if the runtime's shapes are not the reference's. Returns whether the network ran. */
 gboolean fuzz_exercise(QnetModelFile *file, QnetCard *card);

@@ -1,13 +1,13 @@
 /* The AWNN layers that run on the V831's NPU, in its fixed-point arithmetic. */
 #include "formats/ncnn/reader.h"
 
-#include "graph/binding.h"
+#include "graph/sized.h"
 
 #include <string.h>
 
 #define LEVELS 256
 #define MAX_SHIFT 31
-#define MAX_BINDINGS 16
+#define MAX_SIZINGS 16
 #define UNIT_MULTIPLIER 1024      /* of a channel's multiplier and of a PReLU's slope */
 #define MAX_EXACT_FLOAT (1 << 24) /* the graph holds integers as floats */
 
@@ -284,17 +284,17 @@ static int input_channels(QnetNcnnReader *r)
     const GPtrArray *const inputs = r->build.graph->inputs;
     g_autofree QnetShape *shapes = g_new(QnetShape, inputs->len);
 
-    /* Each call binds the whole graph so far, so thousands of them would hold up loading. */
-    if (++r->n_bindings > MAX_BINDINGS) {
+    /* Each call sizes the whole graph so far, so thousands of them would hold up loading. */
+    if (++r->n_sizings > MAX_SIZINGS) {
         qnet_build_fail(&r->build, QNET_ERROR_LIMIT,
-                        "more than %d InnerProduct layers take a picture", MAX_BINDINGS);
+                        "more than %d InnerProduct layers take a picture", MAX_SIZINGS);
         return 0;
     }
     for (guint i = 0; i < inputs->len; i++)
         shapes[i] = ((const QnetTensor *)g_ptr_array_index(inputs, i))->shape;
 
-    g_autoptr(QnetBinding) binding = qnet_binding_new(r->build.graph, shapes, &r->build.error);
-    return binding ? qnet_binding_value(binding, r->x)->shape.dims[1] : 0;
+    g_autoptr(QnetSizedGraph) sized = qnet_sized_graph_new(r->build.graph, shapes, &r->build.error);
+    return sized ? qnet_sized_graph_value(sized, r->x)->shape.dims[1] : 0;
 }
 
 /* Its weights are tiled like those of a convolution that covers the whole input. */

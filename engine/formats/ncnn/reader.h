@@ -21,7 +21,7 @@ typedef struct {
     gboolean awnn;
     const QnetSource *bin;
     gsize offset; /* in `bin` */
-    int n_bindings;
+    int n_sizings;
 
     /* The layer being read. */
     GArray *keys[QNET_NCNN_KEYS]; /* of double; NULL if absent */

@@ -31,7 +31,7 @@ gboolean qnet_convolution_check_per_channel(const QnetCall *call, guint index, c
     return TRUE;
 }
 
-gboolean qnet_convolution_bind(const QnetCall *call, GError **error)
+gboolean qnet_convolution_prepare(const QnetCall *call, GError **error)
 {
     const QnetNode *const node = call->node;
     const QnetTensor *const weights = qnet_node_input(node, 1);
@@ -54,7 +54,7 @@ gboolean qnet_convolution_bind(const QnetCall *call, GError **error)
                             qnet_shape_text(&weights->shape).text, node->groups, channels);
     if (qnet_shape_span(&weights->shape, 1, 4) > QNET_MAX_TAPS)
         return qnet_over_limit(error, "more than %d weights for each output", QNET_MAX_TAPS);
-    if (!qnet_call_bind_window(call, node->window, dims[0], error))
+    if (!qnet_call_prepare_window(call, node->window, dims[0], error))
         return FALSE;
     call->geometry->work *= dims[1];
     return TRUE;
@@ -214,12 +214,12 @@ void qnet_convolution_run(const QnetCall *call, const QnetGrid *grid, QnetConvol
     }
 }
 
-static gboolean bind_conv(const QnetCall *call, GError **error)
+static gboolean prepare_conv(const QnetCall *call, GError **error)
 {
     const QnetValue *const weights = qnet_call_input(call, 1);
     const float *const scales = qnet_node_input(call->node, 1)->weight_scales;
 
-    if (!qnet_convolution_bind(call, error))
+    if (!qnet_convolution_prepare(call, error))
         return FALSE;
     if (!is_finite(weights->values, qnet_value_count(weights)))
         return qnet_invalid(error, "a weight is not finite");
@@ -263,4 +263,4 @@ static void run_conv(const QnetCall *call)
     qnet_convolution_run(call, &grid, scale_and_bias);
 }
 
-const QnetOperator qnet_op_conv = {"Conv", 2, 3, .bind = bind_conv, .run = run_conv};
+const QnetOperator qnet_op_conv = {"Conv", 2, 3, .prepare = prepare_conv, .run = run_conv};

@@ -4,7 +4,7 @@
 #include "graph/operators/operators.h"
 
 /* Checks the input, the weights' shape, the groups and the window. */
-gboolean qnet_convolution_bind(const QnetCall *call, GError **error);
+gboolean qnet_convolution_prepare(const QnetCall *call, GError **error);
 
 /* Checks that an input is a constant with one value for each output channel. */
 gboolean qnet_convolution_check_per_channel(const QnetCall *call, guint index, const char *what,

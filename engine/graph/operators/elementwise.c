@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static gboolean bind_unary(const QnetCall *call, GError **error)
+static gboolean prepare_unary(const QnetCall *call, GError **error)
 {
     call->out->shape = call->x->shape;
     return TRUE;
@@ -78,7 +78,7 @@ static void run_truncate(const QnetCall *call)
     map(call, truncf);
 }
 
-static gboolean bind_binary(const QnetCall *call, GError **error)
+static gboolean prepare_binary(const QnetCall *call, GError **error)
 {
     return qnet_broadcast_shapes(&call->x->shape, &qnet_call_input(call, 1)->shape,
                                  &call->out->shape, error);
@@ -196,19 +196,22 @@ static void run_prelu(const QnetCall *call)
     combine(call, leak);
 }
 
-const QnetOperator qnet_op_identity = {"Identity", 1, 1, .bind = bind_unary, .run = run_identity};
-const QnetOperator qnet_op_sigmoid = {"Sigmoid", 1, 1, .bind = bind_unary, .run = run_sigmoid};
-const QnetOperator qnet_op_exp = {"Exp", 1, 1, .bind = bind_unary, .run = run_exp};
-const QnetOperator qnet_op_tanh = {"Tanh", 1, 1, .bind = bind_unary, .run = run_tanh};
-const QnetOperator qnet_op_sqrt = {"Sqrt", 1, 1, .bind = bind_unary, .run = run_sqrt};
-const QnetOperator qnet_op_abs = {"Abs", 1, 1, .bind = bind_unary, .run = run_abs};
-const QnetOperator qnet_op_floor = {"Floor", 1, 1, .bind = bind_unary, .run = run_floor};
-const QnetOperator qnet_op_ceil = {"Ceil", 1, 1, .bind = bind_unary, .run = run_ceil};
-const QnetOperator qnet_op_truncate = {"Truncate", 1, 1, .bind = bind_unary, .run = run_truncate};
-const QnetOperator qnet_op_add = {"Add", 2, 2, .bind = bind_binary, .run = run_add};
-const QnetOperator qnet_op_sub = {"Sub", 2, 2, .bind = bind_binary, .run = run_sub};
-const QnetOperator qnet_op_mul = {"Mul", 2, 2, .bind = bind_binary, .run = run_mul};
-const QnetOperator qnet_op_div = {"Div", 2, 2, .bind = bind_binary, .run = run_div};
-const QnetOperator qnet_op_max = {"Max", 2, 2, .bind = bind_binary, .run = run_max};
-const QnetOperator qnet_op_min = {"Min", 2, 2, .bind = bind_binary, .run = run_min};
-const QnetOperator qnet_op_prelu = {"PRelu", 2, 2, .bind = bind_binary, .run = run_prelu};
+const QnetOperator qnet_op_identity = {"Identity", 1, 1, .prepare = prepare_unary,
+                                       .run = run_identity};
+const QnetOperator qnet_op_sigmoid = {"Sigmoid", 1, 1, .prepare = prepare_unary,
+                                      .run = run_sigmoid};
+const QnetOperator qnet_op_exp = {"Exp", 1, 1, .prepare = prepare_unary, .run = run_exp};
+const QnetOperator qnet_op_tanh = {"Tanh", 1, 1, .prepare = prepare_unary, .run = run_tanh};
+const QnetOperator qnet_op_sqrt = {"Sqrt", 1, 1, .prepare = prepare_unary, .run = run_sqrt};
+const QnetOperator qnet_op_abs = {"Abs", 1, 1, .prepare = prepare_unary, .run = run_abs};
+const QnetOperator qnet_op_floor = {"Floor", 1, 1, .prepare = prepare_unary, .run = run_floor};
+const QnetOperator qnet_op_ceil = {"Ceil", 1, 1, .prepare = prepare_unary, .run = run_ceil};
+const QnetOperator qnet_op_truncate = {"Truncate", 1, 1, .prepare = prepare_unary,
+                                       .run = run_truncate};
+const QnetOperator qnet_op_add = {"Add", 2, 2, .prepare = prepare_binary, .run = run_add};
+const QnetOperator qnet_op_sub = {"Sub", 2, 2, .prepare = prepare_binary, .run = run_sub};
+const QnetOperator qnet_op_mul = {"Mul", 2, 2, .prepare = prepare_binary, .run = run_mul};
+const QnetOperator qnet_op_div = {"Div", 2, 2, .prepare = prepare_binary, .run = run_div};
+const QnetOperator qnet_op_max = {"Max", 2, 2, .prepare = prepare_binary, .run = run_max};
+const QnetOperator qnet_op_min = {"Min", 2, 2, .prepare = prepare_binary, .run = run_min};
+const QnetOperator qnet_op_prelu = {"PRelu", 2, 2, .prepare = prepare_binary, .run = run_prelu};

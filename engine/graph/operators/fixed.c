@@ -1,4 +1,5 @@
-/* AWNN's fixed-point operators. The limits that binding checks keep every product within 64 bits.
+/* AWNN's fixed-point operators. The limits that sized graph checks keep every product within 64
+ * bits.
  */
 #include "graph/operators/convolution.h"
 
@@ -38,13 +39,13 @@ static float rescale_to_output(const QnetNode *node, gint64 value)
     return qnet_grid_real(grid, (int)CLAMP(level, grid->min, grid->max));
 }
 
-static gboolean bind_fixed_conv(const QnetCall *call, GError **error)
+static gboolean prepare_fixed_conv(const QnetCall *call, GError **error)
 {
     const QnetNode *const node = call->node;
 
     if (!check_grids(node, error) ||
         !check_rescale(node->fixed.multiplier, node->fixed.shift, error) ||
-        !qnet_convolution_bind(call, error) ||
+        !qnet_convolution_prepare(call, error) ||
         !qnet_convolution_check_per_channel(call, 2, "bias", error) ||
         !qnet_convolution_check_per_channel(call, 3, "multipliers", error))
         return FALSE;
@@ -71,7 +72,7 @@ static void run_fixed_conv(const QnetCall *call)
     qnet_convolution_run(call, &qnet_node_input(call->node, 0)->grid, finish_fixed_conv);
 }
 
-static gboolean bind_fixed_add(const QnetCall *call, GError **error)
+static gboolean prepare_fixed_add(const QnetCall *call, GError **error)
 {
     const QnetFixedPoint *const fixed = &call->node->fixed;
     const QnetShape *const other = &qnet_call_input(call, 1)->shape;
@@ -101,7 +102,7 @@ static void run_fixed_add(const QnetCall *call)
     }
 }
 
-static gboolean bind_lookup(const QnetCall *call, GError **error)
+static gboolean prepare_lookup(const QnetCall *call, GError **error)
 {
     const QnetTensor *const table = qnet_node_input(call->node, 1);
     const QnetShape *const input = &call->x->shape;
@@ -135,8 +136,8 @@ static void run_lookup(const QnetCall *call)
     }
 }
 
-const QnetOperator qnet_op_fixed_conv = {"FixedConv", 4, 4, .bind = bind_fixed_conv,
+const QnetOperator qnet_op_fixed_conv = {"FixedConv", 4, 4, .prepare = prepare_fixed_conv,
                                          .run = run_fixed_conv};
-const QnetOperator qnet_op_fixed_add = {"FixedAdd", 2, 2, .bind = bind_fixed_add,
+const QnetOperator qnet_op_fixed_add = {"FixedAdd", 2, 2, .prepare = prepare_fixed_add,
                                         .run = run_fixed_add};
-const QnetOperator qnet_op_lookup = {"Lookup", 2, 2, .bind = bind_lookup, .run = run_lookup};
+const QnetOperator qnet_op_lookup = {"Lookup", 2, 2, .prepare = prepare_lookup, .run = run_lookup};

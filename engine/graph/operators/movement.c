@@ -12,7 +12,7 @@ static void fill_output_from(const QnetCall *call, const float *from, QnetStride
     qnet_copy_strided(shape, call->out->values, qnet_strides(shape), from, strides);
 }
 
-static gboolean bind_concat(const QnetCall *call, GError **error)
+static gboolean prepare_concat(const QnetCall *call, GError **error)
 {
     QnetShape *const shape = &call->out->shape;
     gint64 size = 0;
@@ -53,7 +53,7 @@ static void run_concat(const QnetCall *call)
     }
 }
 
-static gboolean bind_gather(const QnetCall *call, GError **error)
+static gboolean prepare_gather(const QnetCall *call, GError **error)
 {
     const QnetShape *const input = &call->x->shape, *const ids = &qnet_call_input(call, 1)->shape;
     QnetShape *const shape = &call->out->shape;
@@ -117,7 +117,7 @@ static int source_axis(const QnetCall *call, int axis)
     return permutation->rank ? permutation->dims[axis] : call->x->shape.rank - 1 - axis;
 }
 
-static gboolean bind_transpose(const QnetCall *call, GError **error)
+static gboolean prepare_transpose(const QnetCall *call, GError **error)
 {
     const QnetShape *const input = &call->x->shape, *const permutation = &call->node->permutation;
 
@@ -156,7 +156,7 @@ static void slice_axis(const QnetCall *call, int axis, gint64 start, gint64 end,
     call->geometry->slice.step[axis] = call->out->shape.dims[axis] > 1 ? step : 1;
 }
 
-static gboolean bind_slice(const QnetCall *call, GError **error)
+static gboolean prepare_slice(const QnetCall *call, GError **error)
 {
     QnetShape starts = {0}, ends = {0}, axes = {0}, steps = {0};
     const int rank = call->x->shape.rank;
@@ -198,7 +198,7 @@ static void run_slice(const QnetCall *call)
     fill_output_from(call, from, strides);
 }
 
-static gboolean bind_pad(const QnetCall *call, GError **error)
+static gboolean prepare_pad(const QnetCall *call, GError **error)
 {
     const QnetValue *const filler = qnet_call_input(call, 2);
     const int rank = call->x->shape.rank;
@@ -239,7 +239,7 @@ static void run_pad(const QnetCall *call)
     qnet_copy_strided(input, out, strides, call->x->values, qnet_strides(input));
 }
 
-static gboolean bind_expand(const QnetCall *call, GError **error)
+static gboolean prepare_expand(const QnetCall *call, GError **error)
 {
     QnetShape asked = {0};
 
@@ -253,7 +253,7 @@ static void run_expand(const QnetCall *call)
                      qnet_broadcast_strides(&call->x->shape, call->out->shape.rank));
 }
 
-static gboolean bind_depth_to_space(const QnetCall *call, GError **error)
+static gboolean prepare_depth_to_space(const QnetCall *call, GError **error)
 {
     const int *const dims = call->x->shape.dims;
     const int size = call->node->blocks.size;
@@ -282,17 +282,17 @@ static void run_depth_to_space(const QnetCall *call)
     qnet_copy_strided(&shape, call->out->values, qnet_strides(&shape), call->x->values, strides);
 }
 
-const QnetOperator qnet_op_concat = {"Concat", 1, QNET_MAX_INPUTS, .bind = bind_concat,
+const QnetOperator qnet_op_concat = {"Concat", 1, QNET_MAX_INPUTS, .prepare = prepare_concat,
                                      .run = run_concat};
 const QnetOperator qnet_op_gather = {
-    "Gather", 2, 2, .bind = bind_gather, .check_data = check_gather, .run = run_gather};
-const QnetOperator qnet_op_transpose = {"Transpose", 1, 1, .bind = bind_transpose,
+    "Gather", 2, 2, .prepare = prepare_gather, .check_data = check_gather, .run = run_gather};
+const QnetOperator qnet_op_transpose = {"Transpose", 1, 1, .prepare = prepare_transpose,
                                         .run = run_transpose};
 const QnetOperator qnet_op_slice = {
-    "Slice", 3, 5, .has_parameters = TRUE, .bind = bind_slice, .run = run_slice};
-const QnetOperator qnet_op_pad = {"Pad",         2, 3, .has_parameters = TRUE, .bind = bind_pad,
-                                  .run = run_pad};
+    "Slice", 3, 5, .has_parameters = TRUE, .prepare = prepare_slice, .run = run_slice};
+const QnetOperator qnet_op_pad = {
+    "Pad", 2, 3, .has_parameters = TRUE, .prepare = prepare_pad, .run = run_pad};
 const QnetOperator qnet_op_expand = {
-    "Expand", 2, 2, .has_parameters = TRUE, .bind = bind_expand, .run = run_expand};
-const QnetOperator qnet_op_depth_to_space = {"DepthToSpace", 1, 1, .bind = bind_depth_to_space,
-                                             .run = run_depth_to_space};
+    "Expand", 2, 2, .has_parameters = TRUE, .prepare = prepare_expand, .run = run_expand};
+const QnetOperator qnet_op_depth_to_space = {
+    "DepthToSpace", 1, 1, .prepare = prepare_depth_to_space, .run = run_depth_to_space};

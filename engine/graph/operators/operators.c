@@ -49,14 +49,14 @@ const QnetOperator *qnet_operator(QnetOp op)
     return operators[op];
 }
 
-QnetCall qnet_call(const QnetBinding *binding, const QnetNode *node)
+QnetCall qnet_call(const QnetSizedGraph *sized, const QnetNode *node)
 {
     return (QnetCall){
-        .binding = binding,
+        .sized = sized,
         .node = node,
-        .x = qnet_binding_value(binding, g_ptr_array_index(node->inputs, 0)),
-        .out = qnet_binding_value(binding, node->output),
-        .geometry = &binding->geometry[node->output->index],
+        .x = qnet_sized_graph_value(sized, g_ptr_array_index(node->inputs, 0)),
+        .out = qnet_sized_graph_value(sized, node->output),
+        .geometry = &sized->geometry[node->output->index],
     };
 }
 
@@ -64,7 +64,7 @@ const QnetValue *qnet_call_input(const QnetCall *call, guint index)
 {
     const QnetTensor *const tensor = qnet_node_input(call->node, index);
 
-    return tensor ? qnet_binding_value(call->binding, tensor) : NULL;
+    return tensor ? qnet_sized_graph_value(call->sized, tensor) : NULL;
 }
 
 gboolean qnet_call_integers(const QnetCall *call, guint index, int capacity, int *numbers,

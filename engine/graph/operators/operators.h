@@ -1,8 +1,8 @@
-/* What an operator provides to the binding and the oracle. */
+/* What an operator provides to the sized graph and the reference. */
 #pragma once
 
-#include "graph/binding.h"
 #include "graph/errors.h"
+#include "graph/sized.h"
 
 struct QnetGeometry {
     guint64 work; /* beyond touching each element of the output */
@@ -19,9 +19,9 @@ struct QnetGeometry {
     };
 };
 
-/* One node in one binding. */
+/* One node in one sized graph. */
 typedef struct {
-    const QnetBinding *binding;
+    const QnetSizedGraph *sized;
     const QnetNode *node;
     const QnetValue *x; /* the first input */
     QnetValue *out;
@@ -33,7 +33,7 @@ typedef struct {
     guint min_inputs, max_inputs;
     gboolean has_parameters; /* the inputs after the first are sizes or axes, and must be known */
     /* Checks the node against its inputs, and sets the output's shape and the geometry. */
-    gboolean (*bind)(const QnetCall *call, GError **error);
+    gboolean (*prepare)(const QnetCall *call, GError **error);
     /* Optional: checks the values that `run` is about to read. */
     gboolean (*check_data)(const QnetCall *call, GError **error);
     /* Fills the output, which is not empty. */
@@ -55,7 +55,7 @@ extern const QnetOperator qnet_op_concat, qnet_op_gather, qnet_op_transpose, qne
 
 const QnetOperator *qnet_operator(QnetOp op);
 
-QnetCall qnet_call(const QnetBinding *binding, const QnetNode *node);
+QnetCall qnet_call(const QnetSizedGraph *sized, const QnetNode *node);
 
 /* NULL if the node has no such input. */
 const QnetValue *qnet_call_input(const QnetCall *call, guint index);
@@ -73,8 +73,8 @@ gboolean qnet_call_takes_picture(const QnetCall *call, GError **error);
 
 /* Resolves the padding of `window` for the first input, and sets the geometry and the output's
  * shape. */
-gboolean qnet_call_bind_window(const QnetCall *call, QnetWindow window, int channels,
-                               GError **error);
+gboolean qnet_call_prepare_window(const QnetCall *call, QnetWindow window, int channels,
+                                  GError **error);
 
 /* Turns an axis that may count from the end into one that does not. */
 gboolean qnet_resolve_axis(int axis, int rank, int *resolved, GError **error);
@@ -110,5 +110,5 @@ typedef struct {
 
 QnetShapeText qnet_shape_text(const QnetShape *shape);
 
-/* For RESIZE; see qnet_binding_source_index(). */
+/* For RESIZE; see qnet_sized_graph_source_index(). */
 int qnet_resize_source_index(const QnetCall *call, int axis, int position);

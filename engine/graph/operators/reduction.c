@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static gboolean bind_softmax(const QnetCall *call, GError **error)
+static gboolean prepare_softmax(const QnetCall *call, GError **error)
 {
     call->out->shape = call->x->shape;
     return qnet_resolve_axis(call->node->axis, call->x->shape.rank, &call->geometry->axis, error);
@@ -73,7 +73,7 @@ static QnetShape reduced_shape(const QnetShape *shape, guint axes, gboolean keep
     return result;
 }
 
-static gboolean bind_reduce(const QnetCall *call, GError **error)
+static gboolean prepare_reduce(const QnetCall *call, GError **error)
 {
     QnetGeometry *const geometry = call->geometry;
 
@@ -119,10 +119,11 @@ static void run_reduce(const QnetCall *call)
     }
 }
 
-const QnetOperator qnet_op_softmax = {"Softmax", 1, 1, .bind = bind_softmax, .run = run_softmax};
+const QnetOperator qnet_op_softmax = {"Softmax", 1, 1, .prepare = prepare_softmax,
+                                      .run = run_softmax};
 const QnetOperator qnet_op_reduce_sum = {
-    "ReduceSum", 1, 2, .has_parameters = TRUE, .bind = bind_reduce, .run = run_reduce};
+    "ReduceSum", 1, 2, .has_parameters = TRUE, .prepare = prepare_reduce, .run = run_reduce};
 const QnetOperator qnet_op_reduce_mean = {
-    "ReduceMean", 1, 2, .has_parameters = TRUE, .bind = bind_reduce, .run = run_reduce};
+    "ReduceMean", 1, 2, .has_parameters = TRUE, .prepare = prepare_reduce, .run = run_reduce};
 const QnetOperator qnet_op_reduce_max = {
-    "ReduceMax", 1, 2, .has_parameters = TRUE, .bind = bind_reduce, .run = run_reduce};
+    "ReduceMax", 1, 2, .has_parameters = TRUE, .prepare = prepare_reduce, .run = run_reduce};

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static gboolean bind_shape(const QnetCall *call, GError **error)
+static gboolean prepare_shape(const QnetCall *call, GError **error)
 {
     call->out->shape = (QnetShape){1, {call->x->shape.rank}};
     return TRUE;
@@ -15,7 +15,7 @@ static void run_shape(const QnetCall *call)
         call->out->values[i] = (float)call->x->shape.dims[i];
 }
 
-static gboolean bind_reshape(const QnetCall *call, GError **error)
+static gboolean prepare_reshape(const QnetCall *call, GError **error)
 {
     const QnetShape *const input = &call->x->shape;
     const gssize count = qnet_shape_elements(input);
@@ -45,7 +45,7 @@ static gboolean bind_reshape(const QnetCall *call, GError **error)
     return TRUE;
 }
 
-static gboolean bind_squeeze(const QnetCall *call, GError **error)
+static gboolean prepare_squeeze(const QnetCall *call, GError **error)
 {
     const QnetShape *const input = &call->x->shape;
     QnetShape *const shape = &call->out->shape;
@@ -65,7 +65,7 @@ static gboolean bind_squeeze(const QnetCall *call, GError **error)
     return TRUE;
 }
 
-static gboolean bind_unsqueeze(const QnetCall *call, GError **error)
+static gboolean prepare_unsqueeze(const QnetCall *call, GError **error)
 {
     const gsize rank = call->x->shape.rank + qnet_value_count(qnet_call_input(call, 1));
     QnetShape *const shape = &call->out->shape;
@@ -81,7 +81,7 @@ static gboolean bind_unsqueeze(const QnetCall *call, GError **error)
     return TRUE;
 }
 
-static gboolean bind_flatten(const QnetCall *call, GError **error)
+static gboolean prepare_flatten(const QnetCall *call, GError **error)
 {
     const QnetShape *const input = &call->x->shape;
     int axis = call->node->axis;
@@ -99,11 +99,11 @@ static void run_copy(const QnetCall *call)
         memcpy(call->out->values, call->x->values, qnet_value_count(call->x) * sizeof(float));
 }
 
-const QnetOperator qnet_op_shape = {"Shape", 1, 1, .bind = bind_shape, .run = run_shape};
+const QnetOperator qnet_op_shape = {"Shape", 1, 1, .prepare = prepare_shape, .run = run_shape};
 const QnetOperator qnet_op_reshape = {
-    "Reshape", 2, 2, .has_parameters = TRUE, .bind = bind_reshape, .run = run_copy};
+    "Reshape", 2, 2, .has_parameters = TRUE, .prepare = prepare_reshape, .run = run_copy};
 const QnetOperator qnet_op_squeeze = {
-    "Squeeze", 1, 2, .has_parameters = TRUE, .bind = bind_squeeze, .run = run_copy};
+    "Squeeze", 1, 2, .has_parameters = TRUE, .prepare = prepare_squeeze, .run = run_copy};
 const QnetOperator qnet_op_unsqueeze = {
-    "Unsqueeze", 2, 2, .has_parameters = TRUE, .bind = bind_unsqueeze, .run = run_copy};
-const QnetOperator qnet_op_flatten = {"Flatten", 1, 1, .bind = bind_flatten, .run = run_copy};
+    "Unsqueeze", 2, 2, .has_parameters = TRUE, .prepare = prepare_unsqueeze, .run = run_copy};
+const QnetOperator qnet_op_flatten = {"Flatten", 1, 1, .prepare = prepare_flatten, .run = run_copy};

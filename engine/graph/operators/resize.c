@@ -6,7 +6,7 @@
 /* Columns whose sources are worked out at a time, on the stack. */
 #define STRIP 256
 
-static gboolean bind_resize(const QnetCall *call, GError **error)
+static gboolean prepare_resize(const QnetCall *call, GError **error)
 {
     const QnetValue *const scales = qnet_call_input(call, 1);
     const QnetValue *const sizes = qnet_call_input(call, 2);
@@ -141,4 +141,4 @@ static void run_resize(const QnetCall *call)
 }
 
 const QnetOperator qnet_op_resize = {
-    "Resize", 1, 3, .has_parameters = TRUE, .bind = bind_resize, .run = run_resize};
+    "Resize", 1, 3, .has_parameters = TRUE, .prepare = prepare_resize, .run = run_resize};

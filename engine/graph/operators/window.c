@@ -13,8 +13,8 @@ static int reach(const QnetWindowAxis *axis)
     return (axis->size - 1) * axis->dilation + 1;
 }
 
-static gboolean bind_axis(const QnetWindow *window, QnetWindowAxis *axis, int input, int *output,
-                          GError **error)
+static gboolean prepare_axis(const QnetWindow *window, QnetWindowAxis *axis, int input, int *output,
+                             GError **error)
 {
     if (!is_within(axis->size, 1) || !is_within(axis->stride, 1) || !is_within(axis->dilation, 1))
         return qnet_invalid(error,
@@ -44,8 +44,8 @@ static gboolean bind_axis(const QnetWindow *window, QnetWindowAxis *axis, int in
     return TRUE;
 }
 
-gboolean qnet_call_bind_window(const QnetCall *call, QnetWindow window, int channels,
-                               GError **error)
+gboolean qnet_call_prepare_window(const QnetCall *call, QnetWindow window, int channels,
+                                  GError **error)
 {
     const int *const dims = call->x->shape.dims;
     QnetShape *const shape = &call->out->shape;
@@ -54,8 +54,8 @@ gboolean qnet_call_bind_window(const QnetCall *call, QnetWindow window, int chan
     if (window.global) {
         window.y = (QnetWindowAxis){.size = dims[2], .stride = 1, .dilation = 1};
         window.x = (QnetWindowAxis){.size = dims[3], .stride = 1, .dilation = 1};
-    } else if (!bind_axis(&window, &window.y, dims[2], &shape->dims[2], error) ||
-               !bind_axis(&window, &window.x, dims[3], &shape->dims[3], error)) {
+    } else if (!prepare_axis(&window, &window.y, dims[2], &shape->dims[2], error) ||
+               !prepare_axis(&window, &window.x, dims[3], &shape->dims[3], error)) {
         return FALSE;
     }
     window.padding = QNET_PADDING_EXPLICIT;
@@ -65,12 +65,12 @@ gboolean qnet_call_bind_window(const QnetCall *call, QnetWindow window, int chan
     return TRUE;
 }
 
-static gboolean bind_pool(const QnetCall *call, GError **error)
+static gboolean prepare_pool(const QnetCall *call, GError **error)
 {
     const QnetWindow *const window = &call->geometry->window;
 
     if (!qnet_call_takes_picture(call, error) ||
-        !qnet_call_bind_window(call, call->node->window, call->x->shape.dims[1], error))
+        !qnet_call_prepare_window(call, call->node->window, call->x->shape.dims[1], error))
         return FALSE;
     if (MAX(window->y.pad_begin, window->y.pad_end) >= reach(&window->y) ||
         MAX(window->x.pad_begin, window->x.pad_end) >= reach(&window->x))
@@ -149,6 +149,7 @@ static void run_average_pool(const QnetCall *call)
     pool(call, TRUE);
 }
 
-const QnetOperator qnet_op_max_pool = {"MaxPool", 1, 1, .bind = bind_pool, .run = run_max_pool};
-const QnetOperator qnet_op_average_pool = {"AveragePool", 1, 1, .bind = bind_pool,
+const QnetOperator qnet_op_max_pool = {"MaxPool", 1, 1, .prepare = prepare_pool,
+                                       .run = run_max_pool};
+const QnetOperator qnet_op_average_pool = {"AveragePool", 1, 1, .prepare = prepare_pool,
                                            .run = run_average_pool};

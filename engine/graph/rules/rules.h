@@ -2,7 +2,7 @@
  *
  * A rule looks only at a node, whose first input is present, and at what feeds it, which is already
  * simplified. The graph has not been checked, so a rule applies only to what it has seen to be well
- * formed, and leaves the rest for the binding to refuse. */
+ * formed, and leaves the rest for the sized graph to refuse. */
 #pragma once
 
 #include "graph/graph.h"

@@ -1,4 +1,4 @@
-/* AWNN's layers, which must match the oracle bit for bit. */
+/* AWNN's layers, which must match the reference bit for bit. */
 #include "runtime/lower/lower.h"
 
 static gboolean has_signed_grid(const QnetLowering *lowering, const QnetTensor *tensor)

@@ -1,5 +1,5 @@
 /* Nodes to steps. Each function returns FALSE, with no step for the node, if it must be left to
- * the oracle. One that takes later nodes along marks their outputs as done. */
+ * the reference. One that takes later nodes along marks their outputs as done. */
 #pragma once
 
 #include "runtime/lower/state.h"

@@ -8,7 +8,7 @@ static gboolean keeps_channels(const QnetLowering *lowering, const QnetNode *nod
     if (qnet_example_shape(lowering, node->output)->dims[1] != n_channels)
         return FALSE;
     for (int c = 0; node->op != QNET_OP_MAX_POOL && c < n_channels; c++)
-        if (qnet_binding_source_index(lowering->example, node, 1, c) != c)
+        if (qnet_sized_graph_source_index(lowering->example, node, 1, c) != c)
             return FALSE;
     return TRUE;
 }

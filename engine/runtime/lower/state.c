@@ -9,7 +9,7 @@
 
 static gboolean is_known(const QnetLowering *lowering, const QnetTensor *tensor)
 {
-    return qnet_binding_value(lowering->example, tensor)->known;
+    return qnet_sized_graph_value(lowering->example, tensor)->known;
 }
 
 static gboolean only_moves_values(const QnetNode *node)
@@ -89,7 +89,7 @@ static void add_source_pixels(QnetLowering *lowering, const QnetTensor *input)
     qnet_forms(lowering, input)->is_picture = TRUE;
 }
 
-void qnet_lowering_init(QnetLowering *lowering, QnetProgram *program, const QnetBinding *example,
+void qnet_lowering_init(QnetLowering *lowering, QnetProgram *program, const QnetSizedGraph *example,
                         const QnetPictureInput *picture)
 {
     const QnetGraph *const graph = example->graph;

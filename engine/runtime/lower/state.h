@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     const QnetKernels *kernels;
-    const QnetBinding *example;
+    const QnetSizedGraph *example;
     const QnetPictureInput *picture;
     QnetBuffer *source_pixels;
     QnetForms *forms;
@@ -28,7 +28,7 @@ typedef struct {
 } QnetLowering;
 
 /* The lowering adds to the program's buffers and steps. `picture` may be NULL. */
-void qnet_lowering_init(QnetLowering *lowering, QnetProgram *program, const QnetBinding *example,
+void qnet_lowering_init(QnetLowering *lowering, QnetProgram *program, const QnetSizedGraph *example,
                         const QnetPictureInput *picture);
 void qnet_lowering_clear(QnetLowering *lowering);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnetLowering, qnet_lowering_clear)
@@ -41,7 +41,7 @@ static inline QnetForms *qnet_forms(const QnetLowering *lowering, const QnetTens
 static inline const QnetShape *qnet_example_shape(const QnetLowering *lowering,
                                                   const QnetTensor *tensor)
 {
-    return &qnet_binding_value(lowering->example, tensor)->shape;
+    return &qnet_sized_graph_value(lowering->example, tensor)->shape;
 }
 
 /* Whether blocks can hold it: one picture, computed at run time. */

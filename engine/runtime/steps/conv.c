@@ -124,7 +124,7 @@ static void prepare(QnetTask *task)
     const ConvStep *const conv = (const ConvStep *)task->step;
     const QnetWindow *const window = &task->window;
 
-    task->window = qnet_binding_window(task->binding, conv->step.node);
+    task->window = qnet_sized_graph_window(task->sized, conv->step.node);
     task->band_rows = choose_band_rows(task);
 
     const Strides strides = source_strides(task);

@@ -31,7 +31,7 @@ static gint64 pool_row_width(const QnetTask *task)
 
 static void prepare_max_pool(QnetTask *task)
 {
-    task->window = qnet_binding_window(task->binding, task->step->node);
+    task->window = qnet_sized_graph_window(task->sized, task->step->node);
     task->scratch_size = pool_row_width(task) * sizeof(Pixel);
 }
 
@@ -85,9 +85,9 @@ static void prepare_resample(QnetTask *task)
 
     task->table = g_new(gint32, (gsize)width + height);
     for (int x = 0; x < width; x++)
-        task->table[x] = qnet_binding_source_index(task->binding, task->step->node, 3, x);
+        task->table[x] = qnet_sized_graph_source_index(task->sized, task->step->node, 3, x);
     for (int y = 0; y < height; y++)
-        task->table[width + y] = qnet_binding_source_index(task->binding, task->step->node, 2, y);
+        task->table[width + y] = qnet_sized_graph_source_index(task->sized, task->step->node, 2, y);
 }
 
 static void run_resample(const QnetTask *task, const QnetPart *part)

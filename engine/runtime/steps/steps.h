@@ -94,5 +94,5 @@ typedef enum {
 QnetStep *qnet_dynamic_step_new(const QnetBuffer *input, const QnetBuffer *output,
                                 QnetDynamic kind);
 
-/* oracle.c: any node, plain to plain. The caller adds the inputs. */
-QnetStep *qnet_oracle_step_new(const QnetNode *node, const QnetBuffer *output);
+/* reference.c: any node, plain to plain. The caller adds the inputs. */
+QnetStep *qnet_reference_step_new(const QnetNode *node, const QnetBuffer *output);

@@ -69,9 +69,9 @@ static void prepare(QnetTask *task)
     const StreamStep *const stream = (const StreamStep *)task->step;
     const int n_channels = stream->step.output->n_channels;
     const int *const dims =
-        qnet_binding_value(task->binding, stream->step.node->output)->shape.dims;
+        qnet_sized_graph_value(task->sized, stream->step.node->output)->shape.dims;
 
-    task->window = qnet_binding_window(task->binding, stream->step.node);
+    task->window = qnet_sized_graph_window(task->sized, stream->step.node);
 
     const Ring ring = ring_layout(task);
     task->scratch_size = ring.n_rows * ring.row * sizeof(gint16);

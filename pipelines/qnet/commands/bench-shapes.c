@@ -173,15 +173,15 @@ static QnetRunner *run_once(const QnetConvolution *convolution, QnetLoadFlags fl
     return qnet_runner_run(runner, error) ? g_steal_pointer(&runner) : NULL;
 }
 
-static gboolean compare_with_oracle(const QnetRunner *runner, const QnetConvolution *convolution,
-                                    Difference *difference, GError **error)
+static gboolean compare_with_reference(const QnetRunner *runner, const QnetConvolution *convolution,
+                                       Difference *difference, GError **error)
 {
-    g_autoptr(QnetRunner) oracle = run_once(convolution, QNET_LOAD_FLOAT, 1, error);
-    if (!oracle)
+    g_autoptr(QnetRunner) reference = run_once(convolution, QNET_LOAD_FLOAT, 1, error);
+    if (!reference)
         return FALSE;
 
     QnetShape shape;
-    const float *wanted = qnet_runner_get_output(oracle, 0, &shape);
+    const float *wanted = qnet_runner_get_output(reference, 0, &shape);
     const float *got = qnet_runner_get_output(runner, 0, NULL);
     double noise = 0, signal = 0, largest = 0;
     for (gsize i = shape_count_elements(&shape); i-- > 0;) {
@@ -199,7 +199,7 @@ static gboolean check_shape(Shape *shape, const QnetRunner *runner, GError **err
     in_float.quantised = FALSE;
     Difference difference;
 
-    if (!compare_with_oracle(runner, &in_float, &difference, error))
+    if (!compare_with_reference(runner, &in_float, &difference, error))
         return FALSE;
     shape->float_error = difference.relative;
     shape->correct = shape->float_error <= MAX_FLOAT_ERROR;
@@ -207,7 +207,7 @@ static gboolean check_shape(Shape *shape, const QnetRunner *runner, GError **err
         return TRUE;
 
     /* With the same integers, a result can at worst round to the next level. */
-    if (!compare_with_oracle(runner, &shape->convolution, &difference, error))
+    if (!compare_with_reference(runner, &shape->convolution, &difference, error))
         return FALSE;
     shape->correct &= difference.largest <= 1.5 * shape->level;
     return TRUE;
@@ -247,8 +247,8 @@ static gboolean measure(Shape *shape, const BenchOptions *options, int *n_thread
     shape->convolution.quantised = options->quantised;
 
     g_autoptr(QnetRunner) runner = run_once(
-        &shape->convolution, options->subject.use_float ? QNET_LOAD_FLOAT : QNET_LOAD_DEFAULT,
-        options->subject.n_threads, error);
+        &shape->convolution, options->workload.use_float ? QNET_LOAD_FLOAT : QNET_LOAD_DEFAULT,
+        options->workload.n_threads, error);
     if (!runner)
         return FALSE;
     *n_threads = MAX(*n_threads, qnet_runner_get_n_threads(runner));
@@ -303,12 +303,12 @@ static void print_json(const GArray *shapes, const Shape *total, int n_threads)
     json_object_set_string_member(object, "cpu", qnet_cpu_name());
     json_object_set_int_member(object, "n_threads", n_threads);
     json_object_set_array_member(object, "shapes", list);
-    subject_print_json(object);
+    workload_print_json(object);
 }
 
 Status bench_shapes(const char *path, const BenchOptions *options)
 {
-    if (options->subject.size || options->subject.shapes)
+    if (options->workload.size || options->workload.shapes)
         return command_usage("a list of shapes has its own sizes");
 
     g_autoptr(GError) error = NULL;
@@ -334,6 +334,6 @@ Status bench_shapes(const char *path, const BenchOptions *options)
         total.timing.median_ms += shape->timing.median_ms;
         total.correct &= shape->correct;
     }
-    (options->subject.json ? print_json : print_table)(shapes, &total, n_threads);
+    (options->workload.json ? print_json : print_table)(shapes, &total, n_threads);
     return total.correct ? STATUS_DONE : STATUS_FAILED;
 }

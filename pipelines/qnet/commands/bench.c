@@ -87,35 +87,35 @@ static gboolean time_steps(QnetRunner *runner, const BenchOptions *options, doub
     return TRUE;
 }
 
-static void print_table(const Subject *subject, Timing timing, const double *step_ms)
+static void print_table(const Workload *workload, Timing timing, const double *step_ms)
 {
-    subject_print_summary(subject);
+    workload_print_summary(workload);
     printf("\n%8s %8s  %-30s %-20s %s\n", "min ms", "GMAC/s", "kernel", "result", "layers");
-    for (guint i = 0; i < qnet_runner_get_n_steps(subject->runner); i++) {
-        const QnetRunnerStep *step = qnet_runner_get_step(subject->runner, i);
+    for (guint i = 0; i < qnet_runner_get_n_steps(workload->runner); i++) {
+        const QnetRunnerStep *step = qnet_runner_get_step(workload->runner, i);
         g_autofree char *shape = qnet_shape_to_string(&step->shape);
-        g_autofree char *layers = subject_printable(step->layers);
+        g_autofree char *layers = workload_printable(step->layers);
 
         printf("%8.3f %8.1f  %-30s %-20s %s\n", step_ms[i],
                bench_gmacs(step->multiply_adds, step_ms[i]), step->kernel, shape, layers);
     }
     printf("\nforward pass: min %.3f ms, median %.3f ms, %.1f GMAC/s\n", timing.min_ms,
-           timing.median_ms, bench_gmacs(subject->multiply_adds, timing.min_ms));
+           timing.median_ms, bench_gmacs(workload->multiply_adds, timing.min_ms));
 }
 
-static void print_json(const Subject *subject, Timing timing, const double *step_ms)
+static void print_json(const Workload *workload, Timing timing, const double *step_ms)
 {
-    JsonObject *object = subject_to_json(subject);
+    JsonObject *object = workload_to_json(workload);
     JsonArray *steps = json_array_new();
 
-    bench_set_timing(object, timing, subject->multiply_adds);
-    for (guint i = 0; i < qnet_runner_get_n_steps(subject->runner); i++) {
-        JsonObject *step = subject_step_to_json(qnet_runner_get_step(subject->runner, i));
+    bench_set_timing(object, timing, workload->multiply_adds);
+    for (guint i = 0; i < qnet_runner_get_n_steps(workload->runner); i++) {
+        JsonObject *step = workload_step_to_json(qnet_runner_get_step(workload->runner, i));
         json_object_set_double_member(step, "min_ms", step_ms[i]);
         json_array_add_object_element(steps, step);
     }
     json_object_set_array_member(object, "steps", steps);
-    subject_print_json(object);
+    workload_print_json(object);
 }
 
 static Status bench_model(const char *name, const BenchOptions *options)
@@ -123,19 +123,19 @@ static Status bench_model(const char *name, const BenchOptions *options)
     if (options->quantised)
         return command_usage("--quantised is for a list of shapes");
 
-    g_auto(Subject) subject = {0};
-    const Status status = subject_open(&subject, name, &options->subject);
+    g_auto(Workload) workload = {0};
+    const Status status = workload_open(&workload, name, &options->workload);
     if (status != STATUS_DONE)
         return status;
 
-    g_autofree double *step_ms = g_new0(double, qnet_runner_get_n_steps(subject.runner));
+    g_autofree double *step_ms = g_new0(double, qnet_runner_get_n_steps(workload.runner));
     g_autoptr(GError) error = NULL;
     Timing timing;
-    if (!time_whole(subject.runner, options, &timing, &error) ||
-        !time_steps(subject.runner, options, step_ms, &error))
+    if (!time_whole(workload.runner, options, &timing, &error) ||
+        !time_steps(workload.runner, options, step_ms, &error))
         return command_fail(error);
 
-    (options->subject.json ? print_json : print_table)(&subject, timing, step_ms);
+    (options->workload.json ? print_json : print_table)(&workload, timing, step_ms);
     return STATUS_DONE;
 }
 
@@ -153,7 +153,7 @@ Status command_bench(char **argv)
     g_option_context_set_summary(
         context, "Times a model's forward pass and each step in it. Given an NNTest list of "
                  "convolution\nshapes instead, checks and times each shape.");
-    subject_add_options(context, &options.subject);
+    workload_add_options(context, &options.workload);
     g_option_context_add_main_entries(context, entries, NULL);
 
     g_auto(GStrv) operands = NULL;
@@ -162,13 +162,13 @@ Status command_bench(char **argv)
         status = STATUS_USAGE;
     else if (g_strv_length(operands) != 1)
         status = command_usage("name one model, such as 'default', or one list of shapes");
-    else if (options.n_runs < 0 || options.n_runs > MOST_RUNS || options.subject.n_threads < 0)
+    else if (options.n_runs < 0 || options.n_runs > MOST_RUNS || options.workload.n_threads < 0)
         status =
             command_usage("--runs must be from 1 to %d, and --n-threads at least 0", MOST_RUNS);
     else if (g_regex_match_simple("\\.json$", operands[0], G_REGEX_CASELESS | G_REGEX_RAW, 0))
         status = bench_shapes(operands[0], &options);
     else
         status = bench_model(operands[0], &options);
-    subject_options_clear(&options.subject);
+    workload_options_clear(&options.workload);
     return status;
 }

@@ -1,10 +1,10 @@
 /* The two halves of `qnet bench`: models, and NNTest's lists of convolution shapes. */
 #pragma once
 
-#include "subject.h"
+#include "workload.h"
 
 typedef struct {
-    SubjectOptions subject;
+    WorkloadOptions workload;
     int n_runs; /* 0 is as many as fit in a moment */
     gboolean quantised;
 } BenchOptions;

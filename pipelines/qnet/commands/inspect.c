@@ -1,5 +1,5 @@
 /* qnet inspect: what the engine makes of a model. */
-#include "subject.h"
+#include "workload.h"
 
 #include <stdio.h>
 
@@ -10,7 +10,7 @@ static void print_steps(const QnetRunner *runner)
     for (guint i = 0; i < qnet_runner_get_n_steps(runner); i++) {
         const QnetRunnerStep *step = qnet_runner_get_step(runner, i);
         g_autofree char *shape = qnet_shape_to_string(&step->shape);
-        g_autofree char *layers = subject_printable(step->layers);
+        g_autofree char *layers = workload_printable(step->layers);
         g_autofree char *scales =
             step->max_scale > 0 ? g_strdup_printf("%.3g..%.3g", step->min_scale, step->max_scale)
                                 : g_strdup("float");
@@ -20,42 +20,42 @@ static void print_steps(const QnetRunner *runner)
     }
 }
 
-static void print_json(const Subject *subject)
+static void print_json(const Workload *workload)
 {
-    JsonObject *object = subject_to_json(subject);
+    JsonObject *object = workload_to_json(workload);
     JsonArray *steps = json_array_new();
 
-    for (guint i = 0; i < qnet_runner_get_n_steps(subject->runner); i++)
+    for (guint i = 0; i < qnet_runner_get_n_steps(workload->runner); i++)
         json_array_add_object_element(
-            steps, subject_step_to_json(qnet_runner_get_step(subject->runner, i)));
+            steps, workload_step_to_json(qnet_runner_get_step(workload->runner, i)));
     json_object_set_array_member(object, "steps", steps);
-    subject_print_json(object);
+    workload_print_json(object);
 }
 
 Status command_inspect(char **argv)
 {
-    g_auto(SubjectOptions) options = {0};
+    g_auto(WorkloadOptions) options = {0};
     g_auto(GStrv) operands = NULL;
     g_autoptr(GOptionContext) context = g_option_context_new("MODEL");
     g_option_context_set_summary(
         context, "Shows a model's layers, shapes, scales and multiply-adds, and the kernel that "
                  "each layer gets.\nMODEL is a name from 'qnet models', a card or a model file.");
-    subject_add_options(context, &options);
+    workload_add_options(context, &options);
     if (!command_parse(context, argv, &operands))
         return STATUS_USAGE;
     if (g_strv_length(operands) != 1)
         return command_usage("name one model, such as 'default'");
 
-    g_auto(Subject) subject = {0};
-    const Status status = subject_open(&subject, operands[0], &options);
+    g_auto(Workload) workload = {0};
+    const Status status = workload_open(&workload, operands[0], &options);
     if (status != STATUS_DONE)
         return status;
 
     if (options.json) {
-        print_json(&subject);
+        print_json(&workload);
     } else {
-        subject_print_summary(&subject);
-        print_steps(subject.runner);
+        workload_print_summary(&workload);
+        print_steps(workload.runner);
     }
     return STATUS_DONE;
 }

@@ -9,6 +9,6 @@ qnet_sources += files(
   'npy.c',
   'redact.c',
   'run.c',
-  'subject.c',
+  'workload.c',
   'watch.c',
 )

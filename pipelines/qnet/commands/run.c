@@ -2,7 +2,7 @@
 #include "media/frames.h"
 #include "npy.h"
 #include "shape.h"
-#include "subject.h"
+#include "workload.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -78,7 +78,7 @@ static gboolean feed_tensors(Run *run, char **paths, GError **error)
 /* An output's name may hold slashes, and two names may differ in nothing else. */
 static const char *choose_file_name(const char *output, GHashTable *taken)
 {
-    g_autofree char *stem = g_strdelimit(subject_printable(output), "/\\", '_');
+    g_autofree char *stem = g_strdelimit(workload_printable(output), "/\\", '_');
     char *name = g_strconcat(stem, ".npy", NULL);
 
     for (int n = 2; g_hash_table_contains(taken, name); n++) {

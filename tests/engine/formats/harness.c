@@ -1,6 +1,6 @@
 #include "harness.h"
 
-#include "graph/oracle.h"
+#include "graph/reference.h"
 #include "graph/simplify.h"
 #include "kernels/cpu.h"
 #include "runtime/plan.h"
@@ -10,11 +10,11 @@
 
 gboolean find_engine(int *engine)
 {
-    while (*engine != ORACLE && *engine < QNET_N_CPU_LEVELS && !qnet_cpu_supports(*engine))
+    while (*engine != REFERENCE && *engine < QNET_N_CPU_LEVELS && !qnet_cpu_supports(*engine))
         (*engine)++;
     if (*engine == QNET_N_CPU_LEVELS)
         return FALSE;
-    g_test_message("on %s", *engine == ORACLE ? "the oracle" : qnet_cpu_level_name(*engine));
+    g_test_message("on %s", *engine == REFERENCE ? "the reference" : qnet_cpu_level_name(*engine));
     return TRUE;
 }
 
@@ -172,16 +172,16 @@ static void keep(GHashTable *results, const QnetTensor *tensor, const QnetValue 
     g_hash_table_insert(results, g_strdup(tensor->name), kept);
 }
 
-static void run_oracle(const QnetGraph *graph, const Input *input, GHashTable *results,
-                       GError **error)
+static void run_reference(const QnetGraph *graph, const Input *input, GHashTable *results,
+                          GError **error)
 {
-    g_autoptr(QnetBinding) binding = qnet_binding_new(graph, &input->shape, error);
+    g_autoptr(QnetSizedGraph) sized = qnet_sized_graph_new(graph, &input->shape, error);
 
-    if (!binding || !qnet_oracle_run(binding, (const float *[]){input->values}, NULL, NULL, error))
+    if (!sized || !qnet_reference_run(sized, (const float *[]){input->values}, NULL, NULL, error))
         return;
     for (guint i = 0; i < graph->outputs->len; i++)
         keep(results, graph->outputs->pdata[i],
-             qnet_binding_value(binding, graph->outputs->pdata[i]));
+             qnet_sized_graph_value(sized, graph->outputs->pdata[i]));
 }
 
 static void feed(QnetPlan *plan, const Input *input)
@@ -222,8 +222,8 @@ GHashTable *run(const QnetGraph *graph, int engine, const Input *input, GError *
     GHashTable *const results = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GError) unexpected = NULL;
 
-    if (engine == ORACLE)
-        run_oracle(graph, input, results, error ? error : &unexpected);
+    if (engine == REFERENCE)
+        run_reference(graph, input, results, error ? error : &unexpected);
     else
         run_plan(graph, engine, input, results, error ? error : &unexpected);
     g_assert_no_error(unexpected);

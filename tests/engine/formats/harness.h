@@ -2,10 +2,10 @@
 #pragma once
 
 #include "formats/formats.h"
-#include "graph/binding.h"
+#include "graph/sized.h"
 
-/* An engine is the oracle, or the runtime at a QnetCpuLevel. */
-#define ORACLE (-1)
+/* An engine is the reference, or the runtime at a QnetCpuLevel. */
+#define REFERENCE (-1)
 
 /* Moves on to the first that this processor runs, if there is one: the condition of a loop. */
 gboolean find_engine(int *engine);

@@ -114,7 +114,7 @@ static void test_vectors(gconstpointer data)
     g_autoptr(QnetGraph) normal = load(model, NORMAL_OUTPUTS, NULL);
     g_auto(Input) input = input_from_ppm(picture, usual_feed);
 
-    for (int engine = ORACLE; find_engine(&engine); engine++) {
+    for (int engine = REFERENCE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) all = run(opened, engine, &input, NULL);
         g_autoptr(GHashTable) heads = run(normal, engine, &input, NULL);
 
@@ -167,7 +167,7 @@ static GHashTable *compare_with_literal(const char *param, GBytes *bin, const In
     for (Outputs outputs = NORMAL_OUTPUTS; outputs <= EVERY_BLOB; outputs++) {
         g_autoptr(QnetGraph) graph = load(path, outputs, NULL);
 
-        for (int engine = ORACLE; find_engine(&engine); engine++) {
+        for (int engine = REFERENCE; find_engine(&engine); engine++) {
             g_autoptr(GHashTable) results = run(graph, engine, input, NULL);
 
             assert_literal(graph, results, literal);
@@ -219,8 +219,8 @@ static void test_converted_model(void)
     g_autoptr(QnetGraph) int8 = load(int8_path, EVERY_BLOB, NULL);
     g_autoptr(QnetGraph) real = load(float_path, EVERY_BLOB, NULL);
     g_auto(Input) input = input_from_ppm(picture, usual_feed);
-    g_autoptr(GHashTable) expected = run(real, ORACLE, &input, NULL);
-    g_autoptr(GHashTable) reference = run(int8, ORACLE, &input, NULL);
+    g_autoptr(GHashTable) expected = run(real, REFERENCE, &input, NULL);
+    g_autoptr(GHashTable) reference = run(int8, REFERENCE, &input, NULL);
 
     for (char name[] = "a"; name[0] <= 'j'; name[0]++) {
         const Result *const a = result(reference, name), *const b = result(expected, name);
@@ -237,7 +237,7 @@ static void test_converted_model(void)
         g_test_message("%s: relative error %.3f", name, sqrt(noise / signal));
         g_assert_cmpfloat(sqrt(noise / signal), <, 0.1);
     }
-    for (int engine = ORACLE; find_engine(&engine); engine++) {
+    for (int engine = REFERENCE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(int8, engine, &input, NULL);
 
         assert_same_outputs(int8, results, reference);
@@ -257,10 +257,10 @@ static void test_other_networks(gconstpointer name)
     g_autoptr(QnetGraph) graph = load(path, NORMAL_OUTPUTS, NULL);
     const QnetTensor *const input = g_ptr_array_index(graph->inputs, 0);
     g_autoptr(GError) error = NULL;
-    g_autoptr(QnetBinding) binding = qnet_binding_new(graph, &input->shape, &error);
+    g_autoptr(QnetSizedGraph) sized = qnet_sized_graph_new(graph, &input->shape, &error);
 
     g_assert_no_error(error);
-    g_assert_cmpuint(binding->work, >, 100000000);
+    g_assert_cmpuint(sized->work, >, 100000000);
 }
 
 static void test_refusals(void)

@@ -81,7 +81,7 @@ static void check_tokens(const QnetGraph *graph, const Classifier *classifier, i
     classify(classifier, input.values, n_tokens, TRUE, rounded);
     g_test_message("%d tokens: %.5f %.5f %.5f", n_tokens, real[0], real[1], real[2]);
 
-    for (int engine = ORACLE; find_engine(&engine); engine++) {
+    for (int engine = REFERENCE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(graph, engine, &input, NULL);
         const Result *const output = result(results, "output");
 
@@ -109,7 +109,7 @@ static void check_classifier(const char *net, const char *weights_name, int voca
     check_tokens(graph, classifier, 5000);
 
     const float bad_ids[] = {-1, (float)vocabulary, 0.5f, NAN};
-    for (int engine = ORACLE; find_engine(&engine); engine++) {
+    for (int engine = REFERENCE; find_engine(&engine); engine++) {
         for (gsize i = 0; i < G_N_ELEMENTS(bad_ids); i++) {
             const Input input = {{1, {2}}, (float[]){0, bad_ids[i]}};
             g_autoptr(GError) error = NULL;
@@ -146,7 +146,7 @@ static void test_picture_layers(void)
     folder_write(folder, WEIGHTS, weights);
 
     g_autoptr(QnetGraph) graph = load(folder, EVERY_BLOB, &hint);
-    g_autoptr(GHashTable) results = run(graph, ORACLE, &input, NULL);
+    g_autoptr(GHashTable) results = run(graph, REFERENCE, &input, NULL);
     const float peak[] = {9, 13, 40, 40, 2.5f, 1.5f, 0, 0}, rows[] = {64, 238, 10.5f, 8};
 
     g_assert_true(qnet_shape_equal(&((QnetTensor *)graph->inputs->pdata[0])->shape, &input.shape));
@@ -204,12 +204,12 @@ static void test_digit_reader(void)
 
     /* The padding and the ReLU6s all join their convolutions. */
     g_assert_cmpuint(graph->nodes->len, ==, 22 + 1);
-    for (int engine = ORACLE; find_engine(&engine); engine++) {
+    for (int engine = REFERENCE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(graph, engine, &input, NULL);
         g_autofree char *digits = read_digits(result(results, "output1"));
 
         g_assert_cmpstr(digits, ==, "4071");
-        if (engine == ORACLE)
+        if (engine == REFERENCE)
             assert_probabilities(result(results, "output1"), expected);
     }
 }

@@ -147,8 +147,8 @@ static void test_untidy_text(void)
     g_assert_true(hint.mean[0] == 127.5 && hint.mean[1] == 120 && hint.scale[2] == 0.25);
 
     g_auto(Input) input = input_from_noise(20, 18, hint);
-    g_autoptr(GHashTable) expected = run(tidy, ORACLE, &input, NULL);
-    g_autoptr(GHashTable) found = run(untidy, ORACLE, &input, NULL);
+    g_autoptr(GHashTable) expected = run(tidy, REFERENCE, &input, NULL);
+    g_autoptr(GHashTable) found = run(untidy, REFERENCE, &input, NULL);
     g_assert_cmpmem(result(found, "classes")->values, 9 * sizeof(float),
                     result(expected, "classes")->values, 9 * sizeof(float));
 

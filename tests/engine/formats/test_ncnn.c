@@ -62,7 +62,7 @@ static void test_layers(void)
 
         g_autoptr(QnetGraph) graph =
             load(folder_write_text(folder, "model.param", param), NORMAL_OUTPUTS, NULL);
-        g_autoptr(GHashTable) results = run(graph, ORACLE, &input, NULL);
+        g_autoptr(GHashTable) results = run(graph, REFERENCE, &input, NULL);
         const Result *const y = result(results, "y");
 
         g_assert_true(qnet_shape_equal(&y->shape, &c->shape));
@@ -72,11 +72,11 @@ static void test_layers(void)
 }
 
 /* The runtime quantises the float layers as it goes. */
-static void assert_near_oracle(const QnetGraph *graph, const Input *input)
+static void assert_near_reference(const QnetGraph *graph, const Input *input)
 {
-    g_autoptr(GHashTable) expected = run(graph, ORACLE, input, NULL);
+    g_autoptr(GHashTable) expected = run(graph, REFERENCE, input, NULL);
 
-    for (int engine = ORACLE; find_engine(&engine); engine++) {
+    for (int engine = REFERENCE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(graph, engine, input, NULL);
 
         for (guint i = 0; i < graph->outputs->len; i++) {
@@ -106,7 +106,7 @@ static void test_any_size(void)
     for (int side = 9; side < 40; side += 7) {
         g_auto(Input) input = input_from_noise(side, 50 - side, feed);
 
-        assert_near_oracle(graph, &input);
+        assert_near_reference(graph, &input);
     }
 }
 
@@ -120,11 +120,11 @@ static void test_real_model(gconstpointer name)
     g_autoptr(QnetGraph) graph = load(path, NORMAL_OUTPUTS, NULL);
     for (int side = 64; side <= 640; side += 96) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(QnetBinding) binding =
-            qnet_binding_new(graph, &(QnetShape){4, {1, 3, side, 704 - side}}, &error);
+        g_autoptr(QnetSizedGraph) sized =
+            qnet_sized_graph_new(graph, &(QnetShape){4, {1, 3, side, 704 - side}}, &error);
 
         g_assert_no_error(error);
-        g_assert_cmpuint(binding->work, >, 10000000);
+        g_assert_cmpuint(sized->work, >, 10000000);
     }
 }
 

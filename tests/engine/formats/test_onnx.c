@@ -40,7 +40,7 @@ static void check_results(const QnetGraph *graph, const float expected[4])
 {
     const Input input = {{4, {1, 2, 1, 2}}, (float[]){1.1f, -60, 2, 0.4f}};
 
-    for (int engine = ORACLE; find_engine(&engine); engine++) {
+    for (int engine = REFERENCE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(graph, engine, &input, NULL);
 
         for (int i = 0; i < 4; i++)
@@ -176,7 +176,7 @@ static void test_any_size(void)
 
         g_autoptr(QnetGraph) graph = load(path, NORMAL_OUTPUTS, NULL);
         g_auto(Input) input = input_from_noise(96, 32, (QnetInputHint){.scale = {1, 1, 1}});
-        g_autoptr(GHashTable) results = run(graph, ORACLE, &input, NULL);
+        g_autoptr(GHashTable) results = run(graph, REFERENCE, &input, NULL);
         g_assert_true(
             qnet_shape_equal(&result(results, "kps_8")->shape, &(QnetShape){3, {1, 48, 10}}));
         for (guint j = 0; j < graph->nodes->len; j++) {

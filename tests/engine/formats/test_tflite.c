@@ -15,7 +15,7 @@ static void check_sample(GBytes *bytes)
     g_assert_cmpuint(graph->nodes->len, ==, 3);
     g_assert_cmpfloat(qnet_node_input(conv, 1)->values[2], ==, -3);
     g_assert_cmpfloat(qnet_node_input(conv, 1)->weight_scales[1], ==, 0.25f);
-    for (int engine = ORACLE; find_engine(&engine); engine++) {
+    for (int engine = REFERENCE; find_engine(&engine); engine++) {
         g_autoptr(GHashTable) results = run(graph, engine, &input, NULL);
 
         g_assert_cmpmem(result(results, "y")->values, sizeof expected, expected, sizeof expected);
@@ -100,8 +100,8 @@ static void test_layouts(void)
 
         g_autoptr(QnetGraph) graph = load(path, NORMAL_OUTPUTS, NULL);
         const QnetTensor *const input = g_ptr_array_index(graph->inputs, 0);
-        g_autoptr(QnetBinding) binding = qnet_binding_new(graph, &input->shape, NULL);
-        g_assert_nonnull(binding);
+        g_autoptr(QnetSizedGraph) sized = qnet_sized_graph_new(graph, &input->shape, NULL);
+        g_assert_nonnull(sized);
         for (guint j = 0; j < graph->nodes->len; j++)
             counts[((const QnetNode *)g_ptr_array_index(graph->nodes, j))->op]++;
         g_assert_cmpint(input->shape.dims[3], ==, 3);

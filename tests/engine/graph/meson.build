@@ -1,6 +1,6 @@
 sketch_lib = static_library('sketch', 'sketch.c', dependencies: engine_dep)
 
-foreach name : ['binding', 'conformance', 'oracle', 'simplify']
+foreach name : ['sized', 'conformance', 'reference', 'simplify']
   test('graph-' + name,
     executable('test-' + name, 'test_@0@.c'.format(name), onnx_schema[1],
       link_with: sketch_lib,

@@ -72,23 +72,23 @@ void sketch_output(Sketch *s, QnetTensor *tensor)
     g_ptr_array_add(s->b.graph->outputs, tensor);
 }
 
-QnetBinding *sketch_bind(const Sketch *s, GError **error)
+QnetSizedGraph *sketch_prepare(const Sketch *s, GError **error)
 {
-    return qnet_binding_new(s->b.graph, &s->x->shape, error);
+    return qnet_sized_graph_new(s->b.graph, &s->x->shape, error);
 }
 
-QnetBinding *sketch_run(const Sketch *s)
+QnetSizedGraph *sketch_run(const Sketch *s)
 {
     g_autoptr(GError) error = NULL;
-    QnetBinding *const binding = sketch_bind(s, &error);
+    QnetSizedGraph *const sized = sketch_prepare(s, &error);
 
     g_assert_no_error(error);
-    qnet_oracle_run(binding, (const float *[]){s->input}, NULL, NULL, &error);
+    qnet_reference_run(sized, (const float *[]){s->input}, NULL, NULL, &error);
     g_assert_no_error(error);
-    return binding;
+    return sized;
 }
 
-const QnetValue *sketch_result(const QnetBinding *binding, guint index)
+const QnetValue *sketch_result(const QnetSizedGraph *sized, guint index)
 {
-    return qnet_binding_value(binding, g_ptr_array_index(binding->graph->outputs, index));
+    return qnet_sized_graph_value(sized, g_ptr_array_index(sized->graph->outputs, index));
 }

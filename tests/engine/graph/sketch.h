@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/builder.h"
-#include "graph/oracle.h"
+#include "graph/reference.h"
 
 #define SHAPE(...) ((QnetShape){sizeof((int[]){__VA_ARGS__}) / sizeof(int), {__VA_ARGS__}})
 
@@ -30,8 +30,8 @@ QnetTensor *sketch_conv(Sketch *s, QnetTensor *x, int inputs, int outputs, int s
 QnetTensor *sketch_round(Sketch *s, QnetTensor *x, QnetGrid grid);
 
 void sketch_output(Sketch *s, QnetTensor *tensor);
-QnetBinding *sketch_bind(const Sketch *s, GError **error);
+QnetSizedGraph *sketch_prepare(const Sketch *s, GError **error);
 
-/* Binds and runs the graph, which must succeed. */
-QnetBinding *sketch_run(const Sketch *s);
-const QnetValue *sketch_result(const QnetBinding *binding, guint index);
+/* Sizes and runs the graph, which must succeed. */
+QnetSizedGraph *sketch_run(const Sketch *s);
+const QnetValue *sketch_result(const QnetSizedGraph *sized, guint index);

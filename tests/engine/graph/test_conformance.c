@@ -1,9 +1,9 @@
-/* The ONNX reader and the oracle against the standard's own cases, from Debian's libonnx-testdata.
- * Every case whose operators qnet knows must pass, before and after simplifying, or be listed here
- * and refused with an error. */
+/* The ONNX reader and the reference against the standard's own cases, from Debian's
+ * libonnx-testdata. Every case whose operators qnet knows must pass, before and after simplifying,
+ * or be listed here and refused with an error. */
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/reader.h"
-#include "graph/oracle.h"
+#include "graph/reference.h"
 #include "graph/simplify.h"
 
 #include <math.h>
@@ -172,8 +172,9 @@ static gboolean run_and_check(const char *folder, const QnetGraph *graph, GError
     }
 
     const float *const values = input ? input->values : NULL;
-    g_autoptr(QnetBinding) binding = qnet_binding_new(graph, input ? &input->shape : NULL, error);
-    if (!binding || !qnet_oracle_run(binding, &values, NULL, NULL, error))
+    g_autoptr(QnetSizedGraph) sized =
+        qnet_sized_graph_new(graph, input ? &input->shape : NULL, error);
+    if (!sized || !qnet_reference_run(sized, &values, NULL, NULL, error))
         return FALSE;
     for (guint i = 0; i < graph->outputs->len; i++) {
         const QnetTensor *const output = g_ptr_array_index(graph->outputs, i);
@@ -181,7 +182,8 @@ static gboolean run_and_check(const char *folder, const QnetGraph *graph, GError
         const gboolean as_levels =
             stored->type != QNET_ONNX_FLOAT && output->grid.kind != QNET_GRID_NONE;
 
-        check_output(output, qnet_binding_value(binding, output), decode(store, stored), as_levels);
+        check_output(output, qnet_sized_graph_value(sized, output), decode(store, stored),
+                     as_levels);
     }
     return TRUE;
 }

@@ -170,8 +170,8 @@ static void check_same_results(const Sketch *original, const Sketch *twin)
 {
     g_assert_true(qnet_graph_simplify(twin->b.graph, NULL));
 
-    g_autoptr(QnetBinding) before = sketch_run(original);
-    g_autoptr(QnetBinding) after = sketch_run(twin);
+    g_autoptr(QnetSizedGraph) before = sketch_run(original);
+    g_autoptr(QnetSizedGraph) after = sketch_run(twin);
     for (guint i = 0; i < original->b.graph->outputs->len; i++) {
         const QnetTensor *const old = g_ptr_array_index(original->b.graph->outputs, i);
         const QnetTensor *const new = g_ptr_array_index(twin->b.graph->outputs, i);

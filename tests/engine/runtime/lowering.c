@@ -1,4 +1,4 @@
-/* Plans against the oracle, and against each other. */
+/* Plans against the reference, and against each other. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +37,7 @@ static void test_random_networks(gconstpointer kind)
             g_ptr_array_add(network->graph->outputs, tensor);
         network_calibrate(network);
 
-        g_autoptr(GArray) expected = network_run_oracle(network);
+        g_autoptr(GArray) expected = network_run_reference(network);
         g_autoptr(GArray) actual = network_run(network, 1, kernels);
         const double error = relative_error(expected, actual);
         if (!(error < 0.06))
@@ -60,7 +60,7 @@ static void assert_no_saturation(int n_channels)
     g_ptr_array_add(network->graph->outputs, second->output);
     network_calibrate(network);
 
-    g_autoptr(GArray) expected = network_run_oracle(network);
+    g_autoptr(GArray) expected = network_run_reference(network);
     g_autoptr(GArray) actual = network_run(network, 1, NULL);
     for (guint i = 0; i < expected->len; i++)
         g_assert_cmpfloat_with_epsilon(g_array_index(actual, float, i),
@@ -93,7 +93,7 @@ static void test_dead_filters(void)
         g_ptr_array_add(network->graph->outputs, node->output);
         network_calibrate(network);
 
-        g_autoptr(GArray) expected = network_run_oracle(network);
+        g_autoptr(GArray) expected = network_run_reference(network);
         g_autoptr(GArray) actual = network_run(network, 1, NULL);
         g_assert_cmpfloat(relative_error(expected, actual), <, 0.02);
         assert_one_answer(network, actual);
@@ -111,7 +111,7 @@ static void test_mean_beyond_pixels(void)
                         network_conv(network, network_input(network), 16, 1, same_3x3)->output);
         network_calibrate(network);
 
-        g_autoptr(GArray) expected = network_run_oracle(network);
+        g_autoptr(GArray) expected = network_run_reference(network);
         g_autoptr(GArray) actual = network_run(network, 1, NULL);
         g_assert_cmpfloat(relative_error(expected, actual), <, 0.03);
     }
@@ -143,7 +143,7 @@ static void test_fusion(void)
     }
     network_calibrate(network);
 
-    g_autoptr(GArray) expected = network_run_oracle(network);
+    g_autoptr(GArray) expected = network_run_reference(network);
     g_autoptr(GArray) actual = network_run(network, 1, kernels);
     g_assert_cmpstr(kernels->str, ==,
                     " conv pointwise+depthwise+pool pointwise+depthwise export export export");
@@ -194,7 +194,7 @@ static void test_packing_budget(void)
         g_ptr_array_add(network->graph->outputs, node->output);
     }
 
-    g_autoptr(GArray) expected = network_run_oracle(network);
+    g_autoptr(GArray) expected = network_run_reference(network);
     g_autoptr(GArray) actual = network_run(network, 1, kernels);
     g_assert_nonnull(strstr(kernels->str, " fixed-point conv"));
     g_assert_nonnull(strstr(kernels->str, " float FixedConv"));

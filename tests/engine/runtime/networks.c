@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "graph/oracle.h"
+#include "graph/reference.h"
 
 static int pick(Network *network, int min, int max)
 {
@@ -39,20 +39,20 @@ QnetTensor *network_input(const Network *network)
     return network->graph->inputs->pdata[0];
 }
 
-static QnetBinding *bind(const Network *network)
+static QnetSizedGraph *prepare(const Network *network)
 {
     g_autoptr(GError) error = NULL;
-    QnetBinding *const binding = qnet_binding_new(network->graph, &network->shape, &error);
+    QnetSizedGraph *const sized = qnet_sized_graph_new(network->graph, &network->shape, &error);
 
     g_assert_no_error(error);
-    return binding;
+    return sized;
 }
 
 QnetShape network_shape_of(const Network *network, const QnetTensor *tensor)
 {
-    g_autoptr(QnetBinding) binding = bind(network);
+    g_autoptr(QnetSizedGraph) sized = size_graph(network);
 
-    return qnet_binding_value(binding, tensor)->shape;
+    return qnet_sized_graph_value(sized, tensor)->shape;
 }
 
 QnetTensor *network_constant(Network *network, QnetShape shape, const float *values)
@@ -248,11 +248,11 @@ static void append_output(GArray *all, const QnetValue *value)
     g_array_append_vals(all, value->values, qnet_shape_elements(&value->shape));
 }
 
-static GArray *run_oracle(const Network *network, QnetOracleObserver observer)
+static GArray *run_reference(const Network *network, QnetReferenceObserver observer)
 {
     const int n_pixels = network->shape.dims[2] * network->shape.dims[3];
     g_autofree float *input = g_new(float, (gsize)3 * n_pixels);
-    g_autoptr(QnetBinding) binding = bind(network);
+    g_autoptr(QnetSizedGraph) sized = size_graph(network);
     GArray *const all = g_array_new(FALSE, FALSE, sizeof(float));
 
     for (int c = 0; c < 3; c++)
@@ -261,20 +261,20 @@ static GArray *run_oracle(const Network *network, QnetOracleObserver observer)
                 ((float)network->pixels[i * 4 + c] - network->picture.mean[c]) *
                 network->picture.scale[c];
     g_assert_true(
-        qnet_oracle_run(binding, (const float *[]){input}, observer, (gpointer)network, NULL));
+        qnet_reference_run(sized, (const float *[]){input}, observer, (gpointer)network, NULL));
     for (guint i = 0; i < network->graph->outputs->len; i++)
-        append_output(all, qnet_binding_value(binding, network->graph->outputs->pdata[i]));
+        append_output(all, qnet_sized_graph_value(sized, network->graph->outputs->pdata[i]));
     return all;
 }
 
 void network_calibrate(Network *network)
 {
-    g_array_unref(run_oracle(network, measure));
+    g_array_unref(run_reference(network, measure));
 }
 
-GArray *network_run_oracle(const Network *network)
+GArray *network_run_reference(const Network *network)
 {
-    return run_oracle(network, NULL);
+    return run_reference(network, NULL);
 }
 
 QnetProgram *network_compile(const Network *network)

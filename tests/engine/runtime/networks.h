@@ -38,9 +38,9 @@ QnetTensor *network_grow(Network *network, QnetTensor *input);
 /* Gives the tensors ranges or grids, as the network's kind says. */
 void network_calibrate(Network *network);
 
-/* All outputs, one after another, from the oracle and from a plan. `kernels`, if not NULL, receives
- * those of the plan's steps, each after a space. */
-GArray *network_run_oracle(const Network *network);
+/* All outputs, one after another, from the reference and from a plan. `kernels`, if not NULL,
+ * receives those of the plan's steps, each after a space. */
+GArray *network_run_reference(const Network *network);
 GArray *network_run(const Network *network, int n_threads, GString *kernels);
 
 QnetProgram *network_compile(const Network *network);

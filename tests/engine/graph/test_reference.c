@@ -17,7 +17,7 @@ static QnetWindowAxis random_axis(Sketch *s)
     return axis;
 }
 
-/* Sizes lie on both sides of the oracle's tiles: 32 pixels, 64 outputs and 128 taps. */
+/* Sizes lie on both sides of the reference's tiles: 32 pixels, 64 outputs and 128 taps. */
 static Sketch *random_convolution(guint32 seed, QnetOp op, gboolean integers)
 {
     const int groups = 1 + (int)seed % 3, inputs = seed % 4 ? 1 + (int)seed % 5 : 37;
@@ -82,8 +82,8 @@ static float per_channel(const Sketch *s, guint input, const QnetShape *out, int
 
 static void check_convolution(const Sketch *s, const QnetGrid *grid, double scale, double tolerance)
 {
-    g_autoptr(QnetBinding) binding = sketch_run(s);
-    const QnetValue *const y = sketch_result(binding, 0);
+    g_autoptr(QnetSizedGraph) sized = sketch_run(s);
+    const QnetValue *const y = sketch_result(sized, 0);
 
     for (int i = 0; i < qnet_shape_elements(&y->shape); i++) {
         const float expected =
@@ -137,8 +137,8 @@ static void test_fixed_convolution(void)
         last_node(s)->output->grid = unit_grid;
         last_node(s)->fixed = (QnetFixedPoint){.multiplier = 192, .shift = 15};
 
-        g_autoptr(QnetBinding) binding = sketch_run(s);
-        const QnetValue *const y = sketch_result(binding, 0);
+        g_autoptr(QnetSizedGraph) sized = sketch_run(s);
+        const QnetValue *const y = sketch_result(sized, 0);
         for (int i = 0; i < qnet_shape_elements(&y->shape); i++) {
             const double sum =
                 literal_sum(s, &y->shape, i, &s->x->grid) * per_channel(s, 3, &y->shape, i);
@@ -165,11 +165,11 @@ static void test_fixed_add_and_lookup(void)
         s->input[i] = (float)(i % 256 - 128);
     sketch_output(s, sum);
 
-    g_autoptr(QnetBinding) binding = sketch_run(s);
+    g_autoptr(QnetSizedGraph) sized = sketch_run(s);
     for (int i = 0; i < 512; i++) {
         const double level = round((round(s->input[i] * 5 / 2.0) + table->values[i]) * 3 / 4);
 
-        g_assert_cmpfloat(sketch_result(binding, 0)->values[i], ==, CLAMP(level, -128, 127));
+        g_assert_cmpfloat(sketch_result(sized, 0)->values[i], ==, CLAMP(level, -128, 127));
     }
 }
 
@@ -208,8 +208,9 @@ static void test_bad_token(void)
 
         sketch_output(s, qnet_build_op(&s->b, QNET_OP_GATHER, sketch_reals(s, SHAPE(10, 4)), s->x));
 
-        g_autoptr(QnetBinding) binding = sketch_bind(s, NULL);
-        g_assert_false(qnet_oracle_run(binding, (const float *[]){&tokens[i]}, NULL, NULL, &error));
+        g_autoptr(QnetSizedGraph) sized = sketch_prepare(s, NULL);
+        g_assert_false(
+            qnet_reference_run(sized, (const float *[]){&tokens[i]}, NULL, NULL, &error));
         g_assert_true(g_pattern_match_simple("layer 'culprit' (Gather): index * from 0 to 9",
                                              error->message));
     }
@@ -229,11 +230,11 @@ static void test_memory_is_released(void)
 
     sketch_output(s, qnet_build_op(&s->b, QNET_OP_SUB, middle, s->x));
 
-    g_autoptr(QnetBinding) binding = sketch_run(s);
-    g_assert_true(qnet_oracle_run(binding, (const float *[]){s->input}, count_call, &calls, NULL));
+    g_autoptr(QnetSizedGraph) sized = sketch_run(s);
+    g_assert_true(qnet_reference_run(sized, (const float *[]){s->input}, count_call, &calls, NULL));
     g_assert_cmpint(calls, ==, 3);
-    g_assert_null(qnet_binding_value(binding, middle)->values);
-    g_assert_cmpmem(sketch_result(binding, 0)->values, 16, s->input, 16);
+    g_assert_null(qnet_sized_graph_value(sized, middle)->values);
+    g_assert_cmpmem(sketch_result(sized, 0)->values, 16, s->input, 16);
 }
 
 static void test_wide_resize(void)
@@ -245,11 +246,11 @@ static void test_wide_resize(void)
     y->producer->resize.coordinates = QNET_COORDINATES_ASYMMETRIC;
     sketch_output(s, y);
 
-    g_autoptr(QnetBinding) binding = sketch_run(s);
+    g_autoptr(QnetSizedGraph) sized = sketch_run(s);
     for (int i = 0; i < 2 * 4 * 600; i++) {
-        g_assert_cmpint(qnet_binding_source_index(binding, y->producer, 3, i % 600), ==,
+        g_assert_cmpint(qnet_sized_graph_source_index(sized, y->producer, 3, i % 600), ==,
                         i % 600 / 3);
-        g_assert_cmpfloat(sketch_result(binding, 0)->values[i], ==,
+        g_assert_cmpfloat(sketch_result(sized, 0)->values[i], ==,
                           s->input[i / 1200 * 200 + i % 600 / 3]);
     }
 }
@@ -257,14 +258,14 @@ static void test_wide_resize(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/oracle/convolution/float", test_float_convolution);
-    g_test_add_func("/oracle/convolution/quantised", test_quantised_convolution);
-    g_test_add_func("/oracle/convolution/dynamic", test_dynamic_convolution);
-    g_test_add_func("/oracle/convolution/fixed", test_fixed_convolution);
-    g_test_add_func("/oracle/fixed-add-and-lookup", test_fixed_add_and_lookup);
-    g_test_add_func("/oracle/grid-rounding", test_grid_rounding);
-    g_test_add_func("/oracle/bad-token", test_bad_token);
-    g_test_add_func("/oracle/memory-is-released", test_memory_is_released);
-    g_test_add_func("/oracle/wide-resize", test_wide_resize);
+    g_test_add_func("/reference/convolution/float", test_float_convolution);
+    g_test_add_func("/reference/convolution/quantised", test_quantised_convolution);
+    g_test_add_func("/reference/convolution/dynamic", test_dynamic_convolution);
+    g_test_add_func("/reference/convolution/fixed", test_fixed_convolution);
+    g_test_add_func("/reference/fixed-add-and-lookup", test_fixed_add_and_lookup);
+    g_test_add_func("/reference/grid-rounding", test_grid_rounding);
+    g_test_add_func("/reference/bad-token", test_bad_token);
+    g_test_add_func("/reference/memory-is-released", test_memory_is_released);
+    g_test_add_func("/reference/wide-resize", test_wide_resize);
     return g_test_run();
 }

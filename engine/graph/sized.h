@@ -17,36 +17,37 @@ typedef struct {
     GPtrArray *owned;       /* the memory of computed values, by tensor index */
     QnetGeometry *geometry; /* what each node worked out, by its output's index */
     guint64 work;           /* roughly the operations in one run */
-} QnetBinding;
+} QnetSizedGraph;
 
 /* Works out every shape and all arithmetic on shapes, and checks every node against them: what
- * binds is safe to evaluate. The declared sizes of the inputs are not enforced. Errors name the
- * layer. The graph must outlive the binding. */
-QnetBinding *qnet_binding_new(const QnetGraph *graph, const QnetShape *input_shapes,
-                              GError **error);
+ * passes is safe to evaluate. The declared sizes of the inputs are not enforced. Errors name the
+ * layer. The graph must outlive the sized graph. */
+QnetSizedGraph *qnet_sized_graph_new(const QnetGraph *graph, const QnetShape *input_shapes,
+                                     GError **error);
 
-/* Binds only the nodes that depend on constants alone, so all that it binds is known. */
-QnetBinding *qnet_binding_new_for_constants(const QnetGraph *graph, GError **error);
+/* Sizes only the nodes that depend on constants alone, so all that it holds is known. */
+QnetSizedGraph *qnet_sized_graph_new_for_constants(const QnetGraph *graph, GError **error);
 
-void qnet_binding_free(QnetBinding *binding);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetBinding, qnet_binding_free)
+void qnet_sized_graph_free(QnetSizedGraph *sized);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetSizedGraph, qnet_sized_graph_free)
 
-static inline QnetValue *qnet_binding_value(const QnetBinding *binding, const QnetTensor *tensor)
+static inline QnetValue *qnet_sized_graph_value(const QnetSizedGraph *sized,
+                                                const QnetTensor *tensor)
 {
-    return &binding->values[tensor->index];
+    return &sized->values[tensor->index];
 }
 
-/* Gives a tensor memory that the binding owns, in place of any that it gave it before. */
-gboolean qnet_binding_allocate(QnetBinding *binding, const QnetTensor *tensor, GError **error);
+/* Gives a tensor memory that the sized graph owns, in place of any that it gave it before. */
+gboolean qnet_sized_graph_allocate(QnetSizedGraph *sized, const QnetTensor *tensor, GError **error);
 
 /* The window of a convolution or a pool at this size, with explicit padding and size. The last
  * window of a pool that rounds up may reach past `pad_end`. */
-QnetWindow qnet_binding_window(const QnetBinding *binding, const QnetNode *node);
+QnetWindow qnet_sized_graph_window(const QnetSizedGraph *sized, const QnetNode *node);
 
 /* For a RESIZE that does not interpolate, or a SLICE: the index along `axis` of the input that
  * index `position` of the output is copied from. */
-int qnet_binding_source_index(const QnetBinding *binding, const QnetNode *node, int axis,
-                              int position);
+int qnet_sized_graph_source_index(const QnetSizedGraph *sized, const QnetNode *node, int axis,
+                                  int position);
 
 /* "Conv", "MaxPool" and so on. */
 const char *qnet_op_name(QnetOp op);

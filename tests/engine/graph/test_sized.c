@@ -1,4 +1,4 @@
-/* Malformed graphs are refused with their cause, and whatever binds is safe to run. */
+/* Malformed graphs are refused with their cause, and whatever passes is safe to run. */
 #include "graph/simplify.h"
 #include "sketch.h"
 
@@ -10,13 +10,13 @@ static void check_refusal(Sketch *s, QnetError code, const char *pattern)
 {
     g_autoptr(GError) error = NULL;
 
-    g_assert_null(sketch_bind(s, &error));
+    g_assert_null(sketch_prepare(s, &error));
     g_assert_error(error, QNET_ERROR, (int)code);
     if (!g_pattern_match_simple(pattern, error->message))
         g_test_fail_printf("'%s' does not match '%s'", error->message, pattern);
 }
 
-/* Spoils one field of a graph that binds, and mends it again. */
+/* Spoils one field of a sound graph, and mends it again. */
 #define CHECK_SPOILT(s, field, value, code, pattern)                                               \
     G_STMT_START                                                                                   \
     {                                                                                              \
@@ -24,7 +24,7 @@ static void check_refusal(Sketch *s, QnetError code, const char *pattern)
         (field) = (value);                                                                         \
         check_refusal(s, QNET_ERROR_##code, pattern);                                              \
         (field) = saved;                                                                           \
-        qnet_binding_free(sketch_run(s));                                                          \
+        qnet_sized_graph_free(sketch_run(s));                                                      \
     }                                                                                              \
     G_STMT_END
 
@@ -210,9 +210,9 @@ static void test_wild_graphs(void)
         if (sketch_int(s, 0, 1) && !qnet_graph_simplify(s->b.graph, NULL))
             continue;
 
-        g_autoptr(QnetBinding) binding = sketch_bind(s, NULL);
-        if (binding && binding->work < 100000)
-            runs[op] += qnet_oracle_run(binding, (const float *[]){s->input}, NULL, NULL, NULL);
+        g_autoptr(QnetSizedGraph) sized = sketch_prepare(s, NULL);
+        if (sized && sized->work < 100000)
+            runs[op] += qnet_reference_run(sized, (const float *[]){s->input}, NULL, NULL, NULL);
     }
     for (QnetOp op = 0; op < QNET_N_OPS; op++) {
         if (runs[op] == 0)
@@ -223,11 +223,11 @@ static void test_wild_graphs(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/binding/convolution", test_convolution);
-    g_test_add_func("/binding/fixed-point", test_fixed_point);
-    g_test_add_func("/binding/shapes", test_shapes);
-    g_test_add_func("/binding/work-limit", test_work_limit);
-    g_test_add_func("/binding/known-limit", test_known_limit);
-    g_test_add_func("/binding/wild-graphs", test_wild_graphs);
+    g_test_add_func("/sized/convolution", test_convolution);
+    g_test_add_func("/sized/fixed-point", test_fixed_point);
+    g_test_add_func("/sized/shapes", test_shapes);
+    g_test_add_func("/sized/work-limit", test_work_limit);
+    g_test_add_func("/sized/known-limit", test_known_limit);
+    g_test_add_func("/sized/wild-graphs", test_wild_graphs);
     return g_test_run();
 }

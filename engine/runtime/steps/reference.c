@@ -1,5 +1,5 @@
 /* The step for every node that has no better one. */
-#include "graph/oracle.h"
+#include "graph/reference.h"
 #include "runtime/steps/steps.h"
 
 static void prepare(QnetTask *task)
@@ -16,10 +16,10 @@ static void prepare(QnetTask *task)
 static void run(const QnetTask *task, const QnetPart *part)
 {
     if (!*task->error)
-        qnet_oracle_run_node(task->binding, task->step->node, task->error);
+        qnet_reference_run_node(task->sized, task->step->node, task->error);
 }
 
-QnetStep *qnet_oracle_step_new(const QnetNode *node, const QnetBuffer *output)
+QnetStep *qnet_reference_step_new(const QnetNode *node, const QnetBuffer *output)
 {
     static const QnetStepClass class = {.prepare = prepare, .run = run};
     g_autofree char *kernel = g_strconcat("float ", qnet_op_name(node->op), NULL);

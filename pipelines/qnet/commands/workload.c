@@ -1,4 +1,4 @@
-#include "subject.h"
+#include "workload.h"
 
 #include "shape.h"
 
@@ -8,7 +8,7 @@
 #define USUAL_WIDTH 1920
 #define USUAL_HEIGHT 1080
 
-void subject_add_options(GOptionContext *context, SubjectOptions *options)
+void workload_add_options(GOptionContext *context, WorkloadOptions *options)
 {
     const GOptionEntry entries[] = {
         {"size", 0, 0, G_OPTION_ARG_STRING, &options->size,
@@ -24,7 +24,7 @@ void subject_add_options(GOptionContext *context, SubjectOptions *options)
     g_option_context_add_main_entries(context, entries, NULL);
 }
 
-void subject_options_clear(SubjectOptions *options)
+void workload_options_clear(WorkloadOptions *options)
 {
     g_free(options->size);
     g_strfreev(options->shapes);
@@ -43,7 +43,7 @@ static gboolean parse_shape(const char *text, int most, QnetShape *shape)
     return shape->rank > 0;
 }
 
-static Status feed_picture(Subject *subject, const SubjectOptions *options)
+static Status feed_picture(Workload *workload, const WorkloadOptions *options)
 {
     QnetShape size = {2, {USUAL_WIDTH, USUAL_HEIGHT}};
     if (options->size &&
@@ -57,14 +57,14 @@ static Status feed_picture(Subject *subject, const SubjectOptions *options)
 
     const QnetFrame frame = {QNET_FORMAT_GRAY8, width, height, {pixels}, {width}};
     g_autoptr(GError) error = NULL;
-    subject->runner = qnet_runner_new_for_frame(subject->model, &frame, options->size ? 0 : -1,
-                                                options->n_threads, &error);
-    return subject->runner ? STATUS_DONE : command_fail(error);
+    workload->runner = qnet_runner_new_for_frame(workload->model, &frame, options->size ? 0 : -1,
+                                                 options->n_threads, &error);
+    return workload->runner ? STATUS_DONE : command_fail(error);
 }
 
-static Status feed_tensors(Subject *subject, const SubjectOptions *options)
+static Status feed_tensors(Workload *workload, const WorkloadOptions *options)
 {
-    const guint n_inputs = qnet_model_get_n_inputs(subject->model);
+    const guint n_inputs = qnet_model_get_n_inputs(workload->model);
     if (options->size)
         return command_usage("--size is for a model that is fed a picture; use --shape alone");
     if (options->shapes && g_strv_length(options->shapes) != n_inputs)
@@ -76,52 +76,52 @@ static Status feed_tensors(Subject *subject, const SubjectOptions *options)
             return command_usage("--shape must be like 1x3x224x224");
 
     g_autoptr(GError) error = NULL;
-    subject->runner = qnet_runner_new(subject->model, shapes, options->n_threads, &error);
-    if (!subject->runner)
+    workload->runner = qnet_runner_new(workload->model, shapes, options->n_threads, &error);
+    if (!workload->runner)
         return command_fail(error);
 
     /* Zeros and ones are also valid as token ids. */
     for (guint i = 0; i < n_inputs; i++) {
         QnetShape shape;
-        float *values = qnet_runner_get_input(subject->runner, i, &shape);
+        float *values = qnet_runner_get_input(workload->runner, i, &shape);
         for (gsize j = shape_count_elements(&shape); j-- > 0;)
             values[j] = (float)(j % 2);
     }
     return STATUS_DONE;
 }
 
-Status subject_open(Subject *subject, const char *name, const SubjectOptions *options)
+Status workload_open(Workload *workload, const char *name, const WorkloadOptions *options)
 {
     if (options->n_threads < 0)
         return command_usage("--n-threads cannot be negative");
 
     g_autoptr(GError) error = NULL;
-    subject->model = qnet_model_load_full(
+    workload->model = qnet_model_load_full(
         name, options->use_float ? QNET_LOAD_FLOAT : QNET_LOAD_DEFAULT, &error);
-    if (!subject->model)
+    if (!workload->model)
         return command_fail(error);
 
-    const Status status = qnet_model_takes_picture(subject->model) && !options->shapes
-                              ? feed_picture(subject, options)
-                              : feed_tensors(subject, options);
+    const Status status = qnet_model_takes_picture(workload->model) && !options->shapes
+                              ? feed_picture(workload, options)
+                              : feed_tensors(workload, options);
     if (status != STATUS_DONE)
         return status;
 
-    for (guint i = 0; i < qnet_runner_get_n_steps(subject->runner); i++) {
-        const QnetRunnerStep *step = qnet_runner_get_step(subject->runner, i);
-        subject->multiply_adds += step->multiply_adds;
-        subject->integer_multiply_adds += step->integer ? step->multiply_adds : 0;
+    for (guint i = 0; i < qnet_runner_get_n_steps(workload->runner); i++) {
+        const QnetRunnerStep *step = qnet_runner_get_step(workload->runner, i);
+        workload->multiply_adds += step->multiply_adds;
+        workload->integer_multiply_adds += step->integer ? step->multiply_adds : 0;
     }
     return STATUS_DONE;
 }
 
-void subject_clear(Subject *subject)
+void workload_clear(Workload *workload)
 {
-    g_clear_pointer(&subject->runner, qnet_runner_free);
-    g_clear_pointer(&subject->model, qnet_model_unref);
+    g_clear_pointer(&workload->runner, qnet_runner_free);
+    g_clear_pointer(&workload->model, qnet_model_unref);
 }
 
-char *subject_printable(const char *name)
+char *workload_printable(const char *name)
 {
     char *text = g_utf8_make_valid(name, -1);
     for (char *c = text; *c; c++)
@@ -130,40 +130,40 @@ char *subject_printable(const char *name)
     return text;
 }
 
-static double integer_share(const Subject *subject)
+static double integer_share(const Workload *workload)
 {
-    return (double)subject->integer_multiply_adds / (double)MAX(subject->multiply_adds, 1);
+    return (double)workload->integer_multiply_adds / (double)MAX(workload->multiply_adds, 1);
 }
 
 static void print_tensor(const char *label, const char *name, const QnetShape *shape)
 {
-    g_autofree char *safe_name = subject_printable(name);
+    g_autofree char *safe_name = workload_printable(name);
     g_autofree char *shape_text = qnet_shape_to_string(shape);
     printf("%-8s%s %s\n", label, safe_name, shape_text);
 }
 
-void subject_print_summary(const Subject *subject)
+void workload_print_summary(const Workload *workload)
 {
-    const QnetModel *model = subject->model;
+    const QnetModel *model = workload->model;
     const char *head = qnet_model_get_head_type(model);
-    g_autofree char *name = subject_printable(qnet_model_get_name(model));
+    g_autofree char *name = workload_printable(qnet_model_get_name(model));
     QnetShape shape;
 
     printf("model   %s (%s)\nhead    %s\n", name, qnet_model_get_format(model),
            head ? head : "none");
     for (guint i = 0; i < qnet_model_get_n_inputs(model); i++) {
-        qnet_runner_get_input(subject->runner, i, &shape);
+        qnet_runner_get_input(workload->runner, i, &shape);
         print_tensor("input", qnet_model_get_input_name(model, i), &shape);
     }
     for (guint i = 0; i < qnet_model_get_n_outputs(model); i++) {
-        qnet_runner_get_output(subject->runner, i, &shape);
+        qnet_runner_get_output(workload->runner, i, &shape);
         print_tensor("output", qnet_model_get_output_name(model, i), &shape);
     }
     printf("cpu     %s, n-threads %d\n", qnet_cpu_name(),
-           qnet_runner_get_n_threads(subject->runner));
-    printf("memory  %zu KiB\n", (qnet_runner_get_memory(subject->runner) + 1023) / 1024);
+           qnet_runner_get_n_threads(workload->runner));
+    printf("memory  %zu KiB\n", (qnet_runner_get_memory(workload->runner) + 1023) / 1024);
     printf("work    %" G_GUINT64_FORMAT " multiply-adds, %.1f%% on integer kernels\n",
-           subject->multiply_adds, 100 * integer_share(subject));
+           workload->multiply_adds, 100 * integer_share(workload));
 }
 
 static void set_shape(JsonObject *object, const QnetShape *shape)
@@ -182,18 +182,18 @@ static void add_tensor(JsonArray *array, const char *name, const QnetShape *shap
     json_array_add_object_element(array, tensor);
 }
 
-JsonObject *subject_to_json(const Subject *subject)
+JsonObject *workload_to_json(const Workload *workload)
 {
-    const QnetModel *model = subject->model;
+    const QnetModel *model = workload->model;
     JsonArray *inputs = json_array_new(), *outputs = json_array_new();
     QnetShape shape;
 
     for (guint i = 0; i < qnet_model_get_n_inputs(model); i++) {
-        qnet_runner_get_input(subject->runner, i, &shape);
+        qnet_runner_get_input(workload->runner, i, &shape);
         add_tensor(inputs, qnet_model_get_input_name(model, i), &shape);
     }
     for (guint i = 0; i < qnet_model_get_n_outputs(model); i++) {
-        qnet_runner_get_output(subject->runner, i, &shape);
+        qnet_runner_get_output(workload->runner, i, &shape);
         add_tensor(outputs, qnet_model_get_output_name(model, i), &shape);
     }
 
@@ -204,14 +204,14 @@ JsonObject *subject_to_json(const Subject *subject)
     json_object_set_array_member(object, "inputs", inputs);
     json_object_set_array_member(object, "outputs", outputs);
     json_object_set_string_member(object, "cpu", qnet_cpu_name());
-    json_object_set_int_member(object, "n_threads", qnet_runner_get_n_threads(subject->runner));
-    json_object_set_int_member(object, "memory_bytes", qnet_runner_get_memory(subject->runner));
-    json_object_set_int_member(object, "multiply_adds", subject->multiply_adds);
-    json_object_set_double_member(object, "integer_share", integer_share(subject));
+    json_object_set_int_member(object, "n_threads", qnet_runner_get_n_threads(workload->runner));
+    json_object_set_int_member(object, "memory_bytes", qnet_runner_get_memory(workload->runner));
+    json_object_set_int_member(object, "multiply_adds", workload->multiply_adds);
+    json_object_set_double_member(object, "integer_share", integer_share(workload));
     return object;
 }
 
-JsonObject *subject_step_to_json(const QnetRunnerStep *step)
+JsonObject *workload_step_to_json(const QnetRunnerStep *step)
 {
     JsonObject *object = json_object_new();
     json_object_set_string_member(object, "layers", step->layers);
@@ -226,7 +226,7 @@ JsonObject *subject_step_to_json(const QnetRunnerStep *step)
     return object;
 }
 
-void subject_print_json(JsonObject *object)
+void workload_print_json(JsonObject *object)
 {
     g_autoptr(JsonNode) root = json_node_new(JSON_NODE_OBJECT);
     json_node_take_object(root, object);

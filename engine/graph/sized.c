@@ -1,7 +1,7 @@
-#include "graph/binding.h"
+#include "graph/sized.h"
 
 #include "graph/operators/operators.h"
-#include "graph/oracle.h"
+#include "graph/reference.h"
 
 #include <math.h>
 
@@ -21,41 +21,41 @@ gboolean qnet_blame_node(const QnetNode *node, GError **error)
     return FALSE;
 }
 
-void qnet_binding_free(QnetBinding *binding)
+void qnet_sized_graph_free(QnetSizedGraph *sized)
 {
-    g_ptr_array_unref(binding->owned);
-    g_free(binding->geometry);
-    g_free(binding->values);
-    g_free(binding);
+    g_ptr_array_unref(sized->owned);
+    g_free(sized->geometry);
+    g_free(sized->values);
+    g_free(sized);
 }
 
-gboolean qnet_binding_allocate(QnetBinding *binding, const QnetTensor *tensor, GError **error)
+gboolean qnet_sized_graph_allocate(QnetSizedGraph *sized, const QnetTensor *tensor, GError **error)
 {
-    QnetValue *const value = qnet_binding_value(binding, tensor);
+    QnetValue *const value = qnet_sized_graph_value(sized, tensor);
 
-    g_free(binding->owned->pdata[tensor->index]);
+    g_free(sized->owned->pdata[tensor->index]);
     value->values = g_try_new(float, MAX(qnet_value_count(value), 1));
-    binding->owned->pdata[tensor->index] = value->values;
+    sized->owned->pdata[tensor->index] = value->values;
     return value->values ||
            qnet_failure(error, QNET_ERROR_NO_MEMORY, "no memory for '%s'", tensor->name);
 }
 
-static QnetBinding *bind_constants(const QnetGraph *graph)
+static QnetSizedGraph *prepare_constants(const QnetGraph *graph)
 {
-    QnetBinding *const binding = g_new0(QnetBinding, 1);
+    QnetSizedGraph *const sized = g_new0(QnetSizedGraph, 1);
 
-    binding->graph = graph;
-    binding->values = g_new0(QnetValue, graph->tensors->len);
-    binding->geometry = g_new0(QnetGeometry, graph->tensors->len);
-    binding->owned = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_set_size(binding->owned, (int)graph->tensors->len);
+    sized->graph = graph;
+    sized->values = g_new0(QnetValue, graph->tensors->len);
+    sized->geometry = g_new0(QnetGeometry, graph->tensors->len);
+    sized->owned = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(sized->owned, (int)graph->tensors->len);
     for (guint i = 0; i < graph->tensors->len; i++) {
         const QnetTensor *const tensor = g_ptr_array_index(graph->tensors, i);
 
         if (tensor->values)
-            binding->values[i] = (QnetValue){tensor->shape, tensor->values, TRUE};
+            sized->values[i] = (QnetValue){tensor->shape, tensor->values, TRUE};
     }
-    return binding;
+    return sized;
 }
 
 static gboolean check_tensor(const QnetTensor *tensor, const QnetShape *shape, GError **error)
@@ -78,7 +78,7 @@ static gboolean is_convolution(const QnetNode *node)
     return node->op == QNET_OP_CONV || node->op == QNET_OP_FIXED_CONV;
 }
 
-static gboolean check_inputs(const QnetBinding *binding, const QnetNode *node, GError **error)
+static gboolean check_inputs(const QnetSizedGraph *sized, const QnetNode *node, GError **error)
 {
     const QnetOperator *const op = qnet_operator(node->op);
 
@@ -92,7 +92,7 @@ static gboolean check_inputs(const QnetBinding *binding, const QnetNode *node, G
         if (!input)
             continue;
 
-        const QnetValue *const value = qnet_binding_value(binding, input);
+        const QnetValue *const value = qnet_sized_graph_value(sized, input);
         if (!check_tensor(input, &value->shape, error))
             return FALSE;
         if (i > 0 && op->has_parameters && !value->known)
@@ -115,42 +115,42 @@ static gboolean check_activation(const QnetActivation *activation, GError **erro
 }
 
 /* Weights are checked, and later packed, once for each layer, however many share them. */
-static gboolean spend_weights(const QnetBinding *binding, const QnetNode *node, Spending *spent,
+static gboolean spend_weights(const QnetSizedGraph *sized, const QnetNode *node, Spending *spent,
                               GError **error)
 {
     if (is_convolution(node) || node->op == QNET_OP_LOOKUP)
-        spent->weights += qnet_value_count(qnet_binding_value(binding, qnet_node_input(node, 1)));
+        spent->weights += qnet_value_count(qnet_sized_graph_value(sized, qnet_node_input(node, 1)));
     return spent->weights <= QNET_MAX_CONSTANTS ||
            qnet_over_limit(error, "the layers use more than %d weights", QNET_MAX_CONSTANTS);
 }
 
-static gboolean inputs_are_known(const QnetBinding *binding, const QnetNode *node)
+static gboolean inputs_are_known(const QnetSizedGraph *sized, const QnetNode *node)
 {
     for (guint i = 0; i < node->inputs->len; i++) {
         const QnetTensor *const input = qnet_node_input(node, i);
 
-        if (input && !qnet_binding_value(binding, input)->known)
+        if (input && !qnet_sized_graph_value(sized, input)->known)
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean bind_node(QnetBinding *binding, const QnetNode *node, Spending *spent,
-                          GError **error)
+static gboolean prepare_node(QnetSizedGraph *sized, const QnetNode *node, Spending *spent,
+                             GError **error)
 {
-    if (!check_inputs(binding, node, error) || !check_activation(&node->activation, error) ||
-        !spend_weights(binding, node, spent, error))
+    if (!check_inputs(sized, node, error) || !check_activation(&node->activation, error) ||
+        !spend_weights(sized, node, spent, error))
         return qnet_blame_node(node, error);
 
-    const QnetCall call = qnet_call(binding, node);
-    if (!qnet_operator(node->op)->bind(&call, error) ||
+    const QnetCall call = qnet_call(sized, node);
+    if (!qnet_operator(node->op)->prepare(&call, error) ||
         !check_tensor(node->output, &call.out->shape, error))
         return qnet_blame_node(node, error);
 
     const guint64 count = qnet_value_count(call.out), work = count + call.geometry->work;
-    if (node->op != QNET_OP_SHAPE && !inputs_are_known(binding, node)) {
-        binding->work += work;
-        return binding->work <= QNET_MAX_WORK ||
+    if (node->op != QNET_OP_SHAPE && !inputs_are_known(sized, node)) {
+        sized->work += work;
+        return sized->work <= QNET_MAX_WORK ||
                qnet_over_limit(
                    error, "one run at this size takes more than %" G_GUINT64_FORMAT " operations",
                    QNET_MAX_WORK);
@@ -161,13 +161,14 @@ static gboolean bind_node(QnetBinding *binding, const QnetNode *node, Spending *
     if (spent->known_elements > QNET_MAX_KNOWN || spent->known_work > QNET_MAX_KNOWN_WORK)
         return qnet_over_limit(error, "layer '%s' computes too much from constants", node->name);
     call.out->known = TRUE;
-    return qnet_binding_allocate(binding, node->output, error) &&
-           qnet_oracle_run_node(binding, node, error);
+    return qnet_sized_graph_allocate(sized, node->output, error) &&
+           qnet_reference_run_node(sized, node, error);
 }
 
-QnetBinding *qnet_binding_new(const QnetGraph *graph, const QnetShape *input_shapes, GError **error)
+QnetSizedGraph *qnet_sized_graph_new(const QnetGraph *graph, const QnetShape *input_shapes,
+                                     GError **error)
 {
-    g_autoptr(QnetBinding) binding = bind_constants(graph);
+    g_autoptr(QnetSizedGraph) sized = prepare_constants(graph);
     Spending spent = {0};
 
     for (guint i = 0; i < graph->inputs->len; i++) {
@@ -175,38 +176,38 @@ QnetBinding *qnet_binding_new(const QnetGraph *graph, const QnetShape *input_sha
 
         if (!check_tensor(input, &input_shapes[i], error))
             return NULL;
-        qnet_binding_value(binding, input)->shape = input_shapes[i];
+        qnet_sized_graph_value(sized, input)->shape = input_shapes[i];
     }
     for (guint i = 0; i < graph->nodes->len; i++) {
-        if (!bind_node(binding, g_ptr_array_index(graph->nodes, i), &spent, error))
+        if (!prepare_node(sized, g_ptr_array_index(graph->nodes, i), &spent, error))
             return NULL;
     }
-    return g_steal_pointer(&binding);
+    return g_steal_pointer(&sized);
 }
 
-QnetBinding *qnet_binding_new_for_constants(const QnetGraph *graph, GError **error)
+QnetSizedGraph *qnet_sized_graph_new_for_constants(const QnetGraph *graph, GError **error)
 {
-    g_autoptr(QnetBinding) binding = bind_constants(graph);
+    g_autoptr(QnetSizedGraph) sized = prepare_constants(graph);
     Spending spent = {0};
 
     for (guint i = 0; i < graph->nodes->len; i++) {
         const QnetNode *const node = g_ptr_array_index(graph->nodes, i);
 
-        if (inputs_are_known(binding, node) && !bind_node(binding, node, &spent, error))
+        if (inputs_are_known(sized, node) && !prepare_node(sized, node, &spent, error))
             return NULL;
     }
-    return g_steal_pointer(&binding);
+    return g_steal_pointer(&sized);
 }
 
-QnetWindow qnet_binding_window(const QnetBinding *binding, const QnetNode *node)
+QnetWindow qnet_sized_graph_window(const QnetSizedGraph *sized, const QnetNode *node)
 {
-    return binding->geometry[node->output->index].window;
+    return sized->geometry[node->output->index].window;
 }
 
-int qnet_binding_source_index(const QnetBinding *binding, const QnetNode *node, int axis,
-                              int position)
+int qnet_sized_graph_source_index(const QnetSizedGraph *sized, const QnetNode *node, int axis,
+                                  int position)
 {
-    const QnetCall call = qnet_call(binding, node);
+    const QnetCall call = qnet_call(sized, node);
 
     if (node->op == QNET_OP_RESIZE)
         return qnet_resize_source_index(&call, axis, position);
