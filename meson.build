@@ -30,6 +30,7 @@ cairo_dep = dependency('cairo')
 gst_dep = dependency('gstreamer-1.0', version: '>= 1.22')
 gst_base_dep = dependency('gstreamer-base-1.0')
 gst_video_dep = dependency('gstreamer-video-1.0')
+gst_pbutils_dep = dependency('gstreamer-pbutils-1.0')
 
 # The loader knows /usr; under any other prefix it must be told where libqnet is.
 library_rpath = get_option('prefix') == '/usr' ? '' : get_option('prefix') / get_option('libdir')

@@ -1,4 +1,6 @@
 qnet_sources = [files('main.c'), fetch_resources]
+# Each folder adds its own libraries.
+qnet_deps = [gst_common_dep, gst_pbutils_dep, cairo_dep, gio_dep, json_dep]
 
 subdir('common')
 subdir('media')
@@ -8,7 +10,7 @@ subdir('commands')
 qnet_exe = executable('qnet', qnet_sources,
   c_args: '-DQNET_PLUGIN_DIR="@0@"'.format(
     get_option('prefix') / get_option('libdir') / 'gstreamer-1.0'),
-  dependencies: [gst_common_dep, cairo_dep, gio_dep, json_dep],
+  dependencies: qnet_deps,
   install_rpath: library_rpath,
   install: true,
 )
