@@ -39,7 +39,7 @@ QnetTensor *network_input(const Network *network)
     return network->graph->inputs->pdata[0];
 }
 
-static QnetSizedGraph *prepare(const Network *network)
+static QnetSizedGraph *size_graph(const Network *network)
 {
     g_autoptr(GError) error = NULL;
     QnetSizedGraph *const sized = qnet_sized_graph_new(network->graph, &network->shape, &error);
