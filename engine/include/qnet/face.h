@@ -42,6 +42,26 @@ typedef struct {
     guint n_faces;
 } QnetFaces;
 
+/* Degrees, in the upright picture; all 0 for a head that faces the camera. The head is first
+ * pitched, then yawed, then rolled, so turning the picture changes only `roll`, and mirroring it
+ * from left to right negates `yaw` and `roll`. */
+typedef struct {
+    float yaw;   /* positive when the nose points to the picture's right */
+    float pitch; /* positive when it points up */
+    float roll;  /* positive clockwise, from -180 to 180 */
+} QnetPose;
+
+/* What a refiner adds to a face. All zero is nothing known. Later releases may add fields at the
+ * end. */
+typedef struct {
+    gboolean has_pose;
+    QnetPose pose;
+    gboolean has_eyes_open;
+    float right_eye_open, left_eye_open; /* from 0, shut, to 1 */
+    const QnetPoint *mesh;               /* borrowed; in the same pixels as the face */
+    guint n_mesh_points;                 /* 0 if there is no mesh */
+} QnetFaceDetails;
+
 /* The landmark's name in metadata and JSON, such as "right_eye". */
 QNET_API const char *qnet_landmark_name(QnetLandmark landmark);
 
