@@ -4,4 +4,5 @@ engine_sources += files(
   'taps.c',
   'thumbnail.c',
   'view.c',
+  'zoom.c',
 )

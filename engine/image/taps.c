@@ -29,33 +29,35 @@ void qnet_axis_get_taps(const QnetAxis *axis, int output, QnetTaps *taps)
     }
 }
 
-static int count_outputs(const QnetRowRule *rule)
+static void get_rule_taps(gconstpointer data, int output, QnetTaps *taps)
 {
-    return rule->axis.n_outputs * (rule->n_components == 1 ? 1 : 4);
-}
-
-/* The taps of one output byte, as offsets into the row. Padding has none. */
-static void get_byte_taps(const QnetRowRule *rule, int output, QnetTaps *taps)
-{
+    const QnetRowRule *const rule = data;
     const int component = rule->n_components == 1 ? 0 : output % 4;
 
-    taps->n = 0;
-    if (output >= count_outputs(rule) || component == 3)
+    if (component == 3)
         return;
     qnet_axis_get_taps(&rule->axis, rule->n_components == 1 ? output : output / 4, taps);
     for (int i = 0; i < taps->n; i++)
         taps->indices[i] = rule->offsets[component] + taps->indices[i] * rule->step;
 }
 
+/* What fills the last block has none. */
+static void get_byte_taps(const QnetRowFilter *filter, int output, QnetTaps *taps)
+{
+    taps->n = 0;
+    if (output < filter->n_outputs)
+        filter->get_taps(filter->data, output, taps);
+}
+
 /* Fails if an output has several taps, or if the outputs do not share one window. */
-static gboolean fill_pick_group(QnetPickBlock *blocks, const QnetRowRule *rule, int group)
+static gboolean fill_pick_group(QnetPickBlock *blocks, const QnetRowFilter *filter, int group)
 {
     QnetPickBlock *const block = &blocks[group / 2];
     int sources[16], window = G_MAXINT;
     QnetTaps taps;
 
     for (int i = 0; i < 16; i++) {
-        get_byte_taps(rule, 16 * group + i, &taps);
+        get_byte_taps(filter, 16 * group + i, &taps);
         if (taps.n > 1)
             return FALSE;
         sources[i] = taps.n ? taps.indices[0] : G_MAXINT;
@@ -71,23 +73,23 @@ static gboolean fill_pick_group(QnetPickBlock *blocks, const QnetRowRule *rule, 
     return TRUE;
 }
 
-static gboolean fill_picks(QnetRowTable *table, const QnetRowRule *rule)
+static gboolean fill_picks(QnetRowTable *table, const QnetRowFilter *filter)
 {
     for (int group = 0; group < 2 * table->n_blocks; group++)
-        if (!fill_pick_group(table->picks, rule, group))
+        if (!fill_pick_group(table->picks, filter, group))
             return FALSE;
     return TRUE;
 }
 
 /* Deals a group's taps out to the steps of its block, unless that is NULL, and counts the steps.
  * Each window starts at the first byte that is still needed. */
-static int fill_filter_group(QnetFilterStep *block, const QnetRowRule *rule, int group)
+static int fill_filter_group(QnetFilterStep *block, const QnetRowFilter *filter, int group)
 {
     QnetTaps taps[4];
     int n_done[4] = {0};
 
     for (int i = 0; i < 4; i++)
-        get_byte_taps(rule, 4 * group + i, &taps[i]);
+        get_byte_taps(filter, 4 * group + i, &taps[i]);
     for (int n_steps = 0;; n_steps++) {
         QnetFilterStep unused;
         QnetFilterStep *const step = block ? &block[n_steps] : &unused;
@@ -115,17 +117,17 @@ static int fill_filter_group(QnetFilterStep *block, const QnetRowRule *rule, int
     }
 }
 
-gboolean qnet_row_table_init(QnetRowTable *table, const QnetRowRule *rule)
+gboolean qnet_row_table_init_for_filter(QnetRowTable *table, const QnetRowFilter *filter)
 {
-    const int n_blocks = (count_outputs(rule) + QNET_BLOCK_SIZE - 1) / QNET_BLOCK_SIZE;
+    const int n_blocks = (filter->n_outputs + QNET_BLOCK_SIZE - 1) / QNET_BLOCK_SIZE;
 
     *table = (QnetRowTable){.n_blocks = n_blocks, .picks = g_try_new(QnetPickBlock, n_blocks)};
-    if (table->picks && fill_picks(table, rule))
+    if (table->picks && fill_picks(table, filter))
         return TRUE;
     g_clear_pointer(&table->picks, g_free);
 
     for (int group = 0; group < 8 * n_blocks; group++) {
-        const int n_steps = fill_filter_group(NULL, rule, group);
+        const int n_steps = fill_filter_group(NULL, filter, group);
 
         table->n_steps = MAX(table->n_steps, n_steps);
     }
@@ -133,8 +135,15 @@ gboolean qnet_row_table_init(QnetRowTable *table, const QnetRowRule *rule)
     if (!table->steps)
         return FALSE;
     for (int group = 0; group < 8 * n_blocks; group++)
-        fill_filter_group(&table->steps[group / 8 * table->n_steps], rule, group);
+        fill_filter_group(&table->steps[group / 8 * table->n_steps], filter, group);
     return TRUE;
+}
+
+gboolean qnet_row_table_init(QnetRowTable *table, const QnetRowRule *rule)
+{
+    const int n_outputs = rule->axis.n_outputs * (rule->n_components == 1 ? 1 : 4);
+
+    return qnet_row_table_init_for_filter(table, &(QnetRowFilter){n_outputs, get_rule_taps, rule});
 }
 
 void qnet_row_table_clear(QnetRowTable *table)

@@ -31,12 +31,20 @@ typedef struct {
     int n_components, offsets[3], step;
 } QnetRowRule;
 
+/* Any other way from one row of bytes to another. The taps' indices are offsets into the row. */
+typedef struct {
+    int n_outputs;
+    void (*get_taps)(gconstpointer data, int output, QnetTaps *taps);
+    gconstpointer data;
+} QnetRowFilter;
+
 typedef struct {
     int n_blocks, n_steps;
     QnetPickBlock *picks; /* when no output needs arithmetic */
     QnetFilterStep *steps;
 } QnetRowTable;
 
-/* Fails only for lack of memory. */
+/* These fail only for lack of memory. */
 gboolean qnet_row_table_init(QnetRowTable *table, const QnetRowRule *rule);
+gboolean qnet_row_table_init_for_filter(QnetRowTable *table, const QnetRowFilter *filter);
 void qnet_row_table_clear(QnetRowTable *table);

@@ -8,5 +8,6 @@ public_headers = [
   'qnet.h',
   'runner.h',
   'tracker.h',
+  'zoom.h',
 ]
 install_headers(public_headers, subdir: 'qnet')

@@ -10,3 +10,4 @@
 #include <qnet/model.h>
 #include <qnet/runner.h>
 #include <qnet/tracker.h>
+#include <qnet/zoom.h>
