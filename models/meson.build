@@ -19,51 +19,73 @@ known_models = [
   'yunet-s',
 ]
 
-fetch_script = files('fetch')
-
-default_model = 'yunet'
-fetched = run_command(fetch_script, 'yunet', meson.current_build_dir() / 'yunet.weights',
-  check: false,
-)
-if fetched.returncode() != 0
-  how_to_get_yunet = '@0@\nThen run: meson setup --reconfigure @1@ @2@'.format(
-    fetched.stderr().strip(), meson.project_build_root(), meson.project_source_root(),
-  )
-  if not get_option('fallback_model')
-    error('YuNet, the default model, is missing, and fallback_model is off.\n' + how_to_get_yunet)
-  endif
-
-  default_model = 'blazeface'
-  fetched = run_command(fetch_script, 'blazeface', meson.current_build_dir() / 'blazeface.weights',
-    check: false,
-  )
-  if fetched.returncode() != 0
-    error('YuNet, the default model, is missing.\n' + how_to_get_yunet
-      + '\n\nThe fallback is missing too.\n' + fetched.stderr().strip())
-  endif
-  warning('YuNet could not be had, so the built-in model is BlazeFace, which finds only faces '
-    + 'near the camera.\n' + how_to_get_yunet)
+# The card of the refiner is optional until it exists.
+has_mesh_card = import('fs').exists('face-mesh.qnet')
+if has_mesh_card
+  known_models += 'face-mesh'
 endif
-summary('built-in model',
-  default_model == 'yunet' ? 'yunet' : 'blazeface, the fallback: see the warning above for YuNet',
+
+fetch_script = files('fetch')
+build_dir = meson.current_build_dir()
+then_reconfigure = '\nThen run: meson setup --reconfigure @0@ @1@'.format(
+  meson.project_build_root(), meson.project_source_root(),
 )
+
+# Each built-in model's name, and its file in the build folder.
+built_in = {}
+missing = {}
+foreach name : ['yunet', 'yunet-n'] + (has_mesh_card ? ['face-mesh'] : [])
+  fetched = run_command(fetch_script, name, build_dir / name + '.weights', check: false)
+  if fetched.returncode() == 0
+    built_in += {name: name + '.weights'}
+  else
+    missing += {name: fetched.stderr().strip()}
+  endif
+endforeach
+
+if 'yunet-n' in missing and not get_option('fallback_model')
+  error('yunet-n is missing, and fallback_model is off.\n' + missing['yunet-n'] + then_reconfigure)
+endif
+if 'yunet' in missing
+  error('Every build has yunet, and it is missing.\n' + missing['yunet'] + then_reconfigure)
+endif
+if 'yunet-n' in missing
+  warning('The default model is yunet, which finds fewer small faces than yunet-n.\n'
+    + missing['yunet-n'] + then_reconfigure)
+endif
+if 'face-mesh' in missing
+  warning('There is no default refiner, so faces have rough landmarks and no pose.\n'
+    + missing['face-mesh'] + then_reconfigure)
+endif
+
+default_model = 'yunet-n' in built_in ? 'yunet-n' : 'yunet'
+summary({
+  'built in': built_in.keys(),
+  'default model': default_model,
+  'default refiner': 'face-mesh' in built_in ? 'face-mesh' : 'none',
+}, section: 'Models', list_sep: ', ')
 
 card_entries = []
 foreach name : known_models
   install_data(name + '.qnet', install_dir: get_option('datadir') / 'qnet/models')
-  # Every stream waits for the default model's card, so that one is not worth inflating.
+  # Every stream waits for the built-in models' cards, so those are not worth inflating.
   card_entries += '<file alias="@0@" compressed="@1@">@0@.qnet</file>'.format(
-    name, name != default_model,
+    name, name not in built_in,
   )
+endforeach
+
+weight_entries = []
+foreach name, file : built_in
+  weight_entries += '<file alias="@0@">@1@</file>'.format(name, file)
 endforeach
 
 model_resources = import('gnome').compile_resources('resources',
   configure_file(
     input: 'resources.xml.in',
     output: 'resources.xml',
-    configuration: {'CARDS': ''.join(card_entries), 'DEFAULT_MODEL': default_model},
+    configuration: {'CARDS': ''.join(card_entries), 'WEIGHTS': ''.join(weight_entries)},
   ),
-  source_dir: ['.', meson.current_build_dir()],
+  source_dir: ['.', build_dir],
   c_name: 'qnet',
 )
 

@@ -80,17 +80,6 @@ static QnetModel *load_known(const Load *load, const char *name, GError **error)
     return NULL;
 }
 
-/* A card that was calibrated from the built-in model needs no file. */
-static GBytes *find_built_in_weights(const QnetCard *card)
-{
-    g_autofree char *name = qnet_registry_get_built_in();
-    g_autoptr(GBytes) weights = qnet_registry_get_weights(name);
-    g_autofree char *checksum = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, weights);
-    const char *const *const wanted = (const char *const *)card->weights.checksums;
-
-    return wanted && g_strv_contains(wanted, checksum) ? g_steal_pointer(&weights) : NULL;
-}
-
 static QnetModel *load_card(const Load *load, const char *card_path, GError **error)
 {
     qnet_stamps_add(load->stamps, card_path);
@@ -102,7 +91,8 @@ static QnetModel *load_card(const Load *load, const char *card_path, GError **er
 
     g_autofree char *file_name = g_path_get_basename(card_path);
     g_autofree char *name = qnet_file_with_extension(file_name, "");
-    g_autoptr(GBytes) built_in = find_built_in_weights(card);
+    /* A card that was calibrated from a built-in model needs no file. */
+    g_autoptr(GBytes) built_in = qnet_registry_find_weights(card->weights.checksums);
     if (built_in)
         return load_built_in(load, name, built_in, g_steal_pointer(&card), error);
 
@@ -141,15 +131,14 @@ QnetModel *qnet_model_load_full(const char *name, QnetLoadFlags flags, GError **
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&loading);
 
     const gboolean is_default = !name || !*name || strcmp(name, "default") == 0;
-    g_autofree char *wanted = is_default ? qnet_registry_get_built_in() : g_strdup(name);
-    const gboolean fallback = is_default && strcmp(wanted, QNET_PREFERRED_MODEL) != 0;
+    const char *const wanted = is_default ? qnet_get_default_model() : name;
     g_autoptr(GBytes) known = qnet_registry_get_text(wanted);
 
     if (g_strcmp0(g_getenv("QNET_FLOAT"), "1") == 0)
         flags |= QNET_LOAD_FLOAT;
 
     g_autofree char *identity = known ? g_strdup(wanted) : g_canonicalize_filename(wanted, NULL);
-    g_autofree char *key = g_strdup_printf("%u %d %s", flags, fallback, identity);
+    g_autofree char *key = g_strdup_printf("%u %s", flags, identity);
     QnetModel *model = qnet_shared_find(key);
     if (model)
         return model;
@@ -163,7 +152,7 @@ QnetModel *qnet_model_load_full(const char *name, QnetLoadFlags flags, GError **
     else
         model = load_bare_file(&load, wanted, error);
     if (model)
-        qnet_shared_add(model, key, stamps, fallback);
+        qnet_shared_add(model, key, stamps);
     return model;
 }
 

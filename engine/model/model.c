@@ -192,6 +192,11 @@ const char *qnet_model_get_name(const QnetModel *model)
     return model->name;
 }
 
+gboolean qnet_model_is_fallback(const QnetModel *model)
+{
+    return FALSE;
+}
+
 float qnet_model_get_threshold(const QnetModel *model)
 {
     return model->card->head.threshold;

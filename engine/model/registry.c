@@ -55,16 +55,40 @@ QnetCard *qnet_registry_get_card(const char *name, GError **error)
     return NULL;
 }
 
-char *qnet_registry_get_built_in(void)
-{
-    g_auto(GStrv) names = list_folder(WEIGHTS);
-
-    return g_strdup(names[0]);
-}
-
 GBytes *qnet_registry_get_weights(const char *name)
 {
     return look_up(WEIGHTS, name);
+}
+
+GBytes *qnet_registry_find_weights(GStrv checksums)
+{
+    g_auto(GStrv) names = list_folder(WEIGHTS);
+
+    for (char **name = names; checksums && *name; name++) {
+        g_autoptr(GBytes) weights = qnet_registry_get_weights(*name);
+        g_autofree char *checksum = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, weights);
+
+        if (g_strv_contains((const char *const *)checksums, checksum))
+            return g_steal_pointer(&weights);
+    }
+    return NULL;
+}
+
+static const char *if_built_in(const char *name, const char *otherwise)
+{
+    g_autoptr(GBytes) weights = qnet_registry_get_weights(name);
+
+    return weights ? name : otherwise;
+}
+
+const char *qnet_get_default_model(void)
+{
+    return if_built_in("yunet-n", "yunet");
+}
+
+const char *qnet_get_default_refiner(void)
+{
+    return if_built_in("face-mesh", NULL);
 }
 
 QnetKnownModel *qnet_known_model_new(const char *name, GError **error)

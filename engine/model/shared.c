@@ -88,13 +88,12 @@ QnetModel *qnet_shared_find(const char *key)
     return (QnetModel *)found;
 }
 
-void qnet_shared_add(QnetModel *model, const char *key, GPtrArray *stamps, gboolean fallback)
+void qnet_shared_add(QnetModel *model, const char *key, GPtrArray *stamps)
 {
     QnetShare *const share = (QnetShare *)model;
 
     share->key = g_strdup(key);
     share->stamps = g_ptr_array_ref(stamps);
-    share->fallback = fallback;
 
     G_LOCK(living);
     living = g_slist_prepend(living, share);
@@ -124,9 +123,4 @@ void qnet_model_unref(QnetModel *model)
         g_clear_pointer(&share->stamps, g_ptr_array_unref);
         qnet_model_free(model);
     }
-}
-
-gboolean qnet_model_is_fallback(const QnetModel *model)
-{
-    return ((const QnetShare *)model)->fallback;
 }

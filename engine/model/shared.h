@@ -6,7 +6,6 @@
 /* The first member of a QnetModel. */
 typedef struct {
     int n_references;
-    gboolean fallback;
     char *key;         /* what was asked for; NULL if the model is not shared */
     GPtrArray *stamps; /* the files that it came from, as they were */
 } QnetShare;
@@ -24,4 +23,4 @@ void qnet_stamps_add(GPtrArray *stamps, const char *path);
 QnetModel *qnet_shared_find(const char *key);
 
 /* Makes `model` the one that `key` finds from now on. */
-void qnet_shared_add(QnetModel *model, const char *key, GPtrArray *stamps, gboolean fallback);
+void qnet_shared_add(QnetModel *model, const char *key, GPtrArray *stamps);

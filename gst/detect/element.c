@@ -86,24 +86,12 @@ static GstFlowReturn fail_to_map(GstQnetDetect *self, const char *purpose)
 
 /* Properties */
 
-static void log_fallback(GstQnetDetect *self, const QnetModel *model)
-{
-    static int logged;
-
-    if (model && qnet_model_is_fallback(model) && g_atomic_int_compare_and_exchange(&logged, 0, 1))
-        GST_WARNING_OBJECT(self,
-                           "This build could not get YuNet, so its built-in model is %s, which "
-                           "finds only large faces. See `qnet models`.",
-                           qnet_model_get_name(model));
-}
-
 /* Takes up the changed copy of the settings, unless the element has started and they are
  * unusable. Call with the change lock. */
 static gboolean commit_settings(GstQnetDetect *self, Settings *changed, GError **error)
 {
     if (self->started && !settings_resolve(changed, error))
         return FALSE;
-    log_fallback(self, changed->model);
 
     GST_OBJECT_LOCK(self);
     const Settings old = self->settings;

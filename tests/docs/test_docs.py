@@ -18,7 +18,7 @@ from pathlib import Path
 
 import media
 import rig
-from support import PATIENCE, QNET, CommandTest, fallback_model
+from support import PATIENCE, QNET, CommandTest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ("qnet", "gst-launch-1.0", "gst-inspect-1.0", "parallel", "find")
@@ -58,10 +58,7 @@ def with_stand_ins(block):
         r"v4l2src( device=\S+)? ! (?=image/jpeg)", f"{CAMERA} ! jpegenc ! ", block
     )
     block = re.sub(r"v4l2src( device=\S+)?", CAMERA, block)
-    block = re.sub(r"/dev/video\d", "clip.mp4", block)
-    return block.replace(
-        "qnet redact", f"qnet redact --model {fallback_model() or 'default'}"
-    )
+    return re.sub(r"/dev/video\d", "clip.mp4", block)
 
 
 class Manual(CommandTest):

@@ -322,9 +322,6 @@ static void refuse_all(void)
 
 static void test_limits(void)
 {
-    /* The fallback's plans have one size, and are small. */
-    if (!test_yunet_or_skip())
-        return;
     if (__sanitizer_get_current_allocated_bytes) {
         g_test_skip("a sanitiser cannot run under a cap on memory");
     } else if (g_test_subprocess()) {

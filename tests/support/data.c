@@ -10,11 +10,3 @@ char *test_data_or_skip(const char *name)
     g_test_skip_printf("needs %s under QNET_TEST_DATA", name);
     return NULL;
 }
-
-gboolean test_yunet_or_skip(void)
-{
-    if (g_str_equal(DEFAULT_MODEL, "yunet"))
-        return TRUE;
-    g_test_skip("needs YuNet, and the built-in model is " DEFAULT_MODEL);
-    return FALSE;
-}

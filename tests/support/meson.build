@@ -1,7 +1,5 @@
 support_dep = declare_dependency(
-  link_with: static_library('support', 'awnn.c', 'data.c', dependencies: [glib_dep, m_dep],
-    c_args: '-DDEFAULT_MODEL="@0@"'.format(default_model),
-  ),
+  link_with: static_library('support', 'awnn.c', 'data.c', dependencies: [glib_dep, m_dep]),
   include_directories: '..',
   dependencies: glib_dep,
 )

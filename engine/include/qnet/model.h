@@ -8,7 +8,14 @@ G_BEGIN_DECLS
 /* Immutable and reference counted: any number of threads may share one. */
 typedef struct QnetModel QnetModel;
 
-/* `name` is "default" or NULL for the built-in model, a known model's name, a card or a model
+/* The name of the detector that "default" stands for: "yunet-n", or "yunet" in a build that could
+ * not get it. */
+QNET_API const char *qnet_get_default_model(void);
+
+/* The same for the refiner: "face-mesh", or NULL in a build that could not get it. */
+QNET_API const char *qnet_get_default_refiner(void);
+
+/* `name` is "default" or NULL for the default detector, a known model's name, a card or a model
  * file. While a model is alive, loading it again gives the same object. Never uses the network. */
 QNET_API QnetModel *qnet_model_load(const char *name, GError **error);
 
@@ -42,7 +49,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetModel, qnet_model_unref)
 /* The name of the model's card, such as "yunet" (also for "default"), or else of its file. */
 QNET_API const char *qnet_model_get_name(const QnetModel *model);
 
-/* Whether this is the lesser built-in model of a build that could not get YuNet. */
+/* Always FALSE: every build has YuNet. */
 QNET_API gboolean qnet_model_is_fallback(const QnetModel *model);
 
 /* The least score that the model's card asks of a face. */

@@ -22,11 +22,8 @@ static Status list_models(void)
             g_strconcat(known->licence, known->non_commercial ? ", non-commercial" : "", NULL);
         printf("%-17s %-9s %-27s %s\n", *name, state, licence, known->description);
     }
-
-    g_autoptr(QnetKnownModel) yunet = qnet_known_model_new("yunet", NULL);
-    if (!yunet->built_in)
-        command_say("this build could not get YuNet, so 'default' is the lesser blazeface; run "
-                    "'qnet models get yunet', then ask for yunet by name or build again");
+    printf("\nThe default model is %s, and the default refiner %s.\n", qnet_get_default_model(),
+           qnet_get_default_refiner() ? qnet_get_default_refiner() : "none");
     return STATUS_DONE;
 }
 

@@ -40,17 +40,8 @@ Status command_redact(char **argv)
         return command_usage("--interval leaves frames unsearched; "
                              "add --allow-predicted=true to accept that");
 
-    g_autofree char *name = NULL;
-    g_object_get(task->detector, "model", &name, NULL);
     g_autoptr(QnetModel) model = properties_load_model(task->detector, &error);
     if (!model)
         return command_fail(error);
-    if (qnet_model_is_fallback(model) && g_strcmp0(name, "default") == 0) {
-        command_say("this build lacks YuNet, and its fallback model misses many faces.\n"
-                    "Run 'qnet models get yunet' and add --model yunet, or accept the misses "
-                    "with --model %s",
-                    qnet_model_get_name(model));
-        return STATUS_FAILED;
-    }
     return batch_run(&batch);
 }

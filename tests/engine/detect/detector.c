@@ -1,4 +1,4 @@
-/* The detector, with the built-in model on the portrait. */
+/* The detector, with yunet on the portrait. */
 #include <math.h>
 #include <qnet/qnet.h>
 #include <string.h>
@@ -70,18 +70,11 @@ static QnetRect add_portrait(Picture *picture, int x, int y, int width)
                       portrait_box.width * factor, portrait_box.height * factor};
 }
 
-static gboolean skip_without_yunet(void)
-{
-    if (qnet_model_is_fallback(model))
-        g_test_skip("needs YuNet");
-    return qnet_model_is_fallback(model);
-}
-
 static void test_portrait(Fixture *fixture, gconstpointer data)
 {
     const QnetFace face = detect_one(fixture, picture_as_frame(portrait));
 
-    assert_overlap(face.box, portrait_box, qnet_model_is_fallback(model) ? 0.5F : 0.93F);
+    assert_overlap(face.box, portrait_box, 0.93F);
     g_assert_cmpfloat_with_epsilon(face.landmarks[QNET_LANDMARK_RIGHT_EYE].x, 227.1, 10);
     g_assert_cmpfloat_with_epsilon(face.landmarks[QNET_LANDMARK_NOSE].y, 240.0, 10);
     g_assert_cmpuint(face.id, ==, 0);
@@ -102,8 +95,6 @@ static void test_formats(Fixture *fixture, gconstpointer data)
 static void test_orientations(Fixture *fixture, gconstpointer data)
 {
     const QnetFace upright = detect_one(fixture, picture_as_frame(portrait));
-    /* One pixel of the fallback's input is nearly five of the portrait's. */
-    const double tolerance = qnet_model_is_fallback(model) ? 2.5 : 1;
 
     for (QnetOrientation orientation = 0; orientation < N_ORIENTATIONS; orientation++) {
         g_autoptr(Picture) stored = picture_new_stored(portrait, orientation);
@@ -119,8 +110,7 @@ static void test_orientations(Fixture *fixture, gconstpointer data)
         const QnetRect box = {MIN(xs[0], xs[1]), MIN(ys[0], ys[1]), fabs(xs[0] - xs[1]),
                               fabs(ys[0] - ys[1])};
         assert_overlap(face.box, box, 0.98F);
-        g_assert_cmpfloat(hypot(face.landmarks[0].x - xs[2], face.landmarks[0].y - ys[2]), <,
-                          tolerance);
+        g_assert_cmpfloat(hypot(face.landmarks[0].x - xs[2], face.landmarks[0].y - ys[2]), <, 1);
     }
 }
 
@@ -185,9 +175,6 @@ static void test_changing_sizes(Fixture *fixture, gconstpointer data)
 
 static void test_limits_and_regions(Fixture *fixture, gconstpointer data)
 {
-    if (skip_without_yunet())
-        return;
-
     g_autoptr(Picture) pair = picture_new(640, 480, 128);
     const QnetRect large = add_portrait(pair, 0, 0, 384), small = add_portrait(pair, 400, 0, 128);
     const QnetRect left = {0, 0, 320, 480};
@@ -223,9 +210,6 @@ static QnetRect around_centre(QnetRect box)
 
 static void test_near_and_far(Fixture *fixture, gconstpointer data)
 {
-    if (skip_without_yunet())
-        return;
-
     g_autoptr(Picture) scene = picture_new(3840, 2160, 128);
     const QnetRect near = add_portrait(scene, -700, -600, 4096);
     const QnetRect far = add_portrait(scene, 3600, 300, 72);
@@ -312,9 +296,6 @@ static void test_lack_of_memory(Fixture *fixture, gconstpointer data)
 #if TEST_SANITISER_ALLOCATES
     g_test_skip("a sanitiser needs more address space than the test leaves");
 #else
-    if (skip_without_yunet())
-        return;
-
     g_autofree guint8 *pixels = g_malloc0(8192 * 8192);
     g_autofree char *usage = NULL;
     struct rlimit usual;
@@ -366,7 +347,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     g_test_init(&argc, &argv, NULL);
-    model = qnet_model_load(NULL, &error);
+    model = qnet_model_load("yunet", &error);
     g_assert_no_error(error);
     portrait = picture_new_portrait(512, 600);
 

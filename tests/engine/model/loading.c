@@ -64,15 +64,13 @@ static void test_default(void)
     g_autoptr(QnetModel) again = load("default");
     g_autoptr(QnetModel) named = load(qnet_model_get_name(model));
     g_autoptr(QnetModel) in_float = qnet_model_load_full(NULL, QNET_LOAD_FLOAT, NULL);
-    const gboolean is_yunet = g_str_equal(qnet_model_get_name(model), "yunet");
+    g_autoptr(QnetKnownModel) larger = qnet_known_model_new("yunet-n", NULL);
+    g_autoptr(QnetModel) smaller = load("yunet");
 
-    g_assert_true(model == again && model != in_float);
-    g_assert_cmpint(qnet_model_is_fallback(model), ==, !is_yunet);
-    g_assert_false(qnet_model_is_fallback(named));
-    if (is_yunet)
-        g_assert_true(named == model);
-    else
-        assert_refused("yunet", "qnet models get yunet");
+    g_assert_true(model == again && model == named && model != in_float);
+    g_assert_cmpstr(qnet_model_get_name(model), ==, larger->built_in ? "yunet-n" : "yunet");
+    g_assert_null(qnet_model_get_path(smaller));
+    g_assert_false(qnet_model_is_fallback(model));
 
     g_setenv("QNET_FLOAT", "1", TRUE);
     g_autoptr(QnetModel) by_environment = load(NULL);

@@ -27,7 +27,7 @@ static GArray *best_faces(const char *path, const char *properties)
 
 static gboolean can_decode(void)
 {
-    return test_yunet_or_skip() && test_elements_or_skip("avdec_h264");
+    return test_elements_or_skip("avdec_h264");
 }
 
 static void test_rotated_clip(void)

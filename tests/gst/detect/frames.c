@@ -39,9 +39,6 @@ static gboolean same_bytes(GstBuffer *a, GstBuffer *b)
 
 static void test_portrait_matches_reference(void)
 {
-    if (!test_yunet_or_skip())
-        return;
-
     /* From the float model in ONNX Runtime. */
     const QnetRect box = {182.9f, 120.5f, 170.3f, 212.5f};
     const QnetFace face = rgb_face();

@@ -173,9 +173,6 @@ static guint run_camera(GstSample *sample, const char *overload, guint64 *n_skip
 
 static void test_starved_camera(void)
 {
-    if (!test_yunet_or_skip())
-        return;
-
     g_autoptr(GstSample) large = test_portrait("format=I420,width=640,height=720");
     guint64 n_skipped;
     const guint lost_by_waiting = run_camera(large, "wait", &n_skipped);

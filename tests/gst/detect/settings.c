@@ -66,8 +66,6 @@ static void test_filters(Fixture *f, gconstpointer data)
 
 static void test_sizes(Fixture *f, gconstpointer data)
 {
-    if (!test_yunet_or_skip())
-        return;
     g_object_set(f->detect, "track", FALSE, NULL);
     g_assert_cmpuint(next_with(f, "inference-size", "8").n_faces, ==, 0);
     g_assert_cmpuint(next_with(f, "extra-size", "320").n_faces, ==, 2);
@@ -263,8 +261,6 @@ static void test_model_change(Fixture *f, gconstpointer data)
         g_test_skip("needs the weights of blazeface");
         return;
     }
-    if (!test_yunet_or_skip())
-        return;
     g_assert_false(next(f).faces.faces->landmark_mask & 1 << QNET_LANDMARK_LEFT_EAR);
 
     const QnetFaces faces = next_with(f, "model", "blazeface");

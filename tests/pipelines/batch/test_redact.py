@@ -5,7 +5,7 @@ from pathlib import Path
 
 import media
 from media import FACE, make_clip, make_picture, need
-from support import PORTRAIT, CommandTest, fallback_model, listing
+from support import PORTRAIT, CommandTest, listing
 
 CORE = (70, 55, 26, 33)  # the middle of the face
 CHEST = (0, 150, 160, 38)
@@ -314,15 +314,6 @@ class Redact(CommandTest):
         self.redact("a.mp4", "-o", "out", "--method=fill")
         frames = media.grey_frames("out/a.mp4", CORE)
         self.assertEqual([max(core) < 16 for (core,) in frames], [True] * 20)
-
-    def test_fallback_model_is_refused_unless_named(self):
-        if not fallback_model():
-            self.skipTest("this build has YuNet")
-        self.assertIn(
-            "fallback", self.qnet("redact", PORTRAIT, "-o", "out", status=1).stderr
-        )
-        self.assertEqual(listing("."), [])
-        self.qnet("redact", PORTRAIT, "-o", "out", "--model", fallback_model())
 
 
 if __name__ == "__main__":

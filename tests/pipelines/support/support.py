@@ -1,9 +1,7 @@
 """What the tests of the qnet command share: running it, and a folder to work in."""
 
-import functools
 import json
 import os
-import re
 import shutil
 import subprocess
 import tempfile
@@ -39,18 +37,6 @@ def wait_until(condition):
         time.sleep(0.1)
 
 
-@functools.cache
-def fallback_model():
-    """The built-in model's name if it is not YuNet, else None."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [QNET, "redact", "absent.jpg", "-o", folder]
-        refusal = subprocess.run(
-            command, capture_output=True, text=True, check=False
-        ).stderr
-    match = re.search(r"accept the misses with --model (\S+)", refusal)
-    return match and match[1]
-
-
 class CommandTest(unittest.TestCase):
     """Each test runs in an empty folder of its own, which is the current one."""
 
@@ -76,10 +62,7 @@ class CommandTest(unittest.TestCase):
         return result
 
     def redact(self, *arguments, **options):
-        """`qnet redact` with the built-in model, whichever that is."""
-        return self.qnet(
-            "redact", "--model", fallback_model() or "default", *arguments, **options
-        )
+        return self.qnet("redact", *arguments, **options)
 
     def data(self, name):
         """The path of `name` under QNET_TEST_DATA; skips the test without it."""
