@@ -1,4 +1,5 @@
 engine_sources += files(
+  'crop.c',
   'layout.c',
   'scaler.c',
   'taps.c',

@@ -1,4 +1,4 @@
-foreach name : ['scaler']
+foreach name : ['crop', 'scaler']
   test(name,
     executable('test-' + name, name + '.c',
       link_with: pictures_lib,

@@ -1,0 +1,248 @@
+/* Two passes. The scaler, which knows every format, reduces the area under the crop to a patch of
+ * about the crop's detail; then each of the crop's pixels is interpolated from the patch. */
+#include "image/crop.h"
+
+#include <string.h>
+
+/* A patch's sides are multiples of this, so that one scaler serves a face as it moves and grows. */
+#define SIZE_STEP 32
+#define N_SCALERS 16
+/* Interpolation alone may reduce by up to 2 minus this. More would skip detail, and alias. */
+#define REDUCTION_BIAS 0.4
+#define BORDER 2 /* black pixels around the patch */
+#define FRACTION_BITS 16
+
+struct QnetCropper {
+    QnetScaler *scalers[N_SCALERS];
+    guint n_made;
+    guint8 *memory;
+    gsize capacity;
+};
+
+/* One direction of the patch. */
+typedef struct {
+    int start, length; /* in the frame */
+    int size;          /* in the patch; 0 if the crop misses the frame */
+} Span;
+
+typedef struct {
+    guint8 *pixels; /* the border's first */
+    gssize stride;
+    int width, height; /* with the border */
+} Patch;
+
+QnetAffine qnet_frame_get_upright(const QnetFrame *frame)
+{
+    const double aspect = frame->pixel_aspect > 0 ? CLAMP(frame->pixel_aspect, 1e-4, 1e4) : 1;
+    const QnetTurn turn = qnet_orientation_get_turn(frame->orientation);
+    const double across = (turn.flip_x ? -1 : 1) * MAX(aspect, 1);
+    const double down = (turn.flip_y ? -1 : 1) / MIN(aspect, 1);
+
+    return turn.transpose ? (QnetAffine){.xy = down, .yx = across}
+                          : (QnetAffine){.xx = across, .yy = down};
+}
+
+QnetCrop qnet_crop_around(const QnetFrame *frame, QnetPoint centre, double side, double degrees,
+                          int width, int height)
+{
+    QnetAffine map = qnet_affine_shift(-width / 2.0, -height / 2.0);
+
+    map = qnet_affine_chain(map, qnet_affine_turn(degrees, side / width));
+    map = qnet_affine_chain(map, qnet_affine_invert(qnet_frame_get_upright(frame)));
+    map = qnet_affine_chain(map, qnet_affine_shift(centre.x, centre.y));
+    return (QnetCrop){map, width, height, QNET_CHANNELS_RGB};
+}
+
+QnetCropper *qnet_cropper_new(void)
+{
+    return g_new0(QnetCropper, 1);
+}
+
+void qnet_cropper_free(QnetCropper *cropper)
+{
+    if (!cropper)
+        return;
+    for (int i = 0; i < N_SCALERS; i++)
+        qnet_scaler_free(cropper->scalers[i]);
+    g_free(cropper->memory);
+    g_free(cropper);
+}
+
+/* Covers `extent` pixels from `from`, as far as the `visible` ones from `first` go. One of the
+ * crop's pixels is `step` of them. */
+static Span choose_span(double from, double extent, double step, int first, int visible)
+{
+    if (!(from + extent > first && from < first + visible && isfinite(from + extent)))
+        return (Span){0};
+
+    const int factor = CLAMP(step + REDUCTION_BIAS, 1, visible);
+    const int low = (int)MAX(from - factor, first) & ~1;
+    const int high = MIN(from + extent + factor + 1, first + visible);
+    const int unit = SIZE_STEP * factor;
+    const int length = MIN((high - low + unit - 1) / unit * unit, visible);
+
+    return (Span){CLAMP(low, first, first + visible - length), length,
+                  (length + factor - 1) / factor};
+}
+
+/* The frame from the even pixel (x, y) on. A scaler's tables depend on where its source starts, and
+ * this makes all sources start alike. */
+static QnetFrame move_origin(const QnetFrame *frame, int x, int y)
+{
+    const QnetLayout *const layout = qnet_format_get_layout(frame->format);
+    QnetFrame moved = *frame;
+
+    for (int i = 0; i < 3; i++) {
+        const QnetComponent *const component = &layout->components[i];
+        const int plane = component->plane;
+
+        moved.planes[plane] =
+            frame->planes[plane] + (gssize)(y >> component->y_shift) * frame->strides[plane] +
+            (gssize)(x >> component->x_shift) * component->step * layout->sample_size;
+    }
+    moved.orientation = QNET_ORIENTATION_IDENTITY;
+    return moved;
+}
+
+static QnetScaler *get_scaler(QnetCropper *cropper, const QnetFrame *frame,
+                              const QnetScaling *scaling, GError **error)
+{
+    for (int i = 0; i < N_SCALERS; i++)
+        if (cropper->scalers[i] && qnet_scaler_suits(cropper->scalers[i], frame, scaling))
+            return cropper->scalers[i];
+
+    QnetScaler **const oldest = &cropper->scalers[cropper->n_made++ % N_SCALERS];
+    qnet_scaler_free(*oldest);
+    *oldest = qnet_scaler_new(frame, scaling, error);
+    return *oldest;
+}
+
+static gboolean reserve(QnetCropper *cropper, gsize size, GError **error)
+{
+    if (size > cropper->capacity) {
+        g_free(cropper->memory);
+        cropper->memory = g_try_malloc(size);
+        cropper->capacity = cropper->memory ? size : 0;
+    }
+    if (!cropper->memory)
+        g_set_error(error, QNET_ERROR, QNET_ERROR_NO_MEMORY, "Not enough memory for a crop");
+    return cropper->memory != NULL;
+}
+
+static void clear_border(const Patch *patch)
+{
+    for (int y = 0; y < patch->height; y++) {
+        guint8 *const row = patch->pixels + y * patch->stride;
+
+        memset(row, 0, y < BORDER || y >= patch->height - BORDER ? patch->stride : 4 * BORDER);
+        memset(row + patch->stride - 4 * BORDER, 0, 4 * BORDER);
+    }
+}
+
+static gboolean make_patch(QnetCropper *cropper, const QnetFrame *frame, Span across, Span down,
+                           QnetChannels channels, Patch *patch, GError **error)
+{
+    const QnetFrame moved = move_origin(frame, across.start & ~1, down.start & ~1);
+    const QnetScaling scaling = {
+        {across.start & 1, down.start & 1, across.length, down.length},
+        across.size,
+        down.size,
+        channels,
+    };
+    const int width = across.size + 2 * BORDER, height = down.size + 2 * BORDER;
+    QnetScaler *const scaler = get_scaler(cropper, &moved, &scaling, error);
+
+    if (!scaler || !reserve(cropper, (gsize)4 * width * height, error))
+        return FALSE;
+    *patch = (Patch){cropper->memory, 4 * (gssize)width, width, height};
+    clear_border(patch);
+    qnet_scaler_run(scaler, &moved, patch->pixels + BORDER * (patch->stride + 4), patch->stride);
+    return TRUE;
+}
+
+/* Blends four bytes at once, each in the low half of 16 bits. `share` is b's, out of 256. */
+static inline guint64 mix(guint64 a, guint64 b, guint share)
+{
+    return ((a << 8) + (b - a) * share + 0x0080008000800080) >> 8 & 0x00FF00FF00FF00FF;
+}
+
+static inline guint32 interpolate(const guint8 *corner, gssize stride, guint right, guint down)
+{
+    const guint64 low_bytes = 0x00FF00FF00FF00FF, first_pixel = 0xFFFFFFFF;
+    guint64 above, below; /* two pixels each */
+
+    memcpy(&above, corner, sizeof above);
+    memcpy(&below, corner + stride, sizeof below);
+    above = GUINT64_FROM_LE(above);
+    below = GUINT64_FROM_LE(below);
+
+    const guint64 even = mix(above & low_bytes, below & low_bytes, down);
+    const guint64 odd = mix(above >> 8 & low_bytes, below >> 8 & low_bytes, down);
+    const guint64 pixel =
+        mix((even & first_pixel) | odd << 32, even >> 32 | (odd & ~first_pixel), right);
+
+    return GUINT32_TO_LE((guint32)(pixel | pixel >> 24));
+}
+
+/* The limit keeps a row's sum from overflowing, and is far outside any patch. */
+static gint64 to_fixed(double value)
+{
+    return llrint(CLAMP(value, -1e9, 1e9) * (1 << FRACTION_BITS));
+}
+
+/* `map` goes from the indices of the crop's pixels to those of the patch's. */
+static void warp(const Patch *patch, const QnetAffine *map, int width, int height,
+                 guint8 *restrict pixels, gssize stride)
+{
+    const gint64 x_step = to_fixed(map->xx), y_step = to_fixed(map->yx);
+    const gint64 last_x = to_fixed(patch->width - 2), last_y = to_fixed(patch->height - 2);
+
+    for (int row = 0; row < height; row++, pixels += stride) {
+        gint64 x = to_fixed(map->xy * row + map->x0), y = to_fixed(map->yy * row + map->y0);
+
+        for (int column = 0; column < width; column++, x += x_step, y += y_step) {
+            guint32 pixel = 0;
+
+            if ((guint64)x < (guint64)last_x && (guint64)y < (guint64)last_y)
+                pixel = interpolate(
+                    patch->pixels + (y >> FRACTION_BITS) * patch->stride + (x >> FRACTION_BITS) * 4,
+                    patch->stride, x >> (FRACTION_BITS - 8) & 255, y >> (FRACTION_BITS - 8) & 255);
+            memcpy(pixels + 4 * column, &pixel, 4);
+        }
+    }
+}
+
+gboolean qnet_cropper_run(QnetCropper *cropper, const QnetFrame *frame, const QnetCrop *crop,
+                          guint8 *pixels, gssize stride, GError **error)
+{
+    const QnetAffine *const to_frame = &crop->to_frame;
+    const QnetArea visible = qnet_frame_get_visible_area(frame);
+    const QnetRect under = qnet_affine_bound(to_frame, (QnetRect){0, 0, crop->width, crop->height});
+    const Span across = choose_span(under.x, under.width, hypot(to_frame->xx, to_frame->xy),
+                                    visible.x, visible.width);
+    const Span down = choose_span(under.y, under.height, hypot(to_frame->yx, to_frame->yy),
+                                  visible.y, visible.height);
+    Patch patch;
+
+    if (!across.size || !down.size) {
+        for (int y = 0; y < crop->height; y++)
+            memset(pixels + y * stride, 0, (gsize)4 * crop->width);
+        return TRUE;
+    }
+    if (!make_patch(cropper, frame, across, down, crop->channels, &patch, error))
+        return FALSE;
+
+    /* A pixel's centre is half a pixel past its index. */
+    const QnetAffine to_patch = {
+        .xx = (double)across.size / across.length,
+        .x0 = BORDER - 0.5,
+        .yy = (double)down.size / down.length,
+        .y0 = BORDER - 0.5,
+    };
+    QnetAffine map = qnet_affine_chain(qnet_affine_shift(0.5, 0.5), *to_frame);
+
+    map = qnet_affine_chain(map, qnet_affine_shift(-across.start, -down.start));
+    map = qnet_affine_chain(map, to_patch);
+    warp(&patch, &map, crop->width, crop->height, pixels, stride);
+    return TRUE;
+}
