@@ -7,6 +7,7 @@ public_headers = [
   'model.h',
   'qnet.h',
   'runner.h',
+  'search.h',
   'tracker.h',
   'zoom.h',
 ]

@@ -9,5 +9,6 @@
 #include <qnet/frame.h>
 #include <qnet/model.h>
 #include <qnet/runner.h>
+#include <qnet/search.h>
 #include <qnet/tracker.h>
 #include <qnet/zoom.h>
