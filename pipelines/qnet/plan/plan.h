@@ -4,8 +4,9 @@
 #include <qnet/face.h>
 #include <qnet/frame.h>
 
+#define PLAN_VERSION 1
 #define PLAN_SUFFIX ".plan.json"
-#define PLAN_MAX_BYTES (1 << 30)
+#define PLAN_MAX_BYTES (512 << 20)
 
 typedef struct {
     int frame;
