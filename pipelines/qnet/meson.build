@@ -5,6 +5,7 @@ qnet_deps = [gst_common_dep, gst_pbutils_dep, cairo_dep, gio_dep, json_dep]
 subdir('common')
 subdir('media')
 subdir('batch')
+subdir('plan')
 subdir('commands')
 
 qnet_exe = executable('qnet', qnet_sources,

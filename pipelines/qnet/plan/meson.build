@@ -1,7 +1,7 @@
 # The file format stands alone, for its fuzz target.
 plan_format_dep = declare_dependency(
   link_with: static_library('plan-format', 'plan.c', 'read.c', 'scanner.c', 'write.c',
-    dependencies: gst_common_dep,
+    dependencies: [qnet_dep.partial_dependency(includes: true), glib_dep, m_dep],
   ),
   include_directories: '..',
 )
