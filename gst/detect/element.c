@@ -326,7 +326,7 @@ static QnetOrientation orientation(const Stream *stream)
 static gboolean is_redacted_downstream(GstBaseTransform *base)
 {
     g_autoptr(GstQuery) query =
-        gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(FACES_UNCONFIRMED_QUERY));
+        gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(FACES_REDACTED_QUERY));
 
     return gst_pad_peer_query(base->srcpad, query);
 }
@@ -342,7 +342,12 @@ static void before_transform(GstBaseTransform *base, GstBuffer *buffer)
     const gboolean confirm = self->settings.confirm;
     GST_OBJECT_UNLOCK(self);
 
-    self->stream.settings.confirm = confirm && !is_redacted_downstream(base);
+    const gboolean redacted = is_redacted_downstream(base);
+
+    self->stream.settings.confirm = confirm && !redacted;
+    /* A redactor would drop the frames that the network skips. */
+    if (!self->stream.settings.overload_is_set)
+        self->stream.settings.overload = redacted ? OVERLOAD_WAIT : OVERLOAD_SKIP;
 }
 
 static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, FrameFaces *found)
@@ -359,10 +364,12 @@ static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, Fram
     const FrameTiming timing = {pts, duration, is_live(self)};
     g_autoptr(GError) error = NULL;
 
-    if (finder_find(stream->finder, &frame, &timing, &stream->settings, found, &error))
-        return TRUE;
-    post_error(self, error);
-    return FALSE;
+    if (!finder_find(stream->finder, &frame, &timing, &stream->settings, found, &error)) {
+        post_error(self, error);
+        return FALSE;
+    }
+    found->orientation = frame.orientation;
+    return TRUE;
 }
 
 /* Mapping for writing copies memory that others share, so it waits until there is a face. */

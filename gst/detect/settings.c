@@ -6,6 +6,20 @@
 #define DEFAULT_MODEL "default"
 #define MAX_THREADS 256
 
+static GType register_search(void)
+{
+    static const GEnumValue values[] = {
+        {SEARCH_AUTO, "sweep, but once without tracking or where a size is set", "auto"},
+        {SEARCH_ONCE, "One pass over the shrunken frame", "once"},
+        {SEARCH_SWEEP, "Also a share of the full-size frame, and a close look at small faces",
+         "sweep"},
+        {SEARCH_THOROUGH, "Every scale and turn, on every frame", "thorough"},
+        {0},
+    };
+
+    return g_enum_register_static("GstQnetSearch", values);
+}
+
 static GType register_overload(void)
 {
     static const GEnumValue values[] = {
@@ -62,6 +76,16 @@ void settings_install_properties(GObjectClass *klass, guint first_id)
          g_param_spec_string("model", "Model",
                              "A known model's name, a card or a model file; default is built in",
                              DEFAULT_MODEL, FLAGS)},
+        {offsetof(Settings, search),
+         g_param_spec_enum("search", "Search", "How hard to look for small and turned faces",
+                           register_search(), SEARCH_AUTO, FLAGS)},
+        {offsetof(Settings, refiner_name),
+         g_param_spec_string("refiner", "Refiner",
+                             "The second network, for landmarks and pose: a name, a card or none",
+                             DEFAULT_MODEL, FLAGS)},
+        {offsetof(Settings, mesh),
+         g_param_spec_boolean("mesh", "Mesh", "Also report all the refiner's points", FALSE,
+                              FLAGS)},
         {offsetof(Settings, threshold),
          g_param_spec_double("threshold", "Threshold",
                              "Least score of a face, or with tracking of a new face (-1 = the "
@@ -110,8 +134,9 @@ void settings_install_properties(GObjectClass *klass, guint first_id)
                           G_MAXINT, 1, FLAGS)},
         {offsetof(Settings, overload),
          g_param_spec_enum("overload", "Overload",
-                           "What to do when a live source outruns the network", overload_type,
-                           OVERLOAD_SKIP, FLAGS)},
+                           "What to do when a live source outruns the network (unless set, wait "
+                           "if a qnetredact is downstream)",
+                           overload_type, OVERLOAD_SKIP, FLAGS)},
         {offsetof(Settings, orientation),
          g_param_spec_enum("orientation", "Orientation",
                            "What makes the picture upright (auto = follow the stream's tag)",
@@ -119,6 +144,10 @@ void settings_install_properties(GObjectClass *klass, guint first_id)
         {offsetof(Settings, updates),
          g_param_spec_enum("updates", "Updates", "When to post the faces as a bus message",
                            updates_type, UPDATES_NONE, FLAGS)},
+        {offsetof(Settings, events),
+         g_param_spec_boolean("events", "Events",
+                              "Post qnet-face-entered and qnet-face-left on the bus", FALSE,
+                              FLAGS)},
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(properties); i++) {
@@ -133,6 +162,7 @@ void settings_init(Settings *settings)
 {
     *settings = (Settings){
         .model_name = g_ref_string_new(DEFAULT_MODEL),
+        .refiner_name = g_ref_string_new(DEFAULT_MODEL),
         .threshold = -1,
         .nms_threshold = -1,
         .inference_size = -1,
@@ -152,6 +182,8 @@ void settings_clear(Settings *settings)
 {
     g_clear_pointer(&settings->model_name, g_ref_string_release);
     g_clear_pointer(&settings->model, qnet_model_unref);
+    g_clear_pointer(&settings->refiner_name, g_ref_string_release);
+    g_clear_pointer(&settings->refiner, qnet_model_unref);
     g_clear_pointer(&settings->regions, g_array_unref);
     g_clear_pointer(&settings->exclude_regions, g_array_unref);
 }
@@ -161,10 +193,13 @@ void settings_assign(Settings *to, const Settings *from)
     settings_clear(to);
     *to = *from;
     g_ref_string_acquire(to->model_name);
+    g_ref_string_acquire(to->refiner_name);
     g_array_ref(to->regions);
     g_array_ref(to->exclude_regions);
     if (to->model)
         qnet_model_ref(to->model);
+    if (to->refiner)
+        qnet_model_ref(to->refiner);
 }
 
 /* Anything but four numbers becomes an empty region, which settings_resolve() refuses. */
@@ -211,11 +246,13 @@ static void get_regions(const GArray *regions, GValue *value)
         append_region(value, &g_array_index(regions, QnetRect, i));
 }
 
-static void set_model_name(Settings *settings, const char *name)
+static void set_model_name(GRefString **name, QnetModel **model, const GValue *value)
 {
-    g_ref_string_release(settings->model_name);
-    settings->model_name = g_ref_string_new(name ? name : DEFAULT_MODEL);
-    g_clear_pointer(&settings->model, qnet_model_unref);
+    const char *const text = g_value_get_string(value);
+
+    g_ref_string_release(*name);
+    *name = g_ref_string_new(text ? text : DEFAULT_MODEL);
+    g_clear_pointer(model, qnet_model_unref);
 }
 
 void settings_set_property(Settings *settings, const GParamSpec *pspec, const GValue *value)
@@ -225,8 +262,11 @@ void settings_set_property(Settings *settings, const GParamSpec *pspec, const GV
 
     void *const field = G_STRUCT_MEMBER_P(settings, offset_of(pspec));
 
-    if (G_VALUE_HOLDS_STRING(value))
-        set_model_name(settings, g_value_get_string(value));
+    settings->overload_is_set |= field == &settings->overload;
+    if (field == &settings->model_name)
+        set_model_name(field, &settings->model, value);
+    else if (field == &settings->refiner_name)
+        set_model_name(field, &settings->refiner, value);
     else if (GST_VALUE_HOLDS_ARRAY(value))
         set_regions(field, value);
     else if (G_VALUE_HOLDS_DOUBLE(value))
@@ -247,7 +287,7 @@ void settings_get_property(const Settings *settings, const GParamSpec *pspec, GV
     const void *const field = G_STRUCT_MEMBER_P(settings, offset_of(pspec));
 
     if (G_VALUE_HOLDS_STRING(value))
-        g_value_set_string(value, settings->model_name);
+        g_value_set_string(value, *(const char *const *)field);
     else if (GST_VALUE_HOLDS_ARRAY(value))
         get_regions(*(GArray *const *)field, value);
     else if (G_VALUE_HOLDS_DOUBLE(value))
@@ -304,4 +344,12 @@ gboolean settings_resolve(Settings *settings, GError **error)
         return FALSE;
     settings->model = g_steal_pointer(&model);
     return TRUE;
+}
+
+Search settings_get_search(const Settings *settings)
+{
+    if (settings->search != SEARCH_AUTO)
+        return settings->search;
+    return settings->track && settings->inference_size < 0 && !settings->extra_size ? SEARCH_SWEEP
+                                                                                    : SEARCH_ONCE;
 }

@@ -6,6 +6,13 @@
 #include <qnet/detector.h>
 
 typedef enum {
+    SEARCH_AUTO,
+    SEARCH_ONCE,
+    SEARCH_SWEEP,
+    SEARCH_THOROUGH,
+} Search;
+
+typedef enum {
     OVERLOAD_SKIP,
     OVERLOAD_WAIT,
 } Overload;
@@ -20,14 +27,17 @@ typedef enum {
 
 /* What the pointers lead to is shared between copies, and never changed. */
 typedef struct {
-    GRefString *model_name;
-    QnetModel *model; /* NULL until it is loaded */
+    GRefString *model_name, *refiner_name;
+    QnetModel *model;   /* NULL until it is loaded */
+    QnetModel *refiner; /* the same, and where there is none */
+    Search search;
     double threshold, nms_threshold;
     int min_size, max_faces, inference_size, extra_size, n_threads;
     GArray *regions, *exclude_regions; /* of QnetRect */
-    gboolean track, confirm;
+    gboolean track, confirm, mesh, events;
     int interval;
     Overload overload;
+    gboolean overload_is_set;
     GstVideoOrientationMethod orientation;
     Updates updates;
     DrawStyle style;
@@ -48,3 +58,6 @@ void settings_get_property(const Settings *settings, const GParamSpec *pspec, GV
 
 /* Checks what a property's type and range cannot, and loads the model. */
 gboolean settings_resolve(Settings *settings, GError **error);
+
+/* What `search` comes to, given the other settings. Never SEARCH_AUTO. */
+Search settings_get_search(const Settings *settings);

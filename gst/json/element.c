@@ -15,7 +15,6 @@ struct _GstQnetJson {
 
     GstSegment segment;
     guint64 n_frames;
-    GArray *faces;
 };
 
 G_DEFINE_FINAL_TYPE(GstQnetJson, gst_qnet_json, GST_TYPE_ELEMENT)
@@ -30,10 +29,10 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
     GstQnetJson *const self = GST_QNET_JSON(parent);
     g_autoptr(GstBuffer) video = buffer;
-    FrameFaces found;
+    g_autofree FrameFaces *found = faces_meta_read(video);
 
     /* An empty list would claim that the frame was searched. */
-    if (!faces_meta_read(video, self->faces, &found)) {
+    if (!found) {
         GST_ELEMENT_ERROR(self, STREAM, FORMAT, (FACES_META_MISSING("qnetjson")), (NULL));
         return GST_FLOW_ERROR;
     }
@@ -41,7 +40,7 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
     GString *const json = g_string_new(NULL);
 
     faces_json_append_line(json, NULL, self->n_frames++,
-                           video_stream_time(&self->segment, GST_BUFFER_PTS(video)), &found);
+                           video_stream_time(&self->segment, GST_BUFFER_PTS(video)), found);
 
     const gsize size = json->len;
     GstBuffer *const line = gst_buffer_new_wrapped(g_string_free(json, FALSE), size);
@@ -97,17 +96,10 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
     return GST_ELEMENT_CLASS(gst_qnet_json_parent_class)->change_state(element, transition);
 }
 
-static void finalize(GObject *object)
-{
-    g_array_unref(GST_QNET_JSON(object)->faces);
-    G_OBJECT_CLASS(gst_qnet_json_parent_class)->finalize(object);
-}
-
 static void gst_qnet_json_class_init(GstQnetJsonClass *klass)
 {
     GstElementClass *const element_class = GST_ELEMENT_CLASS(klass);
 
-    G_OBJECT_CLASS(klass)->finalize = finalize;
     element_class->change_state = change_state;
     gst_element_class_add_static_pad_template(element_class, &sink_template);
     gst_element_class_add_static_pad_template(element_class, &src_template);
@@ -118,8 +110,6 @@ static void gst_qnet_json_class_init(GstQnetJsonClass *klass)
 
 static void gst_qnet_json_init(GstQnetJson *self)
 {
-    self->faces = g_array_new(FALSE, FALSE, sizeof(QnetFace));
-
     self->sink_pad = gst_pad_new_from_static_template(&sink_template, "sink");
     gst_pad_set_chain_function(self->sink_pad, chain);
     gst_pad_set_event_function(self->sink_pad, sink_event);

@@ -1,9 +1,11 @@
 #include "json.h"
 
+#include "video/orientation.h"
+
 #include <math.h>
 
 #define BYTES_PER_FRAME 128
-#define BYTES_PER_FACE 256
+#define BYTES_PER_FACE 384
 
 /* Writes `units` with its last `decimals` digits after a point. Every frame has a dozen numbers a
  * face, and printf would cost several times as much as the rest of the meta. */
@@ -83,35 +85,84 @@ static void append_landmarks(GString *json, const QnetFace *face)
     g_string_append_c(json, '}');
 }
 
-static void append_face(GString *json, const QnetFace *face)
+/* `opening` is all that goes before the number, such as `,"score":`. */
+static void append_member(GString *json, const char *opening, float number, int decimals)
+{
+    g_string_append(json, opening);
+    append_float(json, number, decimals);
+}
+
+static void append_details(GString *json, const QnetFaceDetails *details)
+{
+    if (details->has_pose) {
+        append_member(json, ",\"pose\":{\"yaw\":", details->pose.yaw, 1);
+        append_member(json, ",\"pitch\":", details->pose.pitch, 1);
+        append_member(json, ",\"roll\":", details->pose.roll, 1);
+        g_string_append_c(json, '}');
+    }
+    if (details->has_eyes_open) {
+        append_member(json, ",\"eyes_open\":{\"right\":", details->right_eye_open, 2);
+        append_member(json, ",\"left\":", details->left_eye_open, 2);
+        g_string_append_c(json, '}');
+    }
+    if (details->n_mesh_points) {
+        for (guint i = 0; i < details->n_mesh_points; i++) {
+            g_string_append(json, i ? "," : ",\"mesh\":[");
+            append_pixels(json, (float[]){details->mesh[i].x, details->mesh[i].y}, 2);
+        }
+        g_string_append_c(json, ']');
+    }
+}
+
+static void append_face(GString *json, const QnetFace *face, const QnetFaceDetails *details)
 {
     g_string_append(json, "{\"id\":");
     append_integer_or_null(json, face->id, 0);
-    g_string_append(json, ",\"score\":");
-    append_float(json, face->score, 3);
+    append_member(json, ",\"score\":", face->score, 3);
     g_string_append(json, face->predicted ? ",\"predicted\":true" : ",\"predicted\":false");
     g_string_append(json, ",\"box\":");
     append_pixels(json, (float[]){face->box.x, face->box.y, face->box.width, face->box.height}, 4);
     g_string_append(json, ",\"landmarks\":");
     append_landmarks(json, face);
+    if (details)
+        append_details(json, details);
     g_string_append_c(json, '}');
 }
 
-/* The keys that end an object, and its closing brace. */
+static void append_doubtful(GString *json, QnetFaces doubtful)
+{
+    g_string_append(json, ",\"doubtful\":[");
+    for (guint i = 0; i < doubtful.n_faces; i++) {
+        const QnetFace *const face = &doubtful.faces[i];
+
+        append_member(json, i ? ",{\"x\":" : "{\"x\":", face->box.x, 1);
+        append_member(json, ",\"y\":", face->box.y, 1);
+        append_member(json, ",\"width\":", face->box.width, 1);
+        append_member(json, ",\"height\":", face->box.height, 1);
+        append_member(json, ",\"score\":", face->score, 3);
+        g_string_append_c(json, '}');
+    }
+    g_string_append_c(json, ']');
+}
+
 static void append_found(GString *json, const FrameFaces *found)
 {
-    g_string_append(json, ",\"width\":");
-    append_float(json, found->width, 0);
-    g_string_append(json, ",\"height\":");
-    append_float(json, found->height, 0);
+    append_member(json, ",\"width\":", found->width, 0);
+    append_member(json, ",\"height\":", found->height, 0);
+    if (found->orientation != QNET_ORIENTATION_IDENTITY) {
+        g_string_append(json, ",\"orientation\":");
+        append_string(json, orientation_get_turn(found->orientation).nick);
+    }
     g_string_append(json, found->inferred ? ",\"inferred\":true" : ",\"inferred\":false");
+    if (found->cut)
+        g_string_append(json, ",\"cut\":true");
     g_string_append(json, ",\"faces\":[");
     for (guint i = 0; i < found->faces.n_faces; i++) {
         if (i)
             g_string_append_c(json, ',');
-        append_face(json, &found->faces.faces[i]);
+        append_face(json, &found->faces.faces[i], found->details ? &found->details[i] : NULL);
     }
-    g_string_append(json, "]}");
+    g_string_append_c(json, ']');
 }
 
 static void append_version(GString *json)
@@ -126,6 +177,8 @@ char *faces_json_object(const FrameFaces *found)
 
     append_version(json);
     append_found(json, found);
+    append_doubtful(json, found->doubtful);
+    g_string_append_c(json, '}');
     return g_string_free(json, FALSE);
 }
 
@@ -142,5 +195,5 @@ void faces_json_append_line(GString *json, const char *source, guint64 frame, Gs
     g_string_append(json, ",\"pts\":");
     append_integer_or_null(json, pts, GST_CLOCK_TIME_NONE);
     append_found(json, found);
-    g_string_append_c(json, '\n');
+    g_string_append(json, "}\n");
 }

@@ -1,4 +1,5 @@
 gst_common_sources += files(
+  'fields.c',
   'json.c',
   'meta.c',
   'transform.c',

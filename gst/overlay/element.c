@@ -24,7 +24,6 @@ struct _GstQnetOverlay {
     GstVideoInfo info;
     QnetOrientation tagged_orientation;
     Painter *painter;
-    GArray *faces;
     gboolean warned;
 };
 
@@ -40,9 +39,9 @@ GST_ELEMENT_REGISTER_DEFINE(qnetoverlay, "qnetoverlay", GST_RANK_NONE, GST_TYPE_
 static GstFlowReturn transform_ip(GstBaseTransform *base, GstBuffer *buffer)
 {
     GstQnetOverlay *const self = GST_QNET_OVERLAY(base);
-    FrameFaces found;
+    g_autofree FrameFaces *found = faces_meta_read(buffer);
 
-    if (!faces_meta_read(buffer, self->faces, &found)) {
+    if (!found) {
         if (!self->warned)
             GST_ELEMENT_WARNING(self, STREAM, FORMAT, (FACES_META_MISSING("qnetoverlay")), (NULL));
         self->warned = TRUE;
@@ -54,7 +53,7 @@ static GstFlowReturn transform_ip(GstBaseTransform *base, GstBuffer *buffer)
     const QnetOrientation orientation =
         orientation_choose(self->orientation, self->tagged_orientation);
     GST_OBJECT_UNLOCK(self);
-    if (style.flags == DRAW_NONE || !found.faces.n_faces)
+    if (style.flags == DRAW_NONE || !found->faces.n_faces)
         return GST_FLOW_OK;
 
     GstVideoFrame frame;
@@ -63,7 +62,7 @@ static GstFlowReturn transform_ip(GstBaseTransform *base, GstBuffer *buffer)
         GST_ELEMENT_ERROR(self, RESOURCE, WRITE, ("A frame cannot be mapped for drawing."), (NULL));
         return GST_FLOW_ERROR;
     }
-    painter_draw(self->painter, &frame, found.faces, orientation, &style);
+    painter_draw(self->painter, &frame, found->faces, orientation, &style);
     gst_video_frame_unmap(&frame);
     return GST_FLOW_OK;
 }
@@ -115,7 +114,6 @@ static void finalize(GObject *object)
     GstQnetOverlay *const self = GST_QNET_OVERLAY(object);
 
     painter_free(self->painter);
-    g_array_unref(self->faces);
     G_OBJECT_CLASS(gst_qnet_overlay_parent_class)->finalize(object);
 }
 
@@ -153,7 +151,6 @@ static void gst_qnet_overlay_init(GstQnetOverlay *self)
     self->style = DRAW_STYLE_DEFAULT;
     self->orientation = GST_VIDEO_ORIENTATION_AUTO;
     self->painter = painter_new();
-    self->faces = g_array_new(FALSE, FALSE, sizeof(QnetFace));
 
     /* Drawing takes too little time for dropping a late frame to help. */
     gst_base_transform_set_qos_enabled(GST_BASE_TRANSFORM(self), FALSE);

@@ -37,7 +37,6 @@ struct _GstQnetRedact {
     GstVideoInfo info;
     GQueue waiting;
     Trails *trails;
-    GArray *faces;
     gint64 now; /* follows the timestamps, but rises with every frame whatever they do */
     GstClockTime last_pts;
     gboolean warned;
@@ -139,11 +138,11 @@ static gboolean faces_fit_frame(const FrameFaces *found, const GstVideoInfo *inf
     return found->width == info->width && found->height == info->height;
 }
 
-static GstFlowReturn read_faces(GstQnetRedact *self, GstBuffer *buffer, FrameFaces *found)
+static GstFlowReturn check_faces(GstQnetRedact *self, GstBuffer *buffer, const FrameFaces *found)
 {
     GstVideoFrame frame;
 
-    if (!faces_meta_read(buffer, self->faces, found)) {
+    if (!found) {
         GST_ELEMENT_ERROR(self, STREAM, FORMAT, (FACES_META_MISSING("qnetredact")), (NULL));
         return GST_FLOW_ERROR;
     }
@@ -174,16 +173,16 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
     GstQnetRedact *const self = GST_QNET_REDACT(parent);
     const RedactSettings settings = get_settings(self);
     g_autoptr(GstBuffer) input = buffer;
-    FrameFaces found;
+    g_autofree FrameFaces *found = faces_meta_read(input);
 
     if (!gst_pad_has_current_caps(pad))
         return GST_FLOW_NOT_NEGOTIATED;
-    const GstFlowReturn flow = read_faces(self, input, &found);
+    const GstFlowReturn flow = check_faces(self, input, found);
     if (flow != GST_FLOW_OK)
         return flow;
 
     const gint64 step = advance_clock(self, GST_BUFFER_PTS(input), GST_BUFFER_DURATION(input));
-    if (!found.inferred && !settings.allow_predicted) {
+    if (!found->inferred && !settings.allow_predicted) {
         warn_of_drops(self);
         return push_waiting(self, 0);
     }
@@ -198,7 +197,7 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
     gst_clear_buffer(&input);
     if (!item.buffer)
         return fail_to_map(self);
-    trails_add(self->trails, &found, self->now);
+    trails_add(self->trails, found, self->now);
     g_queue_push_tail(&self->waiting, g_memdup2(&item, sizeof item));
     return push_waiting(self, 0);
 }
@@ -296,7 +295,7 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event)
 static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query)
 {
     if (GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM && gst_query_get_structure(query) &&
-        gst_structure_has_name(gst_query_get_structure(query), FACES_UNCONFIRMED_QUERY))
+        gst_structure_has_name(gst_query_get_structure(query), FACES_REDACTED_QUERY))
         return TRUE;
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
         return gst_pad_query_default(pad, parent, query);
@@ -377,7 +376,6 @@ static void finalize(GObject *object)
     GstQnetRedact *const self = GST_QNET_REDACT(object);
 
     trails_free(self->trails);
-    g_array_unref(self->faces);
     G_OBJECT_CLASS(gst_qnet_redact_parent_class)->finalize(object);
 }
 
@@ -413,7 +411,6 @@ static void gst_qnet_redact_init(GstQnetRedact *self)
     self->settings = REDACT_SETTINGS_DEFAULT;
     self->frame_time = ASSUMED_FRAME_TIME;
     self->trails = trails_new();
-    self->faces = g_array_new(FALSE, FALSE, sizeof(QnetFace));
     reset(self);
 
     self->sink_pad = add_pad(GST_ELEMENT(self), "sink");

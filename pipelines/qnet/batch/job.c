@@ -24,7 +24,6 @@ typedef struct {
     gboolean wanted[N_OUTPUTS];
     Draft *drafts[N_OUTPUTS];
     Reader *reader;
-    GArray *faces;
     Crops *crops;
     Copy copy;
     Records *records;
@@ -40,7 +39,6 @@ static void work_clear(Work *work)
         g_clear_pointer(&work->drafts[i], draft_free);
     g_clear_pointer(&work->crops, crops_free);
     g_clear_pointer(&work->records, records_free);
-    g_array_unref(work->faces);
     g_string_free(work->text, TRUE);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
@@ -151,22 +149,22 @@ static gboolean take_frame(GstPad *pad, GstBuffer *buffer, GstClockTime time, gp
                            GError **error)
 {
     Work *work = data;
-    FrameFaces found;
-    if (!faces_meta_read(buffer, work->faces, &found)) {
+    g_autofree FrameFaces *found = faces_meta_read(buffer);
+    if (!found) {
         g_set_error_literal(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED,
                             "a frame was not searched for faces");
         return FALSE;
     }
     const GstClockTime duration = work->reader->duration;
     const gboolean is_timed = GST_CLOCK_TIME_IS_VALID(time) && GST_CLOCK_TIME_IS_VALID(duration);
-    progress_add_frame(work->job->progress, work->job->index, found.faces.n_faces,
+    progress_add_frame(work->job->progress, work->job->index, found->faces.n_faces,
                        is_timed ? (double)time / duration : 0);
 
-    if (work->crops && !crops_add_frame(work->crops, pad, buffer, found.faces, error))
+    if (work->crops && !crops_add_frame(work->crops, pad, buffer, found->faces, error))
         return FALSE;
     if (!work->records)
         return TRUE;
-    records_add_frame(work->records, time, &found, work->text);
+    records_add_frame(work->records, time, found, work->text);
     return write_text(work, error);
 }
 
@@ -215,7 +213,6 @@ Outcome job_run(const Job *job, GError **error)
 {
     g_auto(Work) work = {
         .job = job,
-        .faces = g_array_new(FALSE, FALSE, sizeof(QnetFace)),
         .text = g_string_new(NULL),
     };
     if (!choose_outputs(&work))

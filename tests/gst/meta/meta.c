@@ -137,14 +137,12 @@ static void test_damaged_meta_is_not_read(void)
     for (guint i = 0; i < G_N_ELEMENTS(damages); i++) {
         g_autoptr(GstBuffer) frame = marked_frame();
         g_autoptr(GstStructure) damage = gst_structure_new_from_string(damages[i]);
-        g_autoptr(GArray) storage = g_array_new(FALSE, FALSE, sizeof(QnetFace));
         const char *const name = gst_structure_nth_field_name(damage, 0);
-        FrameFaces found;
 
         gst_structure_set_value(
             gst_custom_meta_get_structure(gst_buffer_get_custom_meta(frame, FACES_META_NAME)), name,
             gst_structure_get_value(damage, name));
-        g_assert_false(faces_meta_read(frame, storage, &found));
+        g_assert_null(faces_meta_read(frame));
     }
 }
 

@@ -113,13 +113,12 @@ GstBuffer *test_frame(GstSample *sample, guint index)
 
 FrameFaces test_faces(GstBuffer *buffer)
 {
-    static GPrivate storage = G_PRIVATE_INIT((GDestroyNotify)g_array_unref);
-    FrameFaces found;
+    static GPrivate storage = G_PRIVATE_INIT(g_free);
+    FrameFaces *const found = faces_meta_read(buffer);
 
-    if (!g_private_get(&storage))
-        g_private_set(&storage, g_array_new(FALSE, FALSE, sizeof(QnetFace)));
-    g_assert_true(faces_meta_read(buffer, g_private_get(&storage), &found));
-    return found;
+    g_assert_nonnull(found);
+    g_private_replace(&storage, found);
+    return *found;
 }
 
 FrameFaces test_push(GstHarness *harness, GstSample *sample, guint index)
