@@ -10,10 +10,12 @@ static GType register_search(void)
 {
     static const GEnumValue values[] = {
         {SEARCH_AUTO, "sweep, but once without tracking or where a size is set", "auto"},
-        {SEARCH_ONCE, "One pass over the shrunken frame", "once"},
-        {SEARCH_SWEEP, "Also a share of the full-size frame, and a close look at small faces",
+        {QNET_SEARCH_ONCE, "One pass over the shrunken frame", "once"},
+        {QNET_SEARCH_SWEEP, "Also a share of the full-size frame, and a close look at small faces",
          "sweep"},
-        {SEARCH_THOROUGH, "Every scale and turn, on every frame", "thorough"},
+        {QNET_SEARCH_THOROUGH, "Every scale and turn, on every frame", "thorough"},
+        {QNET_SEARCH_DEEP_SWEEP, "A sweep of the whole frame three times a second, in every turn",
+         "deep-sweep"},
         {0},
     };
 
@@ -163,6 +165,7 @@ void settings_init(Settings *settings)
     *settings = (Settings){
         .model_name = g_ref_string_new(DEFAULT_MODEL),
         .refiner_name = g_ref_string_new(DEFAULT_MODEL),
+        .search = SEARCH_AUTO,
         .threshold = -1,
         .nms_threshold = -1,
         .inference_size = -1,
@@ -346,10 +349,11 @@ gboolean settings_resolve(Settings *settings, GError **error)
     return TRUE;
 }
 
-Search settings_get_search(const Settings *settings)
+QnetSearch settings_get_search(const Settings *settings)
 {
     if (settings->search != SEARCH_AUTO)
         return settings->search;
-    return settings->track && settings->inference_size < 0 && !settings->extra_size ? SEARCH_SWEEP
-                                                                                    : SEARCH_ONCE;
+    return settings->track && settings->inference_size < 0 && !settings->extra_size
+               ? QNET_SEARCH_SWEEP
+               : QNET_SEARCH_ONCE;
 }

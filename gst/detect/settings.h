@@ -3,14 +3,9 @@
 
 #include "draw/draw.h"
 
-#include <qnet/detector.h>
+#include <qnet/search.h>
 
-typedef enum {
-    SEARCH_AUTO,
-    SEARCH_ONCE,
-    SEARCH_SWEEP,
-    SEARCH_THOROUGH,
-} Search;
+#define SEARCH_AUTO (-1)
 
 typedef enum {
     OVERLOAD_SKIP,
@@ -30,7 +25,7 @@ typedef struct {
     GRefString *model_name, *refiner_name;
     QnetModel *model;   /* NULL until it is loaded */
     QnetModel *refiner; /* the same, and where there is none */
-    Search search;
+    int search;         /* a QnetSearch, or SEARCH_AUTO */
     double threshold, nms_threshold;
     int min_size, max_faces, inference_size, extra_size, n_threads;
     GArray *regions, *exclude_regions; /* of QnetRect */
@@ -59,5 +54,5 @@ void settings_get_property(const Settings *settings, const GParamSpec *pspec, GV
 /* Checks what a property's type and range cannot, and loads the model. */
 gboolean settings_resolve(Settings *settings, GError **error);
 
-/* What `search` comes to, given the other settings. Never SEARCH_AUTO. */
-Search settings_get_search(const Settings *settings);
+/* What `search` comes to, given the other settings. */
+QnetSearch settings_get_search(const Settings *settings);
