@@ -1,0 +1,5 @@
+engine_sources += files(
+  'mask.c',
+  'paint.c',
+  'samples.c',
+)
