@@ -10,6 +10,7 @@ static gboolean plugin_init(GstPlugin *plugin)
 
     faces_meta_register();
     registered &= GST_ELEMENT_REGISTER(qnetdetect, plugin);
+    registered &= GST_ELEMENT_REGISTER(qnetframe, plugin);
     registered &= GST_ELEMENT_REGISTER(qnetjson, plugin);
     registered &= GST_ELEMENT_REGISTER(qnetoverlay, plugin);
     registered &= GST_ELEMENT_REGISTER(qnetredact, plugin);

@@ -1,5 +1,6 @@
 #include "negotiation.h"
 
+#include "video/modes.h"
 #include "video/video.h"
 
 #define SIDE "[ 1, " G_STRINGIFY(QNET_MAX_FRAME_SIDE) " ]"
@@ -14,8 +15,6 @@ static GstStaticCaps jpeg_caps = GST_STATIC_CAPS(JPEG_CAPS);
 /* A device's modes have limits; a test source, a scaler or a rate changer offers anything. */
 static GstStaticCaps device_modes =
     GST_STATIC_CAPS("video/x-raw, width=" SIDE ", height=" SIDE ", framerate=[ 0/1, 10000/1 ]");
-static GstStaticCaps good_modes = GST_STATIC_CAPS(
-    "video/x-raw, width=[ 1, 1920 ], height=[ 1, 1080 ], framerate=[ 24/1, 10000/1 ]");
 
 void negotiation_add_pad_templates(GstElementClass *klass)
 {
@@ -88,29 +87,6 @@ GstCaps *negotiation_fixate(GstCaps *input, GstCaps *allowed)
     return output;
 }
 
-/* The first of the largest, with its size fixed. */
-static GstCaps *largest_mode(GstCaps *modes)
-{
-    GstCaps *largest = gst_caps_new_empty();
-    int largest_area = 0;
-
-    for (guint i = 0; i < gst_caps_get_size(modes); i++) {
-        g_autoptr(GstCaps) mode = gst_caps_copy_nth(modes, i);
-        GstStructure *const structure = gst_caps_get_structure(mode, 0);
-        int width = 0, height = 0;
-
-        gst_structure_fixate_field_nearest_int(structure, "width", QNET_MAX_FRAME_SIDE);
-        gst_structure_fixate_field_nearest_int(structure, "height", QNET_MAX_FRAME_SIDE);
-        gst_structure_get(structure, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height,
-                          NULL);
-        if (width * height > largest_area) {
-            largest_area = width * height;
-            gst_caps_replace(&largest, mode);
-        }
-    }
-    return largest;
-}
-
 /* A range of good modes would not steer v4l2src, which aims at the size of the first structure and
  * ignores frame rates. It would also make a scaler shrink a 4K file. So this names one mode, and
  * only to a device. */
@@ -122,9 +98,8 @@ static GstCaps *best_mode(GstCaps *usable, GstCaps *offered)
         return gst_caps_new_empty();
 
     g_autoptr(GstCaps) modes = gst_caps_intersect_full(usable, offered, GST_CAPS_INTERSECT_FIRST);
-    g_autoptr(GstCaps) good = intersect(modes, &good_modes);
 
-    return largest_mode(good);
+    return modes_choose(modes, 1920, 1080);
 }
 
 static GstCaps *add_jpeg(GstCaps *caps, GstCaps *filter)

@@ -1,3 +1,4 @@
 gst_common_sources += files(
+  'modes.c',
   'video.c',
 )

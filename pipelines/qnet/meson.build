@@ -6,6 +6,7 @@ subdir('common')
 subdir('media')
 subdir('batch')
 subdir('plan')
+subdir('watch')
 subdir('commands')
 
 qnet_exe = executable('qnet', qnet_sources,

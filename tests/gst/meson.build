@@ -22,7 +22,7 @@ endif
 
 # Each folder adds its programs' paths.
 gst_tests = ['endurance']
-foreach part : ['meta', 'draw', 'detect', 'redact']
+foreach part : ['meta', 'draw', 'detect', 'frame', 'redact']
   subdir(part)
 endforeach
 

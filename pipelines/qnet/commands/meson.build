@@ -2,7 +2,6 @@ qnet_sources += files(
   'bench-shapes.c',
   'bench.c',
   'calibrate.c',
-  'camera.c',
   'detect.c',
   'inspect.c',
   'models.c',

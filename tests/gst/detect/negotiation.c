@@ -21,6 +21,13 @@ static const Camera cameras[] = {
     {MODE(YUY2, 2560, 1440, "5/1"), MODE(YUY2, 2560, 1440, "5/1")},
     {"video/x-raw,format=I420,width=[ 32, 3280, 2 ],height=[ 32, 2464, 2 ],framerate=30/1",
      MODE(I420, 1920, 1080, "30/1")},
+    /* A mode that just misses a mark does not lose to a tiny or slow one. */
+    {MODE(YUY2, 160, 120, "30/1") MODE(YUY2, 1280, 720, "24000/1001"),
+     MODE(YUY2, 1280, 720, "24000/1001")},
+    {MODE(YUY2, 640, 480, "20/1") MODE(YUY2, 160, 120, "30/1"), MODE(YUY2, 640, 480, "20/1")},
+    {MODE(NV12, 320, 240, "30/1") MODE(NV12, 1920, 1200, "30/1"), MODE(NV12, 1920, 1200, "30/1")},
+    {MODE(YUY2, 2592, 1944, "2/1") MODE(YUY2, 640, 480, "20/1"), MODE(YUY2, 640, 480, "20/1")},
+    {MODE(YUY2, 1280, 720, "{ 15/1, 60/1 }"), MODE(YUY2, 1280, 720, "60/1")},
 };
 
 static void assert_caps(GstCaps *caps, const char *expected_text)

@@ -3,5 +3,6 @@
 
 #include <gst/gst.h>
 
-/* A floating source for the V4L2 device at `path`, or for the first camera if that is NULL. */
+/* A source for the V4L2 device at `path` or, if that is NULL, for the lowest-numbered colour
+ * camera. It is not floating. */
 GstElement *camera_open(const char *path, GError **error);

@@ -1,0 +1,7 @@
+plugin_sources += files(
+  'camera.c',
+  'caps.c',
+  'element.c',
+  'people.c',
+  'shot.c',
+)

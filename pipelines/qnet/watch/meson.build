@@ -1,0 +1,8 @@
+qnet_sources += files(
+  'camera.c',
+  'display.c',
+  'elements.c',
+  'player.c',
+  'still.c',
+  'view.c',
+)

@@ -1,0 +1,10 @@
+/* A picture as a video that never ends. */
+#pragma once
+
+#include <gst/gst.h>
+
+/* Whether the local file is a picture, by its first bytes and its name. */
+gboolean still_is_picture(const char *path);
+
+/* A source of its first page, upright. It is not floating. */
+GstElement *still_open(const char *path, GError **error);

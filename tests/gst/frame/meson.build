@@ -1,0 +1,4 @@
+gst_tests += [
+  'frame/moves',
+  'frame/pixels',
+]
