@@ -12,6 +12,7 @@ subdir('geometry')
 subdir('image')
 subdir('detect')
 subdir('track')
+subdir('refine')
 subdir('run')
 
 engine_lib = static_library('qnet-engine', engine_sources,

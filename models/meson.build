@@ -2,6 +2,7 @@ known_models = [
   'blazeface',
   'blazeface-full',
   'blazeface-sparse',
+  'face-mesh',
   'facedetector-1mb',
   'retinaface',
   'retinaface-awnn',
@@ -19,12 +20,6 @@ known_models = [
   'yunet-s',
 ]
 
-# The card of the refiner is optional until it exists.
-has_mesh_card = import('fs').exists('face-mesh.qnet')
-if has_mesh_card
-  known_models += 'face-mesh'
-endif
-
 fetch_script = files('fetch')
 build_dir = meson.current_build_dir()
 then_reconfigure = '\nThen run: meson setup --reconfigure @0@ @1@'.format(
@@ -34,7 +29,7 @@ then_reconfigure = '\nThen run: meson setup --reconfigure @0@ @1@'.format(
 # Each built-in model's name, and its file in the build folder.
 built_in = {}
 missing = {}
-foreach name : ['yunet', 'yunet-n'] + (has_mesh_card ? ['face-mesh'] : [])
+foreach name : ['yunet', 'yunet-n', 'face-mesh']
   fetched = run_command(fetch_script, name, build_dir / name + '.weights', check: false)
   if fetched.returncode() == 0
     built_in += {name: name + '.weights'}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "model/mesh.h"
 
 #define QNET_CARD_VERSION 1
 #define QNET_CARD_SUFFIX ".qnet"
@@ -36,6 +37,7 @@ typedef enum {
     QNET_HEAD_ULTRAFACE,
     QNET_HEAD_CORNERS,
     QNET_HEAD_BLAZEFACE,
+    QNET_HEAD_MESH, /* a refiner's, which has a QnetMeshRule and never a QnetHeadRule */
 } QnetHeadType;
 
 typedef enum {
@@ -86,6 +88,7 @@ typedef struct {
     gboolean has_input;
     QnetInputRule input;
     QnetHeadRule head;
+    QnetMeshRule *mesh; /* NULL unless the model is a refiner */
 } QnetCard;
 
 /* Checks everything but the ranges, which need the graph: see ranges.h. Errors start with
@@ -106,7 +109,3 @@ const char *qnet_card_head_name(QnetHeadType type);
 
 /* The key in [head] that names the outputs with this role. */
 const char *qnet_card_role_key(const QnetHeadRule *head, QnetRole role);
-
-/* Reads up to `max` finite numbers that blanks separate, and moves `*text` past them and one ';'.
- * Returns how many there were, or -1 if there is anything else before the ';' or the end. */
-int qnet_card_scan_numbers(const char **text, float *numbers, int max);

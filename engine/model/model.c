@@ -14,7 +14,7 @@ struct QnetModel {
     QnetLoadFlags flags;
     QnetGraph *graph;
     QnetCard *card;
-    QnetProgram *picture_program; /* of a detector */
+    QnetProgram *picture_program; /* of a detector or a refiner */
 };
 
 static gboolean check_channels(const QnetModel *model, GError **error)
@@ -64,7 +64,7 @@ static gboolean apply_card(QnetModel *model, const GPtrArray *unsimplified, GErr
 
     if (card->has_input && !check_channels(model, error))
         return FALSE;
-    if (!has_head && !use_ranges)
+    if (!has_head && !card->mesh && !use_ranges)
         return TRUE;
 
     int width, height;
@@ -73,14 +73,15 @@ static gboolean apply_card(QnetModel *model, const GPtrArray *unsimplified, GErr
 
     g_autoptr(QnetSizedGraph) sized = qnet_picture_prepare(model->graph, width, height, error);
     return sized && (!use_ranges || qnet_ranges_attach(card->keys, sized, unsimplified, error)) &&
-           (!has_head || check_head(&card->head, sized, width, height, error));
+           (!has_head || check_head(&card->head, sized, width, height, error)) &&
+           (!card->mesh || qnet_mesh_rule_check(card->mesh, sized, error));
 }
 
-static gboolean prepare_detector(QnetModel *model, GError **error)
+static gboolean make_picture_program(QnetModel *model, GError **error)
 {
     int width, height;
 
-    if (model->card->head.type == QNET_HEAD_NONE)
+    if (model->card->head.type == QNET_HEAD_NONE && !model->card->mesh)
         return TRUE;
     qnet_picture_largest_size(&model->card->input, &width, &height);
 
@@ -115,7 +116,7 @@ QnetModel *qnet_model_new(const char *name, const char *path, QnetModelFile *fil
         g_prefix_error(error, "%s: ", model->card->origin);
         return NULL;
     }
-    return prepare_detector(model, error) ? g_steal_pointer(&model) : NULL;
+    return make_picture_program(model, error) ? g_steal_pointer(&model) : NULL;
 }
 
 void qnet_model_free(QnetModel *model)
@@ -183,7 +184,12 @@ const QnetHeadRule *qnet_model_get_head_rule(const QnetModel *model, GError **er
 {
     if (model->card->head.type != QNET_HEAD_NONE)
         return &model->card->head;
-    qnet_identify_explain(model->card, model->graph, error);
+    if (model->card->mesh)
+        g_set_error(error, QNET_ERROR, QNET_ERROR_UNSUPPORTED,
+                    "%s: not a face detector, but a refiner of the faces that one finds",
+                    model->card->origin);
+    else
+        qnet_identify_explain(model->card, model->graph, error);
     return NULL;
 }
 
@@ -209,7 +215,7 @@ const char *qnet_model_get_format(const QnetModel *model)
 
 const char *qnet_model_get_head_type(const QnetModel *model)
 {
-    return qnet_card_head_name(model->card->head.type);
+    return qnet_card_head_name(model->card->mesh ? QNET_HEAD_MESH : model->card->head.type);
 }
 
 gboolean qnet_model_takes_picture(const QnetModel *model)

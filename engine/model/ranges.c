@@ -1,6 +1,6 @@
 #include "model/ranges.h"
 
-#include "model/card.h"
+#include "model/keys.h"
 
 #define GROUP "ranges"
 
@@ -37,7 +37,7 @@ static GArray *parse_ranges(const char *text)
     while (*text) {
         float numbers[3];
 
-        if (qnet_card_scan_numbers(&text, numbers, 3) != 3)
+        if (qnet_keys_scan_numbers(&text, numbers, 3) != 3)
             return NULL;
 
         const QnetRange range = {numbers[0], numbers[1], numbers[2]};

@@ -1,21 +1,29 @@
 #include <qnet/calibration.h>
+#include <qnet/detector.h>
 
 #include "formats/files.h"
 #include "image/view.h"
 #include "model/model.h"
 #include "model/survey.h"
 #include "model/weights.h"
+#include "refine/network.h"
 
 /* A float run at 4K takes gigabytes and shows nothing new. */
 #define MAX_OWN_SIZE 1920
+/* One crowd should not outweigh many pictures. */
+#define MAX_FACES 4
 
 struct QnetCalibration {
     QnetModel *model;
     QnetSurvey *survey;
+    QnetDetector *detector; /* for a refiner, which is measured on faces */
+    guint64 n_faces;
 };
 
 QnetCalibration *qnet_calibration_new(QnetModel *model, GError **error)
 {
+    g_return_val_if_fail(model, NULL);
+
     const QnetInputRule *const rule = qnet_model_get_input_rule(model);
 
     if (!rule) {
@@ -25,14 +33,25 @@ QnetCalibration *qnet_calibration_new(QnetModel *model, GError **error)
         return NULL;
     }
 
+    QnetDetector *detector = NULL;
+    if (qnet_model_get_card(model)->mesh) {
+        g_autoptr(QnetModel) default_model = qnet_model_load(NULL, error);
+
+        if (!default_model || !(detector = qnet_detector_new(default_model, error)))
+            return NULL;
+    }
+
     QnetCalibration *const calibration = g_new(QnetCalibration, 1);
-    calibration->model = qnet_model_ref(model);
-    calibration->survey = qnet_survey_new(qnet_model_get_graph(model), rule);
+    *calibration = (QnetCalibration){qnet_model_ref(model),
+                                     qnet_survey_new(qnet_model_get_graph(model), rule), detector};
     return calibration;
 }
 
 void qnet_calibration_free(QnetCalibration *calibration)
 {
+    if (!calibration)
+        return;
+    g_clear_pointer(&calibration->detector, qnet_detector_free);
     qnet_survey_free(calibration->survey);
     qnet_model_unref(calibration->model);
     g_free(calibration);
@@ -50,11 +69,40 @@ static gboolean add_view(QnetCalibration *calibration, const QnetFrame *frame, c
     return qnet_survey_add(calibration->survey, pixels, view->width, view->height, error);
 }
 
+static gboolean add_faces(QnetCalibration *calibration, const QnetFrame *frame, GError **error)
+{
+    const QnetCard *const card = qnet_model_get_card(calibration->model);
+    const int width = card->input.width, height = card->input.height;
+    g_autoptr(QnetCropper) cropper = qnet_cropper_new();
+    g_autofree guint8 *pixels = g_malloc_n((gsize)width * height, 4);
+    QnetDetectOptions options = QNET_DETECT_OPTIONS_INIT;
+    QnetFaces faces;
+
+    options.min_size = (int)card->mesh->min_size;
+    options.max_faces = MAX_FACES;
+    if (!qnet_detector_detect(calibration->detector, frame, &options, &faces, error))
+        return FALSE;
+    for (guint i = 0; i < faces.n_faces; i++, calibration->n_faces++) {
+        const QnetFace *const face = &faces.faces[i];
+        const QnetCrop crop =
+            qnet_mesh_choose_crop(card, frame, face, qnet_mesh_guess_roll(frame, face));
+
+        if (!qnet_cropper_run(cropper, frame, &crop, pixels, (gssize)4 * width, error) ||
+            !qnet_survey_add(calibration->survey, pixels, width, height, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 gboolean qnet_calibration_add_frame(QnetCalibration *calibration, const QnetFrame *frame,
                                     GError **error)
 {
+    g_return_val_if_fail(calibration && frame, FALSE);
+
     if (!qnet_frame_check(frame, error))
         return FALSE;
+    if (calibration->detector)
+        return add_faces(calibration, frame, error);
 
     const QnetInputRule *const rule = qnet_model_get_input_rule(calibration->model);
     const QnetArea visible = qnet_frame_get_visible_area(frame);
@@ -95,8 +143,18 @@ static gboolean pin_weights(GKeyFile *keys, const QnetModel *model, GError **err
 
 char *qnet_calibration_write_card(const QnetCalibration *calibration, GError **error)
 {
-    g_autoptr(GKeyFile) keys = qnet_card_copy_keys(qnet_model_get_card(calibration->model));
+    g_return_val_if_fail(calibration, NULL);
 
+    const QnetCard *const card = qnet_model_get_card(calibration->model);
+    if (card->mesh && !calibration->n_faces) {
+        g_set_error(
+            error, QNET_ERROR, QNET_ERROR_INVALID,
+            "%s: a refiner is measured on faces, and no frame had one of %.0f pixels or more",
+            card->origin, card->mesh->min_size);
+        return NULL;
+    }
+
+    g_autoptr(GKeyFile) keys = qnet_card_copy_keys(card);
     if (!pin_weights(keys, calibration->model, error) ||
         !qnet_survey_write(calibration->survey, keys, error))
         return NULL;

@@ -16,7 +16,8 @@ QNET_API void qnet_calibration_free(QnetCalibration *calibration);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetCalibration, qnet_calibration_free)
 
 /* Runs the model in float on the frame, fed as a detector would feed it: at the card's size and, if
- * the model takes any size and the frame is larger, also at its own, up to 1920 pixels. */
+ * the model takes any size and the frame is larger, also at its own, up to 1920 pixels. A refiner
+ * runs instead on crops of the four best faces that the default model finds. */
 QNET_API gboolean qnet_calibration_add_frame(QnetCalibration *calibration, const QnetFrame *frame,
                                              GError **error);
 

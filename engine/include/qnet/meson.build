@@ -6,6 +6,7 @@ public_headers = [
   'frame.h',
   'model.h',
   'qnet.h',
+  'refiner.h',
   'runner.h',
   'search.h',
   'tracker.h',

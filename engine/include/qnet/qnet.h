@@ -8,6 +8,7 @@
 #include <qnet/face.h>
 #include <qnet/frame.h>
 #include <qnet/model.h>
+#include <qnet/refiner.h>
 #include <qnet/runner.h>
 #include <qnet/search.h>
 #include <qnet/tracker.h>

@@ -148,7 +148,7 @@ static void test_known_cards(void)
 
         g_assert_no_error(error);
         g_assert_true(card->description && card->licence && card->maker);
-        g_assert_cmpint(card->head.type, !=, QNET_HEAD_NONE);
+        g_assert_true(card->head.type != QNET_HEAD_NONE || card->mesh);
         g_assert_true(card->weights.checksums || !card->weights.has_source);
     }
 }

@@ -154,8 +154,9 @@ int main(int argc, char **argv)
     for (char **name = names; *name; name++) {
         g_autofree char *path = g_strconcat("/detectors/known/", *name, NULL);
 
-        /* Its weights are not published; the test of the AWNN sample makes some up. */
-        if (!g_str_equal(*name, "retinaface-awnn"))
+        /* One is a refiner. The other's weights are not published, and the test of the AWNN sample
+         * makes some up. */
+        if (!g_str_equal(*name, "face-mesh") && !g_str_equal(*name, "retinaface-awnn"))
             g_test_add_data_func(path, *name, test_known_model);
     }
     return g_test_run();

@@ -1,0 +1,6 @@
+engine_sources += files(
+  'measure.c',
+  'network.c',
+  'refiner.c',
+  'steady.c',
+)
