@@ -1,12 +1,15 @@
 """qnet watch: cameras, files and RTSP, on a virtual screen."""
 
+import contextlib
 import os
 import re
 import subprocess
 import unittest
+from pathlib import Path
 
 import media
 import rig
+from network_camera import NetworkCamera
 from support import PORTRAIT, QNET, CommandTest, wait_until
 
 RAW = "videotestsrc is-live=true num-buffers=4"
@@ -64,6 +67,8 @@ class Watch(CommandTest):
                 mode("image/jpeg", "320x240", "30/1"), mode(YUY2, "320x240", "30/1")]),
             ("all are slow", RAW, "320x240", [
                 mode(YUY2, "1280x720", "5/1"), mode(YUY2, "320x240", "15/1")]),
+            ("a little slow is better than tiny", RAW, "640x480", [
+                mode(YUY2, "160x120", "30/1"), mode(YUY2, "640x480", "20/1")]),
             ("grey, in ranges", RAW, "400x300", [
                 mode("video/x-raw,format=GRAY8", "[16,400]x[16,300]", "[1/1,90/1]")]),
         ]  # fmt: skip
@@ -75,6 +80,66 @@ class Watch(CommandTest):
                         f"4 frames of {size}", self.qnet("watch", env=env).stderr
                     )
 
+    def test_lowest_numbered_colour_camera(self):
+        cameras = {
+            "/dev/video10": mode(YUY2, "160x120", "30/1"),
+            "/dev/video0": mode("video/x-raw,format=GRAY8", "640x360", "30/1"),
+            "/dev/video2": mode(YUY2, "320x240", "30/1"),
+            "/dev/video4": mode(YUY2, "352x288", "30/1"),
+        }
+        env = rig.camera("|".join(cameras.values()), RAW)
+        env["MOCK_CAMERA_PATHS"] = "|".join(cameras)
+        self.assertIn("of 320x240", self.qnet("watch", "--sink=fakesink", env=env).stderr)
+
+    @contextlib.contextmanager
+    def watching(self, *arguments):
+        """Runs it in the background, with its messages and the detector's log in the file `log`."""
+        command = [QNET, "watch", "--sink=fakesink", *arguments]
+        env = os.environ | {"GST_DEBUG": "qnetframe:6", "GST_DEBUG_NO_COLOR": "1"}
+        with open("log", "w") as log, subprocess.Popen(command, stderr=log, env=env) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    def wait_for(self, words, count=1):
+        wait_until(lambda: Path("log").read_text().count(words) >= count)
+
+    def test_reconnects(self):
+        media.need("rtspsrc")
+        with NetworkCamera() as camera, self.watching(camera.uri + "?token=sesame", "--frame"):
+            self.wait_for("showing")
+            camera.unplug()
+            self.wait_for("connection is lost")
+            camera.plug_in()
+            self.wait_for("connected again")
+            with camera.frozen():
+                self.wait_for("connection is lost", 2)
+            self.wait_for("connected again", 2)
+            self.wait_for("showing", Path("log").read_text().count("showing") + 3)
+        self.assertNotRegex(Path("log").read_text(), "sesame|CRITICAL")
+
+    def test_gives_up_on_a_camera_that_stays_away(self):
+        media.need("rtspsrc")
+        with NetworkCamera() as camera, self.watching(camera.uri, "--frame", "--timeout=8") as run:
+            self.wait_for("showing")
+            camera.unplug()
+            self.assertEqual(run.wait(), 1)
+        self.assertIn("no progress for 8 s", Path("log").read_text())
+
+    def test_redacts(self):
+        """An option of the redactor turns it on."""
+        with rig.screen() as env:
+            command = [QNET, "watch", PORTRAIT, "--method=fill", "--draw=box", "--color=0xffff00ff"]
+            with subprocess.Popen(command, env=os.environ | env) as process:
+                try:
+                    wait_until(lambda: media.count_magenta("Xvfb_screen0") > 500)
+                    screen = Path("Xvfb_screen0").read_bytes()[-640 * 640 * 4 :]
+                finally:
+                    process.terminate()
+        row = screen[4 * (640 * 200 + 210) : 4 * (640 * 200 + 320)]
+        self.assertEqual(len({row[i : i + 3] for i in range(0, len(row), 4)}), 1)
+
     def test_no_camera(self):
         result = self.qnet("watch", "--sink=fakesink", env=rig.BARE_MACHINE, status=1)
         self.assertIn("no camera was found", result.stderr)
@@ -85,8 +150,13 @@ class Watch(CommandTest):
         self.assertIn("/dev/null", result.stderr)
 
     def test_no_display(self):
-        result = self.qnet("watch", PORTRAIT, env=rig.BARE_MACHINE, status=1)
-        self.assertIn("cannot open a window", result.stderr)
+        """With every sink that the machine has, and also with a display that has gone."""
+        with rig.screen() as screen:
+            gone = screen["DISPLAY"]
+        for display in ("", gone):
+            env = {"DISPLAY": display, "WAYLAND_DISPLAY": ""}
+            result = self.qnet("watch", PORTRAIT, env=env, status=1)
+            self.assertIn("there is no display", result.stderr)
 
 
 if __name__ == "__main__":

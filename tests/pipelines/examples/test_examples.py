@@ -9,7 +9,8 @@ from pathlib import Path
 
 import media
 import rig
-from support import PATIENCE, PORTRAIT, CommandTest, json_lines
+from network_camera import NetworkCamera
+from support import PATIENCE, PORTRAIT, CommandTest, json_lines, wait_until
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "pipelines/examples"
 C_APP = Path(os.environ["QNET_BUILD_DIR"], "pipelines/examples/camera-app")
@@ -19,6 +20,10 @@ CAMERA = (
     f"filesrc location={PORTRAIT} ! jpegdec ! imagefreeze num-buffers={FRAMES} ! videoconvert"
     " ! videoscale ! video/x-raw,format=YUY2,width=1280,height=720,pixel-aspect-ratio=1/1,"
     "framerate=30/1"
+)
+needs_system_gstreamer = unittest.skipUnless(
+    shutil.which("gst-launch-1.0") == "/usr/bin/gst-launch-1.0",
+    "the system's PyGObject does not load this GStreamer",
 )
 
 
@@ -59,10 +64,28 @@ class Examples(CommandTest):
             self.assertAlmostEqual(int(y), 235, delta=15)  # YuNet 227, BlazeFace 243
         self.run_program(LIBRARY_APP, "0", "600", status=1)
 
+    @needs_system_gstreamer
     def test_python_app(self):
-        if shutil.which("gst-launch-1.0") != "/usr/bin/gst-launch-1.0":
-            self.skipTest("the system's PyGObject does not load this GStreamer")
         self.check_app("/usr/bin/python3", EXAMPLES / "camera_app.py")
+
+    @needs_system_gstreamer
+    def test_reconnecting(self):
+        def wait_for(words, count):
+            wait_until(lambda: Path("log").read_text().count(words) >= count)
+
+        with NetworkCamera() as camera, open("log", "w") as log:
+            command = [EXAMPLES / "reconnect.py", camera.uri]
+            with subprocess.Popen(command, stdout=log, stderr=log) as app:
+                try:
+                    wait_for('"nose"', 1)
+                    camera.unplug()
+                    wait_for("trying again", 2)
+                    n_before = Path("log").read_text().count('"nose"')
+                    camera.plug_in()
+                    wait_for('"nose"', n_before + 3)
+                    self.assertIsNone(app.poll())
+                finally:
+                    app.kill()
 
     def run_recipe(self, command, camera=CAMERA):
         """Each window becomes a file of the JSON lines of what it would show."""
@@ -94,6 +117,17 @@ class Examples(CommandTest):
         counts = [len(line["faces"]) for line in json_lines(Path("shown.jsonl").read_text())]
         self.assertGreaterEqual(len(counts), 15)
         self.assertEqual(set(counts), {1})
+
+    def test_automatic_framing(self):
+        self.run_recipe(recipe("Automatic framing"))
+
+    def test_virtual_webcam(self):
+        """The sink is a stand-in that takes what v4l2loopback takes."""
+        sink = "video/x-raw,format=YUY2 ! qnetjson ! filesink location=sent.jsonl"
+        command, n_sinks = re.subn(r"v4l2sink .*", sink, recipe("A virtual webcam"))
+        self.assertEqual(n_sinks, 1)
+        self.run_recipe(command)
+        self.assert_faces(Path("sent.jsonl").read_text())
 
     def test_several_cameras(self):
         self.run_recipe(recipe("Several cameras"))

@@ -1,5 +1,6 @@
-/* A plugin with one camera. It lists the caps in MOCK_CAMERA_MODES, and its pictures come from the
- * pipeline in MOCK_CAMERA_SOURCE. */
+/* A plugin with cameras. MOCK_CAMERA_MODES has each one's caps, with | between cameras, and
+ * MOCK_CAMERA_PATHS may have their devices likewise. Their pictures come from the pipeline in
+ * MOCK_CAMERA_SOURCE. Like PipeWire's, they are to be had only while the provider runs. */
 #include <gst/gst.h>
 
 #define PACKAGE "qnet"
@@ -30,17 +31,32 @@ struct _MockProvider {
 };
 G_DEFINE_FINAL_TYPE(MockProvider, mock_provider, GST_TYPE_DEVICE_PROVIDER)
 
-static GList *probe(GstDeviceProvider *provider)
+static gboolean start(GstDeviceProvider *provider)
 {
-    g_autoptr(GstCaps) modes = gst_caps_from_string(g_getenv("MOCK_CAMERA_MODES"));
-    return g_list_prepend(NULL, g_object_new(mock_camera_get_type(), "display-name", "Mock camera",
-                                             "device-class", "Video/Source", "caps", modes, NULL));
+    const char *path_list = g_getenv("MOCK_CAMERA_PATHS");
+    g_auto(GStrv) cameras = g_strsplit(g_getenv("MOCK_CAMERA_MODES"), "|", -1);
+    g_auto(GStrv) paths = g_strsplit(path_list ? path_list : "/dev/video0", "|", -1);
+    for (int i = 0; cameras[i] && paths[i]; i++) {
+        g_autoptr(GstCaps) modes = gst_caps_from_string(cameras[i]);
+        g_autoptr(GstStructure) properties =
+            gst_structure_new("mock", "device.path", G_TYPE_STRING, paths[i], NULL);
+        gst_device_provider_device_add(provider,
+                                       g_object_new(mock_camera_get_type(), "display-name",
+                                                    "Mock camera", "device-class", "Video/Source",
+                                                    "caps", modes, "properties", properties, NULL));
+    }
+    return TRUE;
+}
+
+static void stop(GstDeviceProvider *provider)
+{
 }
 
 static void mock_provider_class_init(MockProviderClass *klass)
 {
     GstDeviceProviderClass *provider_class = GST_DEVICE_PROVIDER_CLASS(klass);
-    provider_class->probe = probe;
+    provider_class->start = start;
+    provider_class->stop = stop;
     gst_device_provider_class_set_static_metadata(provider_class, "Mock cameras", "Video/Source",
                                                   "Lists a camera for tests", "The qnet project");
 }
