@@ -1,5 +1,6 @@
-fuzz_deps = [engine_dep, samples_dep, support_dep]
-fuzz_targets = static_library('fuzz-targets', 'exercise.c', 'mutate.c', 'targets.c', 'tflite_seed.c',
+fuzz_deps = [engine_dep, samples_dep, support_dep, plan_format_dep]
+fuzz_targets = static_library('fuzz-targets', 'exercise.c', 'mutate.c', 'plan_target.c', 'targets.c',
+  'tflite_seed.c',
   dependencies: fuzz_deps,
 )
 

@@ -6,6 +6,7 @@
 #include "formats/ncnn/ncnn.h"
 #include "model/registry.h"
 #include "onnx_sample.h"
+#include "plan_target.h"
 #include "samples.h"
 #include "support/awnn.h"
 #include "tflite_sample.h"
@@ -251,5 +252,6 @@ const FuzzTarget fuzz_targets[] = {
     {"awnn", TRUE, run_param, add_awnn_seeds},
     {"espresso", TRUE, run_espresso, add_espresso_seeds},
     {"card", TRUE, run_card, add_card_seeds},
+    {"plan", TRUE, fuzz_run_plan, fuzz_add_plan_seeds},
     {NULL},
 };

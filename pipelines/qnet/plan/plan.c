@@ -90,6 +90,17 @@ gboolean plan_track_get_box(const PlanTrack *track, int frame, QnetRect *box)
     return TRUE;
 }
 
+static float round_to_tenth(float value)
+{
+    return (float)(round(value * 10.0) / 10);
+}
+
+QnetRect plan_round_box(QnetRect box)
+{
+    return (QnetRect){round_to_tenth(box.x), round_to_tenth(box.y),
+                      round_to_tenth(MAX(box.width, 1)), round_to_tenth(MAX(box.height, 1))};
+}
+
 const char *plan_orientation_name(QnetOrientation orientation)
 {
     static const char *const names[] = {"identity", "90r",  "180",   "90l",

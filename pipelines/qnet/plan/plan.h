@@ -60,6 +60,9 @@ FrameRange plan_track_get_range(const PlanTrack *track);
 /* FALSE if `frame` is outside the track's range. */
 gboolean plan_track_get_box(const PlanTrack *track, int frame, QnetRect *box);
 
+/* To the file's tenths of a pixel, so that a plan covers the same pixels once it has been saved. */
+QnetRect plan_round_box(QnetRect box);
+
 /* The name of an orientation in a plan: that of GstVideoOrientationMethod, such as "90r". */
 const char *plan_orientation_name(QnetOrientation orientation);
 

@@ -85,7 +85,7 @@ static QnetRect read_box(Scanner *scanner)
                                                MAX_COORDINATE);
     if (n < 4 || scanner_next_item(scanner))
         scanner_fail(scanner, place, "\"box\" must be four numbers: x, y, width and height");
-    return (QnetRect){values[0], values[1], values[2], values[3]};
+    return plan_round_box((QnetRect){values[0], values[1], values[2], values[3]});
 }
 
 /* Returns where the last one is. */
