@@ -12,11 +12,12 @@
 /* All that the tables depend on. */
 typedef struct {
     QnetFormat format;
+    int source_width;
     QnetArea part; /* in fixed point */
     int width, height;
 } Geometry;
 
-/* A row of the result is a blend of the source's rows, filtered along its length. */
+/* The source's rows are filtered along their length, and a row of the result blends some. */
 typedef struct {
     const QnetComponent *components[MAX_PERIOD]; /* by a sample's place in the pattern */
     QnetAxis axes[MAX_PERIOD];
@@ -37,7 +38,8 @@ struct QnetZoom {
     QnetPictureKernels kernels;
     Geometry geometry;
     Plane planes[3];
-    GByteArray *blended, *filtered;
+    GByteArray *padded; /* a source row, with room for the kernels to read whole windows */
+    GByteArray *ring;   /* the latest filtered rows */
 };
 
 QnetZoom *qnet_zoom_new(void)
@@ -47,8 +49,8 @@ QnetZoom *qnet_zoom_new(void)
     qnet_picture_kernels_init(&zoom->kernels, qnet_cpu_level());
     for (gsize i = 0; i < G_N_ELEMENTS(zoom->planes); i++)
         zoom->planes[i].deep_taps = g_array_new(FALSE, FALSE, sizeof(DeepTap));
-    zoom->blended = g_byte_array_new();
-    zoom->filtered = g_byte_array_new();
+    zoom->padded = g_byte_array_new();
+    zoom->ring = g_byte_array_new();
     return zoom;
 }
 
@@ -60,8 +62,8 @@ void qnet_zoom_free(QnetZoom *zoom)
         qnet_row_table_clear(&zoom->planes[i].table);
         g_array_unref(zoom->planes[i].deep_taps);
     }
-    g_byte_array_unref(zoom->blended);
-    g_byte_array_unref(zoom->filtered);
+    g_byte_array_unref(zoom->padded);
+    g_byte_array_unref(zoom->ring);
     g_free(zoom);
 }
 
@@ -81,10 +83,14 @@ static const QnetComponent *find_component(const QnetLayout *layout, int plane, 
     return any;
 }
 
-static QnetAxis make_axis(int start, int length, int n_pixels, int subsampling)
+/* At an odd size the last chroma sample reaches past the picture, and so must its source. */
+static QnetAxis make_axis(int start, int length, int source_side, int side, int subsampling)
 {
-    return (QnetAxis){start, length, ((n_pixels - 1) >> subsampling) + 1,
-                      FRACTION_BITS + subsampling};
+    const int shift = FRACTION_BITS + subsampling, n_outputs = ((side - 1) >> subsampling) + 1;
+    const int end = (((source_side - 1) >> subsampling) + 1) << shift;
+    const gint64 whole_length = (gint64)length * (n_outputs << subsampling) / side;
+
+    return (QnetAxis){start, MIN(whole_length, end - start), n_outputs, shift};
 }
 
 static void get_sample_taps(gconstpointer data, int output, QnetTaps *taps)
@@ -111,8 +117,9 @@ static void lay_out_plane(Plane *plane, int index, const Geometry *geometry)
     plane->n_outputs = 0;
     for (int i = 0; i < plane->period; i++) {
         const QnetComponent *const component = find_component(layout, index, i);
-        const QnetAxis axis = make_axis(part->x, part->width, geometry->width, component->x_shift);
-        const int step = component->step, last = (part->x + part->width - 1) >> axis.shift;
+        const QnetAxis axis = make_axis(part->x, part->width, geometry->source_width,
+                                        geometry->width, component->x_shift);
+        const int step = component->step, last = (axis.start + axis.length - 1) >> axis.shift;
 
         plane->components[i] = component;
         plane->axes[i] = axis;
@@ -160,47 +167,43 @@ static gboolean make_tables(QnetZoom *zoom, const Geometry *geometry, GError **e
     return TRUE;
 }
 
-static void make_row(QnetZoom *zoom, const Plane *plane, const guint8 *const *rows,
-                     const QnetTaps *taps, guint8 *out)
+static void filter_row(QnetZoom *zoom, const Plane *plane, const guint8 *row, guint8 *out)
 {
     const QnetRowTable *const table = &plane->table;
-    guint8 *const blended = zoom->blended->data, *const filtered = zoom->filtered->data;
+    guint8 *const padded = memcpy(zoom->padded->data, row, plane->n_inputs);
 
-    zoom->kernels.blend(blended, rows, taps->weights, taps->n, plane->n_inputs);
     if (table->picks)
-        zoom->kernels.pick(filtered, blended, table->picks, table->n_blocks);
+        zoom->kernels.pick(out, padded, table->picks, table->n_blocks);
     else
-        zoom->kernels.filter(filtered, blended, table->steps, table->n_steps, table->n_blocks);
-    memcpy(out, filtered, plane->n_outputs);
+        zoom->kernels.filter(out, padded, table->steps, table->n_steps, table->n_blocks);
 }
 
-/* The samples have ten bits, and `low_bits` unused ones below them. */
-static void make_deep_row(QnetZoom *zoom, const Plane *plane, const guint8 *const *rows,
-                          const QnetTaps *taps, int low_bits, guint8 *out)
+/* Deep samples have ten bits, and `low_bits` unused ones below them. The sums are not rounded. */
+static void filter_deep_row(const Plane *plane, const guint8 *row, int low_bits, guint32 *sums)
 {
-    const guint total = QNET_TAP_TOTAL * QNET_TAP_TOTAL << low_bits;
-    guint32 *const blended = (guint32 *)zoom->blended->data;
-    guint32 *const sums = (guint32 *)zoom->filtered->data;
-    const DeepTap *const deep_taps = (const DeepTap *)plane->deep_taps->data;
-    const int n_inputs = plane->n_inputs, n_outputs = plane->n_outputs;
-    const int shift = g_bit_nth_lsf(total, -1);
+    const DeepTap *const taps = (const DeepTap *)plane->deep_taps->data;
 
-    memset(blended, 0, n_inputs * sizeof *blended);
-    for (int tap = 0; tap < taps->n; tap++) {
-        const guint8 *const row = rows[tap];
-        const guint weight = taps->weights[tap];
+    memset(sums, 0, plane->n_outputs * sizeof *sums);
+    for (guint i = 0, n = plane->deep_taps->len; i < n; i++) {
+        const guint8 *const sample = row + 2 * taps[i].input;
 
-        for (int i = 0; i < n_inputs; i++)
-            blended[i] += (row[2 * i] | row[2 * i + 1] << 8) * weight;
+        sums[taps[i].output] += ((sample[0] | sample[1] << 8) >> low_bits) * taps[i].weight;
     }
-    memset(sums, 0, n_outputs * sizeof *sums);
-    for (guint i = 0, n = plane->deep_taps->len; i < n; i++)
-        sums[deep_taps[i].output] += blended[deep_taps[i].input] * deep_taps[i].weight;
-    for (int i = 0; i < n_outputs; i++) {
-        const guint sample = (sums[i] + total / 2) >> shift << low_bits;
+}
 
-        out[2 * i] = sample & 0xFF;
-        out[2 * i + 1] = sample >> 8;
+static void blend_deep_rows(guint8 *out, const guint8 *const *rows, const QnetTaps *taps,
+                            int low_bits, int n)
+{
+    const guint total = QNET_TAP_TOTAL * QNET_TAP_TOTAL;
+
+    for (int i = 0; i < n; i++) {
+        guint sum = total / 2;
+
+        for (int tap = 0; tap < taps->n; tap++)
+            sum += ((const guint32 *)rows[tap])[i] * taps->weights[tap];
+        sum = sum / total << low_bits;
+        out[2 * i] = sum & 0xFF;
+        out[2 * i + 1] = sum >> 8;
     }
 }
 
@@ -210,24 +213,41 @@ static void make_plane(QnetZoom *zoom, int index, const QnetFrame *frame, const 
     const Plane *const plane = &zoom->planes[index];
     const QnetArea *const part = &zoom->geometry.part;
     const guint8 *const source = frame->planes[index] + plane->first * layout->sample_size;
-    QnetAxis axis = make_axis(part->y, part->height, result->height, plane->components[0]->y_shift);
+    const gboolean deep = layout->sample_size == 2;
+    const int low_bits = 6 - layout->spare_bits;
+    QnetAxis axis = make_axis(part->y, part->height, frame->height, result->height,
+                              plane->components[0]->y_shift);
+    /* The ring holds the rows of any one blend. The kernels write whole blocks. */
+    const int ring_size = (axis.length >> axis.shift) / axis.n_outputs + 4;
+    const gsize pitch = (plane->n_outputs / QNET_BLOCK_SIZE + 1) * QNET_BLOCK_SIZE * (deep ? 4 : 1);
+    g_autofree const guint8 **held = g_new0(const guint8 *, ring_size);
 
     axis.interlaced = frame->interlaced;
-    /* The kernels read whole windows and write whole blocks. */
-    g_byte_array_set_size(zoom->blended, plane->n_inputs * sizeof(guint32) + QNET_PICK_WINDOW);
-    g_byte_array_set_size(zoom->filtered, plane->n_outputs * sizeof(guint32) + QNET_BLOCK_SIZE);
+    g_byte_array_set_size(zoom->padded, plane->n_inputs + QNET_PICK_WINDOW);
+    g_byte_array_set_size(zoom->ring, ring_size * pitch);
     for (int y = 0; y < axis.n_outputs; y++) {
         guint8 *const out = (guint8 *)result->planes[index] + (gssize)y * result->strides[index];
         const guint8 *rows[QNET_TAP_TOTAL];
         QnetTaps taps;
 
         qnet_axis_get_taps(&axis, y, &taps);
-        for (int i = 0; i < taps.n; i++)
-            rows[i] = source + (gssize)taps.indices[i] * frame->strides[index];
-        if (layout->sample_size == 2)
-            make_deep_row(zoom, plane, rows, &taps, 6 - layout->spare_bits, out);
+        for (int i = 0; i < taps.n; i++) {
+            const guint8 *const row = source + (gssize)taps.indices[i] * frame->strides[index];
+            guint8 *const filtered = zoom->ring->data + taps.indices[i] % ring_size * pitch;
+
+            rows[i] = filtered;
+            if (held[taps.indices[i] % ring_size] == row)
+                continue;
+            held[taps.indices[i] % ring_size] = row;
+            if (deep)
+                filter_deep_row(plane, row, low_bits, (guint32 *)filtered);
+            else
+                filter_row(zoom, plane, row, filtered);
+        }
+        if (deep)
+            blend_deep_rows(out, rows, &taps, low_bits, plane->n_outputs);
         else
-            make_row(zoom, plane, rows, &taps, out);
+            zoom->kernels.blend(out, rows, taps.weights, taps.n, plane->n_outputs);
     }
 }
 
@@ -247,6 +267,7 @@ gboolean qnet_zoom_run(QnetZoom *zoom, const QnetFrame *frame, QnetRect part,
     const int left = to_fixed(part.x, frame->width), top = to_fixed(part.y, frame->height);
     const Geometry geometry = {
         frame->format,
+        frame->width,
         {left, top, to_fixed(part.x + part.width, frame->width) - left,
          to_fixed(part.y + part.height, frame->height) - top},
         result->width,

@@ -3,7 +3,8 @@
 #include <math.h>
 
 /* How far the shot may be from the ideal one and still be held. */
-#define PAN_TOLERANCE 0.15 /* of its width or height */
+#define PAN_TOLERANCE 0.15 /* of its width */
+#define TILT_TOLERANCE 0.1 /* of its height */
 #define ZOOM_TOLERANCE 1.3
 
 /* For how long it must be further off before the camera moves. Closing in is never urgent. */
@@ -18,7 +19,9 @@
 /* In tolerances. */
 static double pan_distance(Shot a, Shot b, const ShotLimits *limits)
 {
-    return fmax(fabs(a.x - b.x) / limits->aspect, fabs(a.y - b.y)) / a.height / PAN_TOLERANCE;
+    return fmax(fabs(a.x - b.x) / limits->aspect / PAN_TOLERANCE,
+                fabs(a.y - b.y) / TILT_TOLERANCE) /
+           a.height;
 }
 
 static double distance(Shot a, Shot b, const ShotLimits *limits)
@@ -69,16 +72,16 @@ static gboolean needs_new_goal(Camera *camera, Shot ideal, Person *const *framed
     if (!n_framed)
         return error > 0;
     for (guint i = 0; i < n_framed; i++) {
-        if (!shot_shows(camera->goal, framed[i], URGENT_MARGIN, limits) && error > 0.25)
+        if (!shot_shows(camera->goal, framed[i], URGENT_MARGIN, limits) &&
+            (error > 0.25 || shot_shows(ideal, framed[i], URGENT_MARGIN, limits)))
             return TRUE;
     }
-    /* A camera that is moving anyway may as well end up in the right place. */
-    if (camera->time_left > 0)
-        return error > 0.4;
 
-    const gboolean closing_in = ideal.height * ZOOM_TOLERANCE < camera->goal.height;
+    /* A camera that is moving anyway may as well end up nearer to the right place. */
+    const gboolean moving = camera->time_left > 0;
+    const gboolean closing_in = !moving && ideal.height * ZOOM_TOLERANCE < camera->goal.height;
 
-    camera->unhappy_for = error > 1 ? camera->unhappy_for + elapsed : 0;
+    camera->unhappy_for = error > (moving ? 0.6 : 1) ? camera->unhappy_for + elapsed : 0;
     return camera->unhappy_for >= (closing_in ? ZOOM_IN_PATIENCE : PATIENCE);
 }
 
@@ -101,6 +104,7 @@ QnetRect camera_follow(Camera *camera, QnetFaces faces, double elapsed, gboolean
 
     if (cut || needs_new_goal(camera, ideal, framed, n_framed, elapsed, limits)) {
         camera->goal = ideal;
+        camera->unhappy_for = 0;
         camera->goal_is_empty = !n_framed;
         camera->time_left = cut ? elapsed : fmax(options->settle_time, elapsed);
     }

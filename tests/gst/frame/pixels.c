@@ -40,10 +40,12 @@ static GstBuffer *draw_slopes(GstCaps *caps)
     g_assert_true(gst_video_frame_map(&frame, &info, buffer, GST_MAP_WRITE));
     for (guint c = 0; c < GST_VIDEO_INFO_N_COMPONENTS(&info); c++) {
         const GstVideoFormatInfo *const format = info.finfo;
+        /* Some releases count P010's offsets in samples, and others in bytes. */
+        const int offset = format->depth[c] == 8 ? format->poffset[c] : 2 * !!format->poffset[c];
 
         for (int y = 0; y < GST_VIDEO_FRAME_COMP_HEIGHT(&frame, c); y++) {
             for (int x = 0; x < GST_VIDEO_FRAME_COMP_WIDTH(&frame, c); x++) {
-                guint8 *const sample = GST_VIDEO_FRAME_COMP_DATA(&frame, c) +
+                guint8 *const sample = (guint8 *)frame.data[format->plane[c]] + offset +
                                        y * GST_VIDEO_FRAME_COMP_STRIDE(&frame, c) +
                                        x * GST_VIDEO_FRAME_COMP_PSTRIDE(&frame, c);
                 const double value = slope((c + 1) % 4, (x + 0.5) * (1 << format->w_sub[c]),
