@@ -1,5 +1,5 @@
 engine_inc = include_directories('.', 'include')
-engine_deps = [m_dep, glib_dep, gio_dep, json_dep, protobuf_dep, openmp_dep]
+engine_deps = [m_dep, glib_dep, gio_dep, json_dep, protobuf_dep, threads_dep]
 engine_sources = []
 
 subdir('include/qnet')

@@ -1,7 +1,8 @@
-/* A plugin cannot choose OpenMP's wait policy, and the default spins for milliseconds after each
- * parallel region and stalls in its barrier when a core is busy. So one thread opens one region
- * for the life of the process, its members sleep between jobs, and nobody ever waits for a
- * *thread*, only for *work*: a part whose owner is late is taken by whoever is free.
+/* The workers last as long as the process and sleep between jobs. Nobody ever waits for a *thread*,
+ * only for *work*: a part whose owner is late is taken by whoever is free.
+ *
+ * OpenMP does not suit a plugin. Its runtime takes the host's settings from the environment, may
+ * pin the thread that loads it, spins between frames, and stalls when a core is busy.
  *
  * The locks are POSIX's because ThreadSanitizer cannot see GLib's. */
 #include "runtime/team.h"
@@ -138,8 +139,15 @@ static Invitation await_invitation(void)
     return invitation;
 }
 
-static void serve(void)
+static gpointer serve(gpointer unused)
 {
+    sigset_t all;
+
+    /* The application's signals are not a worker's to handle, and the thread that happened to start
+     * it may be pinned to one core. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    qnet_unpin_thread();
     for (;;) {
         const Invitation invitation = await_invitation();
 
@@ -148,32 +156,17 @@ static void serve(void)
         team.n_engaged--;
         invitation.job->n_guests--;
     }
-}
-
-static gpointer open_region(gpointer n_workers)
-{
-    sigset_t all;
-
-    /* The workers inherit both masks. The application's signals are not theirs to handle, and the
-     * thread that happened to start them may be pinned to one core. */
-    qnet_unpin_thread();
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, NULL);
-#pragma omp parallel num_threads(GPOINTER_TO_INT(n_workers))
-    serve();
     return NULL;
 }
 
 static void start_team(void)
 {
     team.n_cores = qnet_usable_cores();
+    for (; team.n_workers < MIN(team.n_cores, QNET_MAX_THREADS) - 1; team.n_workers++) {
+        GThread *const thread = g_thread_try_new("qnet-worker", serve, NULL, NULL);
 
-    const int n_workers = MIN(team.n_cores, QNET_MAX_THREADS) - 1;
-    GThread *const thread = n_workers > 0 ? g_thread_try_new("qnet-worker", open_region,
-                                                             GINT_TO_POINTER(n_workers), NULL)
-                                          : NULL;
-    if (thread) {
-        team.n_workers = n_workers;
+        if (!thread)
+            return;
         g_thread_unref(thread);
     }
 }

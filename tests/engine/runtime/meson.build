@@ -9,3 +9,14 @@ foreach name : ['lowering', 'models', 'threads']
     timeout: 900,
   )
 endforeach
+
+test('runtime-affinity',
+  executable('test-affinity', 'affinity.c',
+    c_args: '-DPLUGIN_PATH="@0@"'.format(gstqnet.full_path()),
+    dependencies: [glib_dep, dependency('dl')],
+  ),
+  depends: gstqnet,
+  env: test_env,
+  protocol: 'tap',
+  suite: 'engine',
+)
