@@ -1,2 +1,4 @@
-subdir('qnet')
+if get_option('command')
+  subdir('qnet')
+endif
 subdir('examples')

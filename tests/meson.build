@@ -26,12 +26,18 @@ python_tests = []
 subdir('support')
 subdir('engine')
 subdir('gst')
+subdir('bench')
+
+if not get_option('command')
+  subdir_done()
+endif
+
 subdir('pipelines')
 subdir('models')
+subdir('packaging')
 subdir('docs')
 subdir('interface')
 subdir('fuzz')
-subdir('bench')
 
 foreach script : python_tests
   test(import('fs').stem(script).substring(5), test_python,

@@ -1,4 +1,9 @@
-/* Errors, shapes and facts about the library. */
+/* Errors, shapes and facts about the library.
+ *
+ * All of libqnet treats arguments alike. A pointer may be NULL only where its header says so, but
+ * `error` always may, and so may the object given to a _free() or _unref(). Any other NULL, or an
+ * index out of range, is the program's mistake: the function logs a critical warning, as GLib does,
+ * and returns FALSE, NULL or zero. Bad data, such as a frame or a file, gives a GError. */
 #pragma once
 
 #include <glib.h>
@@ -29,7 +34,7 @@ typedef struct {
 /* Such as "[1, 3, 384, 640]". Free it with g_free(). */
 QNET_API char *qnet_shape_to_string(const QnetShape *shape);
 
-/* The library's version, such as "0.1.0". */
+/* The library's version, such as "0.2.0". */
 QNET_API const char *qnet_version(void);
 
 /* The instruction set in use, such as "avx2": the processor's best, capped by QNET_CPU. */
