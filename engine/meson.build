@@ -27,7 +27,9 @@ libqnet = library('qnet',
   dependencies: engine_deps,
   # The worker threads last as long as the process, so their code must never be unloaded.
   link_args: cc.get_supported_link_arguments('-Wl,-z,nodelete'),
-  version: '0.1.0',
+  version: '0.2.0',
+  # For the pkg-config file of `meson devenv`.
+  include_directories: 'include',
   install: true,
 )
 
@@ -36,6 +38,8 @@ qnet_dep = declare_dependency(
   include_directories: 'include',
   dependencies: glib_dep,
 )
+
+meson.override_dependency('qnet', qnet_dep)
 
 # For tests that reach behind the public headers.
 engine_dep = declare_dependency(
