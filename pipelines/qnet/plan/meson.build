@@ -6,7 +6,17 @@ plan_format_dep = declare_dependency(
   include_directories: '..',
 )
 
-qnet_deps += plan_format_dep
+# So does the planner, which needs no files.
+planner_dep = declare_dependency(
+  link_with: static_library('planner',
+    'follower.c', 'fragment.c', 'history.c', 'join.c', 'keyframes.c', 'pixels.c', 'planner.c',
+    'sightings.c',
+    dependencies: gst_common_dep,
+  ),
+  dependencies: [plan_format_dep, gst_common_dep],
+)
+
+qnet_deps += planner_dep
 qnet_sources += files(
   'cursor.c',
   'export.c',

@@ -90,6 +90,25 @@ gboolean plan_track_get_box(const PlanTrack *track, int frame, QnetRect *box)
     return TRUE;
 }
 
+char *plan_track_find_misfit(const PlanTrack *track, const Plan *plan)
+{
+    const Keyframe *const keyframes = (const Keyframe *)track->keyframes->data;
+    const QnetRect picture = {0, 0, (float)plan->width, (float)plan->height};
+    const int last = plan_track_get_range(track).last;
+    QnetRect bounds = keyframes[0].box;
+
+    if (plan->n_frames && last >= plan->n_frames)
+        return g_strdup_printf("track %d: there is no frame %d; the last is %d", track->id, last,
+                               plan->n_frames - 1);
+    for (guint i = 1; i < track->keyframes->len; i++)
+        bounds = box_union(bounds, keyframes[i].box);
+    if (plan->width && plan->height && box_share_inside(bounds, picture) == 0)
+        return g_strdup_printf(
+            "track %d: every box is outside the picture, which is stored as %dx%d", track->id,
+            plan->width, plan->height);
+    return NULL;
+}
+
 static float round_to_tenth(float value)
 {
     return (float)(round(value * 10.0) / 10);

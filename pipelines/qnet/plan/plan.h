@@ -32,7 +32,8 @@ typedef struct {
     char *extra; /* members that qnet does not know, as JSON text, or NULL */
 } PlanTrack;
 
-/* A plan that a person wrote may have only its tracks. What is unknown is 0 or NULL. */
+/* A plan that a person wrote may have only its tracks. What is unknown is 0 or NULL. Where frames
+ * differ in size, `width` and `height` are the largest. */
 typedef struct {
     char *source; /* the input's path from the plan's folder */
     char *sha256; /* of the input, in lower-case hexadecimal */
@@ -60,6 +61,9 @@ FrameRange plan_track_get_range(const PlanTrack *track);
 /* FALSE if `frame` is outside the track's range. */
 gboolean plan_track_get_box(const PlanTrack *track, int frame, QnetRect *box);
 
+/* Why the track cannot be meant for an input with the plan's size and frames, or else NULL. */
+char *plan_track_find_misfit(const PlanTrack *track, const Plan *plan);
+
 /* To the file's tenths of a pixel, so that a plan covers the same pixels once it has been saved. */
 QnetRect plan_round_box(QnetRect box);
 
@@ -84,6 +88,9 @@ char *plan_get_source_path(const Plan *plan, const char *plan_path);
 
 /* Sets `source` for a plan that is to be saved in `folder`, which exists. */
 void plan_set_source_path(Plan *plan, const char *folder, const char *source_path);
+
+/* Fails unless the plan has that `sha256`. */
+gboolean plan_check_digest(const Plan *plan, const char *sha256, GError **error);
 
 /* Reads the whole of the regular file at `path`, and fails unless it has the plan's `sha256`. */
 gboolean plan_check_source(const Plan *plan, const char *path, GError **error);

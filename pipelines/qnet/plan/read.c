@@ -1,7 +1,6 @@
 /* Reads a plan's file, and refuses a wrong one with the place and the cause. */
 #include "plan.h"
 
-#include "boxes.h"
 #include "scanner.h"
 
 #include <errno.h>
@@ -195,35 +194,18 @@ static void read_tracks(Scanner *scanner, Plan *plan, GArray *all_places)
     }
 }
 
-static gboolean misses_picture(const Plan *plan, const PlanTrack *track)
-{
-    const Keyframe *const keyframes = (const Keyframe *)track->keyframes->data;
-    const QnetRect picture = {0, 0, (float)plan->width, (float)plan->height};
-    QnetRect bounds = keyframes[0].box;
-
-    for (guint i = 1; i < track->keyframes->len; i++)
-        bounds = box_union(bounds, keyframes[i].box);
-    return plan->width && plan->height && box_share_inside(bounds, picture) == 0;
-}
-
 static void check_tracks(Scanner *scanner, const Plan *plan, const TrackPlaces *places)
 {
     g_autoptr(GHashTable) ids = g_hash_table_new(g_int_hash, g_int_equal);
 
     for (guint i = 0; i < plan->tracks->len && !scanner->fault; i++) {
         PlanTrack *const track = plan->tracks->pdata[i];
-        const int last = plan_track_get_range(track).last;
+        g_autofree char *misfit = plan_track_find_misfit(track, plan);
 
         if (!g_hash_table_add(ids, &track->id))
             scanner_fail(scanner, places[i].id, "two tracks have the id %d", track->id);
-        if (plan->n_frames && last >= plan->n_frames)
-            scanner_fail(scanner, places[i].last_keyframe,
-                         "track %d: there is no frame %d; the last is %d", track->id, last,
-                         plan->n_frames - 1);
-        if (misses_picture(plan, track))
-            scanner_fail(scanner, places[i].last_keyframe,
-                         "track %d: every box is outside the picture, which is stored as %dx%d",
-                         track->id, plan->width, plan->height);
+        if (misfit)
+            scanner_fail(scanner, places[i].last_keyframe, "%s", misfit);
     }
 }
 

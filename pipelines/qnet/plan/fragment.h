@@ -1,0 +1,52 @@
+/* A stretch of one person's time in view. */
+#pragma once
+
+#include "follower.h"
+#include "plan.h"
+
+/* A face in one frame. */
+typedef struct {
+    QnetRect box;
+    float score;   /* 0 if the detector did not see it */
+    gboolean lost; /* nor were its pixels found */
+} Step;
+
+/* How a person looks near one end of a fragment. */
+typedef struct {
+    Colours colours;
+    Patch patch;
+} Look;
+
+typedef struct {
+    GArray *steps; /* Step, for each frame from `start` */
+    int start;
+    FrameRange seen; /* from the first sighting to the last; the steps outside it are followed */
+    int n_sightings;
+    gboolean is_sure; /* it is more than a doubtful box */
+    Look first_look, last_look;
+
+    /* While it may still be sighted. */
+    gboolean is_open;
+    Follower follower;
+    guint64 tracker_id;
+} Fragment;
+
+/* The time of each frame so far, in nanoseconds, as gint64. */
+typedef GArray Timeline;
+
+/* Whether two frames are at most `span` apart. A span that is not 0 is at least two frames. */
+gboolean timeline_is_within(const Timeline *timeline, int a, int b, gint64 span);
+
+void fragment_free(Fragment *fragment);
+
+static inline int fragment_get_end(const Fragment *fragment)
+{
+    return fragment->start + (int)fragment->steps->len - 1;
+}
+
+/* NULL outside the fragment. */
+Step *fragment_get_step(const Fragment *fragment, int frame);
+
+/* Makes `later` begin with all of `earlier`, and covers the way between their sightings. `earlier`
+ * is then fit only to be freed. */
+void fragment_prepend(Fragment *later, Fragment *earlier);

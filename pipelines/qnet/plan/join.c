@@ -1,0 +1,106 @@
+#include "join.h"
+
+#include "boxes.h"
+
+/* Each is the most that one person's fragments may differ by. */
+#define MAX_SIZE_RATIO 1.6F
+#define MAX_MISS 0.6F          /* sizes from where the motion leads, */
+#define MAX_MISS_A_SECOND 1.0F /* and more after a gap */
+#define MAX_COLOUR_DIFFERENCE 16.0F
+#define MAX_UNLIKENESS 0.6F
+
+#define RIVAL_MARGIN 0.3F
+#define VELOCITY_FRAMES 8
+
+typedef struct {
+    const Timeline *timeline;
+    gint64 max_gap;
+} Gaps;
+
+/* Pixels a frame, from the sighting at `end` inwards, which is the way of `direction`. */
+static QnetPoint get_velocity(const Fragment *fragment, int end, int direction)
+{
+    const int n = direction * MIN(VELOCITY_FRAMES, fragment->seen.last - fragment->seen.first);
+    const QnetPoint from = box_centre(fragment_get_step(fragment, end)->box);
+    const QnetPoint to = box_centre(fragment_get_step(fragment, end + n)->box);
+
+    return n ? (QnetPoint){(to.x - from.x) / (float)n, (to.y - from.y) / (float)n} : (QnetPoint){0};
+}
+
+/* How far the two are from meeting, in sizes: by their motion, or by following their pixels. */
+static float get_miss(const Fragment *earlier, const Fragment *later)
+{
+    const int from = earlier->seen.last, to = later->seen.first;
+    const QnetRect last = fragment_get_step(earlier, from)->box;
+    const QnetRect first = fragment_get_step(later, to)->box;
+    const QnetPoint before = get_velocity(earlier, from, -1), after = get_velocity(later, to, 1);
+    const float n = (float)(to - from);
+    float miss = (box_distance(box_move(last, before, n), first) +
+                  box_distance(last, box_move(first, after, -n))) /
+                 2;
+
+    /* Someone who stays in one place still nods and sways, which says nothing of where they go. */
+    miss = MIN(miss, box_distance(last, first) + MAX_MISS / 2);
+    for (int frame = from; frame <= to; frame++) {
+        const Step *const a = fragment_get_step(earlier, frame);
+        const Step *const b = fragment_get_step(later, frame);
+
+        if (a && b && !a->lost && !b->lost)
+            miss = MIN(miss, box_distance(a->box, b->box));
+    }
+    return miss;
+}
+
+/* The sum of their differences, each as a share of its limit. Infinite if one is past that. */
+static float get_cost(const Fragment *earlier, const Fragment *later, Gaps gaps)
+{
+    const int from = earlier->seen.last, to = later->seen.first;
+
+    if (from >= to || !timeline_is_within(gaps.timeline, from, to - 1, gaps.max_gap) ||
+        box_size_ratio(fragment_get_step(earlier, from)->box, fragment_get_step(later, to)->box) >
+            MAX_SIZE_RATIO)
+        return INFINITY;
+
+    const gint64 gap =
+        g_array_index(gaps.timeline, gint64, to) - g_array_index(gaps.timeline, gint64, from);
+    const float seconds = CLAMP((float)gap * 1e-9F, 0, 1);
+    const Look *const a = &earlier->last_look, *const b = &later->first_look;
+    const float miss = get_miss(earlier, later) / (MAX_MISS + MAX_MISS_A_SECOND * seconds);
+    const float colour = colours_compare(&a->colours, &b->colours) / MAX_COLOUR_DIFFERENCE;
+    const float unlikeness = (1 - patch_compare(&a->patch, &b->patch)) / MAX_UNLIKENESS;
+
+    return miss > 1 || colour > 1 || unlikeness > 1 ? INFINITY : miss + colour + unlikeness;
+}
+
+/* Then they are two people. */
+static gboolean are_seen_together(const Fragment *a, const Fragment *b)
+{
+    return a != b && a->seen.first <= b->seen.last && b->seen.first <= a->seen.last;
+}
+
+Fragment *join_find_earlier(const GPtrArray *fragments, const Fragment *later,
+                            const Timeline *timeline, gint64 max_gap)
+{
+    const Gaps gaps = {timeline, max_gap};
+    Fragment *best = NULL;
+    float best_cost = INFINITY;
+
+    for (guint i = 0; i < fragments->len; i++) {
+        const float cost = get_cost(fragments->pdata[i], later, gaps);
+
+        if (cost < best_cost) {
+            best = fragments->pdata[i];
+            best_cost = cost;
+        }
+    }
+    for (guint i = 0; best && i < fragments->len; i++) {
+        const Fragment *const rival = fragments->pdata[i];
+        const float bar = best_cost + RIVAL_MARGIN;
+
+        if (rival->is_sure &&
+            ((are_seen_together(rival, best) && get_cost(rival, later, gaps) < bar) ||
+             (are_seen_together(rival, later) && get_cost(best, rival, gaps) < bar)))
+            return NULL;
+    }
+    return best;
+}

@@ -1,0 +1,192 @@
+#include "pixels.h"
+
+#include "boxes.h"
+#include "video/orientation.h"
+
+#include <string.h>
+
+#define MAX_THUMBNAIL_SIDE 1280
+#define SAMPLES_IN_CELL 4   /* along a side */
+#define CHEST_DISTANCE 1.3F /* from the face's centre, in faces */
+
+/* One component of a frame. */
+typedef struct {
+    const guint8 *data; /* NULL if the format lacks it */
+    ptrdiff_t stride;
+    int step, x_shift, y_shift;
+    int extra_bits; /* of a 16-bit sample, below its top eight */
+} Channel;
+
+static const GstVideoFormatInfo *describe(QnetFormat format)
+{
+    static const GstVideoFormat formats[] = {
+        [QNET_FORMAT_RGB] = GST_VIDEO_FORMAT_RGB,
+        [QNET_FORMAT_BGR] = GST_VIDEO_FORMAT_BGR,
+        [QNET_FORMAT_RGBX] = GST_VIDEO_FORMAT_RGBx,
+        [QNET_FORMAT_BGRX] = GST_VIDEO_FORMAT_BGRx,
+        [QNET_FORMAT_XRGB] = GST_VIDEO_FORMAT_xRGB,
+        [QNET_FORMAT_XBGR] = GST_VIDEO_FORMAT_xBGR,
+        [QNET_FORMAT_GRAY8] = GST_VIDEO_FORMAT_GRAY8,
+        [QNET_FORMAT_I420] = GST_VIDEO_FORMAT_I420,
+        [QNET_FORMAT_YV12] = GST_VIDEO_FORMAT_YV12,
+        [QNET_FORMAT_NV12] = GST_VIDEO_FORMAT_NV12,
+        [QNET_FORMAT_NV21] = GST_VIDEO_FORMAT_NV21,
+        [QNET_FORMAT_YUY2] = GST_VIDEO_FORMAT_YUY2,
+        [QNET_FORMAT_UYVY] = GST_VIDEO_FORMAT_UYVY,
+        [QNET_FORMAT_Y42B] = GST_VIDEO_FORMAT_Y42B,
+        [QNET_FORMAT_Y444] = GST_VIDEO_FORMAT_Y444,
+        [QNET_FORMAT_P010_10LE] = GST_VIDEO_FORMAT_P010_10LE,
+        [QNET_FORMAT_I420_10LE] = GST_VIDEO_FORMAT_I420_10LE,
+    };
+
+    return gst_video_format_get_info(formats[format]);
+}
+
+static Channel get_channel(const QnetFrame *frame, guint index)
+{
+    const GstVideoFormatInfo *const info = describe(frame->format);
+
+    if (index >= info->n_components)
+        return (Channel){0};
+    return (Channel){
+        .data = frame->planes[info->plane[index]] + info->poffset[index],
+        .stride = frame->strides[info->plane[index]],
+        .step = info->pixel_stride[index],
+        .x_shift = (int)info->w_sub[index],
+        .y_shift = (int)info->h_sub[index],
+        .extra_bits = (int)(info->depth[index] + info->shift[index]) - 8,
+    };
+}
+
+static int read_sample(const Channel *channel, int x, int y)
+{
+    const guint8 *const sample = channel->data + (y >> channel->y_shift) * channel->stride +
+                                 (ptrdiff_t)(x >> channel->x_shift) * channel->step;
+
+    return channel->extra_bits ? MIN(GST_READ_UINT16_LE(sample) >> channel->extra_bits, 255)
+                               : *sample;
+}
+
+/* Thumbnails */
+
+static void add_bytes(guint32 *restrict sums, const guint8 *restrict bytes, int n)
+{
+    enum {
+        BLOCK = 16
+    }; /* a fixed count is what lets -O2 vectorise */
+    int x = 0;
+
+    for (; x + BLOCK <= n; x += BLOCK)
+        for (int i = 0; i < BLOCK; i++)
+            sums[x + i] += bytes[x + i];
+    for (; x < n; x++)
+        sums[x] += bytes[x];
+}
+
+static void add_row(guint32 *sums, const Channel *channel, int y, int width)
+{
+    if (channel->step == 1)
+        add_bytes(sums, channel->data + y * channel->stride, width);
+    else
+        for (int x = 0; x < width; x++)
+            sums[x] += read_sample(channel, x, y);
+}
+
+Thumbnail *thumbnail_new(const QnetFrame *frame)
+{
+    const gboolean is_rgb = GST_VIDEO_FORMAT_INFO_IS_RGB(describe(frame->format));
+    const Channel grey = get_channel(frame, is_rgb ? GST_VIDEO_COMP_G : GST_VIDEO_COMP_Y);
+    const int factor = (MAX(frame->width, frame->height) - 1) / MAX_THUMBNAIL_SIDE + 1;
+    const int across = MIN(factor, frame->width), down = MIN(factor, frame->height);
+    const int width = frame->width / across, height = frame->height / down;
+    const float weight = 1 / (float)(across * down);
+    Thumbnail *const thumbnail = g_malloc(sizeof *thumbnail + (gsize)width * height);
+    g_autofree guint32 *sums = g_new(guint32, frame->width);
+    guint8 *pixel = thumbnail->pixels;
+
+    *thumbnail = (Thumbnail){width, height, factor};
+    for (int y = 0; y < height; y++) {
+        memset(sums, 0, frame->width * sizeof *sums);
+        for (int i = 0; i < down; i++)
+            add_row(sums, &grey, y * down + i, frame->width);
+        for (int x = 0; x < width; x++) {
+            guint32 sum = 0;
+
+            for (int i = 0; i < across; i++)
+                sum += sums[x * across + i];
+            *pixel++ = (guint8)((float)sum * weight);
+        }
+    }
+    return thumbnail;
+}
+
+/* Colours */
+
+static void take_grid(const QnetFrame *frame, QnetRect box, float cells[][3])
+{
+    enum {
+        SIDE = COLOURS_SIDE * SAMPLES_IN_CELL
+    };
+
+    for (guint c = 0; c < 3; c++) {
+        const Channel channel = get_channel(frame, c);
+
+        for (int row = 0; row < SIDE && channel.data; row++) {
+            const float y = box.y + box.height * ((float)row + 0.5F) / SIDE;
+
+            for (int column = 0; column < SIDE; column++) {
+                const float x = box.x + box.width * ((float)column + 0.5F) / SIDE;
+                const int sample = read_sample(&channel, (int)CLAMP(x, 0, frame->width - 1),
+                                               (int)CLAMP(y, 0, frame->height - 1));
+
+                cells[row / SAMPLES_IN_CELL * COLOURS_SIDE + column / SAMPLES_IN_CELL][c] +=
+                    (float)sample / (SAMPLES_IN_CELL * SAMPLES_IN_CELL);
+            }
+        }
+    }
+    if (!GST_VIDEO_FORMAT_INFO_IS_RGB(describe(frame->format)))
+        return;
+    for (int i = 0; i < COLOURS_SIDE * COLOURS_SIDE; i++) {
+        const float red = cells[i][0], blue = cells[i][2];
+        const float luma = 0.3F * red + 0.59F * cells[i][1] + 0.11F * blue;
+
+        memcpy(cells[i], (float[]){luma, 0.5F * (blue - luma), 0.6F * (red - luma)},
+               sizeof cells[i]);
+    }
+}
+
+Colours colours_take(const QnetFrame *frame, QnetRect face)
+{
+    const Turn turn = orientation_get_turn(frame->orientation);
+    const QnetPoint down = {(float)turn.b * face.width, (float)turn.d * face.height};
+    Colours colours = {0};
+
+    take_grid(frame, face, colours.face);
+    take_grid(frame, box_move(face, down, CHEST_DISTANCE), colours.chest);
+    return colours;
+}
+
+void colours_mix(Colours *colours, const Colours *other, float share)
+{
+    for (int i = 0; i < COLOURS_SIDE * COLOURS_SIDE; i++) {
+        for (int c = 0; c < 3; c++) {
+            colours->face[i][c] += (other->face[i][c] - colours->face[i][c]) * share;
+            colours->chest[i][c] += (other->chest[i][c] - colours->chest[i][c]) * share;
+        }
+    }
+}
+
+/* Light changes more than hue does, so hue counts for more. */
+static float compare_grids(const float a[][3], const float b[][3])
+{
+    float sum = 0;
+
+    for (int i = 0; i < COLOURS_SIDE * COLOURS_SIDE; i++)
+        sum += fabsf(a[i][0] - b[i][0]) / 2 + fabsf(a[i][1] - b[i][1]) + fabsf(a[i][2] - b[i][2]);
+    return sum / (COLOURS_SIDE * COLOURS_SIDE);
+}
+
+float colours_compare(const Colours *a, const Colours *b)
+{
+    return (2 * compare_grids(a->face, b->face) + compare_grids(a->chest, b->chest)) / 3;
+}

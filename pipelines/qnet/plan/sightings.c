@@ -1,0 +1,130 @@
+#include "sightings.h"
+
+#include "boxes.h"
+
+#define SURE_SCORE 0.6F   /* whatever the threshold is */
+#define SAME_OVERLAP 0.4F /* of two boxes on one face */
+
+/* What a face may change by from one sighting to the next. */
+#define MAX_DISTANCE 0.6F /* sizes from where it is expected */
+#define MAX_TRACKED_DISTANCE 2.0F
+#define MAX_SIZE_RATIO 1.6F
+#define MAX_COLOUR_DIFFERENCE 16.0F
+#define MIN_LIKENESS 0.7F
+#define MIN_LIKENESS_IF_LOST 0.85F
+
+typedef struct {
+    float cost;
+    Sighting *sighting;
+    Fragment *fragment;
+} Pair;
+
+static gboolean absorb(GArray *sightings, QnetRect box)
+{
+    for (guint i = 0; i < sightings->len; i++) {
+        QnetRect *const known = &g_array_index(sightings, Sighting, i).box;
+
+        if (qnet_rect_overlap(known, &box) > SAME_OVERLAP) {
+            *known = box_union(*known, box);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static void add_sighting(GArray *sightings, const FrameFaces *found, const QnetFace *face,
+                         gboolean is_doubtful)
+{
+    const QnetRect picture = {0, 0, (float)found->width, (float)found->height};
+    const QnetRect box = face->box;
+
+    if (!isfinite(box.x + box.y + box.width + box.height) || box_share_inside(box, picture) == 0 ||
+        (is_doubtful && absorb(sightings, box)))
+        return;
+
+    const Sighting sighting = {
+        .box = box,
+        .score = CLAMP(face->score, 0.001F, 1),
+        .tracker_id = face->id,
+        .is_sure = !is_doubtful || face->score >= SURE_SCORE,
+    };
+    g_array_append_val(sightings, sighting);
+}
+
+void sightings_collect(GArray *sightings, const FrameFaces *found)
+{
+    g_array_set_size(sightings, 0);
+    /* The tracker's guesses count only where the network did not look. */
+    for (guint i = 0; i < found->faces.n_faces; i++)
+        if (!found->faces.faces[i].predicted || !found->inferred)
+            add_sighting(sightings, found, &found->faces.faces[i], FALSE);
+    for (guint i = 0; i < found->doubtful.n_faces; i++)
+        add_sighting(sightings, found, &found->doubtful.faces[i], TRUE);
+}
+
+/* Infinite if the sighting may be somebody else. */
+static float get_cost(const Fragment *fragment, QnetRect expected, const Sighting *sighting,
+                      const Thumbnail *thumbnail)
+{
+    const gboolean is_tracked =
+        sighting->tracker_id && sighting->tracker_id == fragment->tracker_id;
+    const float distance = box_distance(expected, sighting->box);
+
+    if (distance > (is_tracked ? MAX_TRACKED_DISTANCE : MAX_DISTANCE) ||
+        box_size_ratio(expected, sighting->box) > MAX_SIZE_RATIO)
+        return INFINITY;
+
+    const float colour = colours_compare(&fragment->last_look.colours, &sighting->colours);
+    const float likeness = follower_compare(&fragment->follower, thumbnail, sighting->box);
+    if (colour > MAX_COLOUR_DIFFERENCE ||
+        likeness < (fragment->follower.n_lost ? MIN_LIKENESS_IF_LOST : MIN_LIKENESS))
+        return INFINITY;
+
+    /* A face that is steadily seen keeps its sightings from a stray fragment beside it. */
+    const int n_unseen = fragment_get_end(fragment) - fragment->seen.last;
+    return distance + 2 * (1 - likeness) + (n_unseen ? 0.3F : 0) + (fragment->is_sure ? 0 : 0.3F) +
+           (sighting->is_sure ? 0 : 0.3F);
+}
+
+static int compare_pairs(gconstpointer a, gconstpointer b)
+{
+    const Pair *const first = a, *const second = b;
+
+    return (first->cost > second->cost) - (first->cost < second->cost);
+}
+
+void sightings_match(GArray *sightings, const GPtrArray *fragments, const QnetFrame *frame,
+                     const Thumbnail *thumbnail)
+{
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(Pair));
+    g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < sightings->len; i++) {
+        Sighting *const sighting = &g_array_index(sightings, Sighting, i);
+
+        sighting->colours = colours_take(frame, sighting->box);
+    }
+    for (guint i = 0; i < fragments->len; i++) {
+        Fragment *const fragment = fragments->pdata[i];
+
+        if (!fragment->is_open)
+            continue;
+
+        const QnetRect expected = follower_predict(&fragment->follower, 1);
+        for (guint j = 0; j < sightings->len; j++) {
+            Sighting *const sighting = &g_array_index(sightings, Sighting, j);
+            const Pair pair = {get_cost(fragment, expected, sighting, thumbnail), sighting,
+                               fragment};
+
+            if (isfinite(pair.cost))
+                g_array_append_val(pairs, pair);
+        }
+    }
+    g_array_sort(pairs, compare_pairs);
+    for (guint i = 0; i < pairs->len; i++) {
+        const Pair *const pair = &g_array_index(pairs, Pair, i);
+
+        if (!pair->sighting->fragment && g_hash_table_add(taken, pair->fragment))
+            pair->sighting->fragment = pair->fragment;
+    }
+}

@@ -1,0 +1,6 @@
+test('planner',
+  executable('test-planner', 'test_planner.c', dependencies: planner_dep),
+  env: test_env,
+  suite: 'cli',
+  timeout: 300,
+)

@@ -1,0 +1,284 @@
+/* The planner, on painted scenes in which it is known where everybody is. */
+#include "plan/boxes.h"
+#include "plan/planner.h"
+
+#define WIDTH 320
+#define HEIGHT 180
+#define SIZE 40
+#define FRAME_TIME (40 * (gint64)GST_MSECOND)
+#define SECOND ((gint64)GST_SECOND)
+#define ALWAYS                                                                                     \
+    {                                                                                              \
+        0, G_MAXINT                                                                                \
+    }
+
+typedef struct {
+    int texture;
+    float x, y, speed; /* at frame 0, and pixels a frame to the right */
+    float sway;        /* pixels up and down, so that the way is not straight */
+    FrameRange in_view, found;
+    FrameRange missed; /* inside `found`; {0, 0} is none */
+    gboolean is_doubtful;
+} Person;
+
+typedef struct {
+    Person people[2]; /* the second is in front; a texture of 0 is nobody */
+    int n_frames;
+    int cut, flash;                      /* frames; 0 is none */
+    gint64 frame_time, hold, look_ahead; /* 0 is the usual, and -1 none */
+} Scene;
+
+static gboolean has(FrameRange range, int frame)
+{
+    return range.first <= frame && frame <= range.last;
+}
+
+static QnetRect locate(const Person *person, int frame)
+{
+    return (QnetRect){roundf(person->x + person->speed * (float)frame),
+                      roundf(person->y + person->sway * sinf((float)frame / 5)), SIZE, SIZE};
+}
+
+/* Blocks of five pixels, each as bright as a hash says. */
+static guint8 get_texel(int texture, int x, int y)
+{
+    guint32 hash = (guint32)(texture * 7919 + x / 5 * 131 + y / 5) * 2654435761U;
+
+    hash = (hash ^ hash >> 15) * 2246822519U;
+    return (guint8)(64 + (hash >> 25));
+}
+
+static void paint(const Scene *scene, int frame, guint8 pixels[HEIGHT][WIDTH])
+{
+    for (int y = 0; y < HEIGHT; y++)
+        for (int x = 0; x < WIDTH; x++)
+            pixels[y][x] = 100 + get_texel(0, x, y) / 8;
+    for (const Person *person = scene->people; person < scene->people + 2; person++) {
+        const QnetRect box = locate(person, frame);
+        const int left = (int)box.x, top = (int)box.y;
+
+        for (int y = top; person->texture && has(person->in_view, frame) && y < top + SIZE; y++)
+            for (int x = MAX(left, 0); x < MIN(left + SIZE, WIDTH); x++)
+                pixels[y][x] = get_texel(person->texture, x - left, y - top);
+    }
+    if (scene->flash && frame == scene->flash)
+        memset(pixels, 255, sizeof(guint8[HEIGHT][WIDTH]));
+}
+
+static float get_visible_share(const Scene *scene, const Person *person, int frame)
+{
+    const Person *const front = &scene->people[1];
+    const QnetRect box = locate(person, frame);
+    const gboolean may_be_hidden = person != front && front->texture && has(front->in_view, frame);
+
+    if (!person->texture || !has(person->in_view, frame) || (scene->flash && frame == scene->flash))
+        return 0;
+    return box_share_inside(box, (QnetRect){0, 0, WIDTH, HEIGHT}) -
+           (may_be_hidden ? box_share_inside(box, locate(front, frame)) : 0);
+}
+
+static gint64 choose(gint64 value, gint64 usual)
+{
+    return value ? MAX(value, 0) : usual;
+}
+
+static Plan *make_plan(const Scene *scene)
+{
+    static guint8 pixels[HEIGHT][WIDTH];
+    const QnetFrame view = {QNET_FORMAT_GRAY8, WIDTH, HEIGHT, {pixels[0]}, {WIDTH}};
+    g_autoptr(Planner) planner =
+        planner_new(choose(scene->hold, SECOND), choose(scene->look_ahead, SECOND));
+
+    for (int frame = 0; frame < scene->n_frames; frame++) {
+        QnetFace faces[2], doubtful[2];
+        FrameFaces found = {.width = WIDTH,
+                            .height = HEIGHT,
+                            .inferred = TRUE,
+                            .faces = {faces},
+                            .doubtful = {doubtful},
+                            .cut = scene->cut && frame == scene->cut};
+
+        for (const Person *person = scene->people; person < scene->people + 2; person++) {
+            if (get_visible_share(scene, person, frame) < 0.7F || !has(person->found, frame) ||
+                (person->missed.last && has(person->missed, frame)))
+                continue;
+            /* The same id for all: the tracker's word alone must join nobody. */
+            if (person->is_doubtful)
+                doubtful[found.doubtful.n_faces++] =
+                    (QnetFace){.score = 0.35F, .box = locate(person, frame)};
+            else
+                faces[found.faces.n_faces++] =
+                    (QnetFace){.id = 1, .score = 0.9F, .box = locate(person, frame)};
+        }
+        paint(scene, frame, pixels);
+        planner_add_frame(planner, &view, frame * choose(scene->frame_time, FRAME_TIME), &found);
+    }
+    return planner_finish(planner);
+}
+
+/* That track alone hides the person wherever a third of the face shows. */
+static void assert_covers(const Plan *plan, int id, const Scene *scene, int index)
+{
+    const Person *const person = &scene->people[index];
+
+    for (int frame = 0; frame < scene->n_frames; frame++) {
+        QnetRect box;
+
+        if (get_visible_share(scene, person, frame) < 0.33F)
+            continue;
+        if (!plan_track_get_box(plan_find_track(plan, id), frame, &box) ||
+            box_share_inside(locate(person, frame), box) < 0.8F)
+            g_error("track %d leaves person %d in frame %d", id, index, frame);
+        g_assert_cmpfloat(box_size(box), <, 1.5F * SIZE);
+    }
+}
+
+static void assert_range(const Plan *plan, int id, int first, int last)
+{
+    const FrameRange range = plan_track_get_range(plan_find_track(plan, id));
+
+    g_assert_cmpint(range.first, ==, first);
+    g_assert_cmpint(range.last, ==, last);
+}
+
+static void test_steady_motion_takes_two_keyframes(void)
+{
+    const Scene scene = {{{1, 10, 70, 3, 0, ALWAYS, ALWAYS}}, 60};
+    g_autoptr(Plan) plan = make_plan(&scene);
+
+    g_assert_cmpuint(plan->tracks->len, ==, 1);
+    g_assert_cmpuint(plan_find_track(plan, 1)->keyframes->len, ==, 2);
+    assert_covers(plan, 1, &scene, 0);
+}
+
+static void test_one_sighting_is_followed_both_ways(gconstpointer is_doubtful)
+{
+    const Scene scene = {{{1, 10, 70, 5, 30, ALWAYS, {25, 25}, .is_doubtful = is_doubtful != NULL}},
+                         51};
+    g_autoptr(Plan) plan = make_plan(&scene);
+
+    g_assert_cmpuint(plan->tracks->len, ==, 1);
+    assert_covers(plan, 1, &scene, 0);
+}
+
+static void test_long_gap_and_flash_are_bridged(void)
+{
+    const Scene scene = {{{1, 10, 70, 2, 30, ALWAYS, ALWAYS, {20, 64}}}, 100, .flash = 80};
+    g_autoptr(Plan) plan = make_plan(&scene);
+
+    g_assert_cmpuint(plan->tracks->len, ==, 1);
+    g_assert_cmpuint(plan_find_track(plan, 1)->seen->len, ==, 3);
+    assert_covers(plan, 1, &scene, 0);
+}
+
+static void test_people_who_cross_keep_their_tracks(void)
+{
+    for (int speed = 2; speed <= 8; speed += 2) {
+        /* Even twins are told apart, by their motion. */
+        for (int texture = 1; texture <= 2; texture++) {
+            const Scene scene = {{{1, 20, 70, (float)speed, 0, ALWAYS, ALWAYS},
+                                  {texture, 260, 70, (float)-speed, 0, ALWAYS, ALWAYS}},
+                                 240 / speed};
+            g_autoptr(Plan) plan = make_plan(&scene);
+
+            g_assert_cmpuint(plan->tracks->len, ==, 2);
+            assert_covers(plan, 1, &scene, 0);
+            assert_covers(plan, 2, &scene, 1);
+        }
+    }
+}
+
+static void test_another_in_the_same_place_is_not_joined(void)
+{
+    for (int gap = 0; gap <= 10; gap += 5) {
+        const Scene scene = {
+            {{1, 100, 70, 0, 0, {0, 19}, ALWAYS}, {2, 100, 70, 0, 0, {20 + gap, 50}, ALWAYS}}, 50};
+        g_autoptr(Plan) plan = make_plan(&scene);
+
+        g_assert_cmpuint(plan->tracks->len, ==, 2);
+        assert_covers(plan, 1, &scene, 0);
+        assert_covers(plan, 2, &scene, 1);
+    }
+}
+
+static void test_a_cut_ends_covers(void)
+{
+    const Scene scene = {
+        {{1, 40, 70, 0, 0, {0, 19}, ALWAYS}, {2, 200, 70, 0, 0, {20, 50}, {25, 50}}},
+        40,
+        .cut = 20};
+    g_autoptr(Plan) plan = make_plan(&scene);
+
+    assert_range(plan, 1, 0, 19);
+    assert_range(plan, 2, 20, 39);
+    g_assert_cmpuint(plan->cuts->len, ==, 1);
+    g_assert_cmpint(g_array_index(plan->cuts, int, 0), ==, 20);
+}
+
+static void test_the_edge_ends_covers(void)
+{
+    /* In the picture from frame 21 to frame 64. */
+    const Scene scene = {{{1, -200, 70, 8, 0, ALWAYS, ALWAYS}}, 100};
+    g_autoptr(Plan) plan = make_plan(&scene);
+    const FrameRange range = plan_track_get_range(plan_find_track(plan, 1));
+
+    assert_covers(plan, 1, &scene, 0);
+    g_assert_cmpint(range.first, >=, 18);
+    g_assert_cmpint(range.first, <=, 21);
+    g_assert_cmpint(range.last, >=, 64);
+    g_assert_cmpint(range.last, <=, 67);
+}
+
+static void test_a_lost_face_is_held_where_it_was(void)
+{
+    const Scene scene = {{{1, 10, 70, 8, 0, {0, 9}, ALWAYS}}, 60};
+    g_autoptr(Plan) plan = make_plan(&scene);
+    QnetRect box;
+
+    assert_range(plan, 1, 0, 34);
+    plan_track_get_box(plan_find_track(plan, 1), 34, &box);
+    g_assert_cmpfloat(box_share_inside(locate(&scene.people[0], 9), box), >, 0.9F);
+    g_assert_cmpfloat(box.width, <, 1.6F * SIZE);
+}
+
+static void test_spans(void)
+{
+    static const struct {
+        gint64 frame_time, hold, look_ahead;
+        int first, last;
+    } cases[] = {
+        {FRAME_TIME, -1, -1, 10, 12},         {FRAME_TIME, SECOND / 5, -1, 10, 17},
+        {FRAME_TIME, -1, SECOND / 5, 5, 12},  {FRAME_TIME, 1, 1, 8, 14},
+        {60 * SECOND, SECOND, SECOND, 8, 14},
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const Scene scene = {{{1, 100, 70, 0, 0, ALWAYS, {10, 12}, {11, 11}}},
+                             30,
+                             .frame_time = cases[i].frame_time,
+                             cases[i].hold,
+                             cases[i].look_ahead};
+        g_autoptr(Plan) plan = make_plan(&scene);
+
+        g_assert_cmpuint(plan->tracks->len, ==, 1);
+        assert_range(plan, 1, cases[i].first, cases[i].last);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/planner/steady-motion", test_steady_motion_takes_two_keyframes);
+    g_test_add_data_func("/planner/one-sighting/sure", NULL,
+                         test_one_sighting_is_followed_both_ways);
+    g_test_add_data_func("/planner/one-sighting/doubtful", "",
+                         test_one_sighting_is_followed_both_ways);
+    g_test_add_func("/planner/gap-and-flash", test_long_gap_and_flash_are_bridged);
+    g_test_add_func("/planner/crossing", test_people_who_cross_keep_their_tracks);
+    g_test_add_func("/planner/same-place", test_another_in_the_same_place_is_not_joined);
+    g_test_add_func("/planner/cut", test_a_cut_ends_covers);
+    g_test_add_func("/planner/edge", test_the_edge_ends_covers);
+    g_test_add_func("/planner/lost", test_a_lost_face_is_held_where_it_was);
+    g_test_add_func("/planner/spans", test_spans);
+    return g_test_run();
+}
