@@ -1,0 +1,57 @@
+/** Where the timeline puts frames and tracks. */
+
+import { clamp, firstFrame, inOrder, lastFrame, memoised } from "../model/plan.js";
+
+/**
+ * @typedef {import("../model/plan.js").Plan} Plan
+ * @typedef {import("../model/plan.js").Track} Track
+ * @typedef {{track: Track, x: number, y: number, width: number, height: number}} Bar
+ * @typedef {ReturnType<typeof layOut>} Layout
+ */
+
+export const RULER_HEIGHT = 34;
+export const MARGIN = 16;
+const MAX_LANE_HEIGHT = 26;
+
+/** Each track takes the first lane that is free. */
+const lanesOf = memoised((/** @type {Plan} */ plan) => {
+  /** @type {number[]} */
+  const ends = [];
+  const placed = inOrder(plan).map((track) => {
+    const free = ends.findIndex((end) => end < firstFrame(track));
+    const lane = free < 0 ? ends.length : free;
+    ends[lane] = lastFrame(track);
+    return { track, lane };
+  });
+  return { placed, count: ends.length };
+});
+
+/**
+ * @param {Plan} plan
+ * @param {{width: number, height: number}} size
+ * @param {number} start the frame at the left margin
+ * @param {number} length how many frames are in view
+ */
+export function layOut(plan, { width, height }, start, length) {
+  const frameWidth = (width - 2 * MARGIN) / length;
+  /**
+   * Of the frame's left edge.
+   * @param {number} frame
+   */
+  const xOf = (frame) => MARGIN + (frame - start) * frameWidth;
+  /** @param {number} x */
+  const frameAt = (x) => clamp(Math.floor(start + (x - MARGIN) / frameWidth), 0, plan.frames - 1);
+
+  const { placed, count } = lanesOf(plan);
+  const laneHeight = Math.min((height - RULER_HEIGHT - 6) / count, MAX_LANE_HEIGHT);
+  const bars = placed
+    .filter(({ track }) => lastFrame(track) >= frameAt(0) && firstFrame(track) <= frameAt(width))
+    .map(({ track, lane }) => ({
+      track,
+      x: xOf(firstFrame(track)),
+      y: RULER_HEIGHT + lane * laneHeight,
+      width: Math.max((lastFrame(track) + 1 - firstFrame(track)) * frameWidth, 2),
+      height: Math.max(laneHeight * 0.82, 1),
+    }));
+  return { width, height, frameWidth, xOf, frameAt, bars };
+}
