@@ -12,6 +12,7 @@ subdir('geometry')
 subdir('image')
 subdir('detect')
 subdir('track')
+subdir('cover')
 subdir('refine')
 subdir('run')
 

@@ -295,7 +295,7 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
         return FALSE;
     }
     continuity_follow_event(&self->stream.continuity, event, &base->segment);
-    video_follow_orientation(&self->stream.tagged_orientation, event);
+    orientation_follow(&self->stream.tagged_orientation, base->sinkpad, event);
     return BASE_CLASS->sink_event(base, event);
 }
 

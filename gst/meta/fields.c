@@ -290,20 +290,21 @@ static gboolean get_frame(const GstStructure *fields, FrameFaces *frame)
 }
 
 /* A cut in one of a compositor's inputs must not end the tracks of the others. */
-static gboolean join_frames(const GstStructure *const *metas, guint n, FrameFaces *joined)
+static gboolean join_frames(const GstStructure *const *metas, guint n, FrameFaces *all)
 {
-    if (!n || !get_frame(metas[0], joined))
+    if (!n || !get_frame(metas[0], all))
         return FALSE;
     for (guint i = 1; i < n; i++) {
         FrameFaces frame;
 
-        if (!get_frame(metas[i], &frame) || frame.width != joined->width ||
-            frame.height != joined->height)
+        if (!get_frame(metas[i], &frame) || frame.width != all->width ||
+            frame.height != all->height)
             return FALSE;
-        joined->inferred &= frame.inferred;
-        joined->cut &= frame.cut;
-        joined->faces.n_faces += frame.faces.n_faces;
-        joined->doubtful.n_faces += frame.doubtful.n_faces;
+        all->joined = TRUE;
+        all->inferred &= frame.inferred;
+        all->cut &= frame.cut;
+        all->faces.n_faces += frame.faces.n_faces;
+        all->doubtful.n_faces += frame.doubtful.n_faces;
     }
     return TRUE;
 }

@@ -24,6 +24,7 @@ typedef struct {
     QnetFaces doubtful;             /* hidden, but not drawn or counted; only boxes and scores */
     gboolean cut;                   /* the first frame of a new scene */
     QnetOrientation orientation;    /* gives the upright picture, to which poses refer */
+    gboolean joined;                /* read from several metas, so two faces may have one id */
 } FrameFaces;
 
 /* The plugin does this when it loads. Doing it again is harmless. */

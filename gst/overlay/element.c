@@ -75,7 +75,7 @@ static gboolean set_info(GstVideoFilter *filter, GstCaps *in_caps, GstVideoInfo 
 
 static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
 {
-    video_follow_orientation(&GST_QNET_OVERLAY(base)->tagged_orientation, event);
+    orientation_follow(&GST_QNET_OVERLAY(base)->tagged_orientation, base->sinkpad, event);
     return GST_BASE_TRANSFORM_CLASS(gst_qnet_overlay_parent_class)->sink_event(base, event);
 }
 

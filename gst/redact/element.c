@@ -3,11 +3,14 @@
  *   gst-launch-1.0 v4l2src ! qnetdetect draw=none ! qnetredact ! videoconvert ! autovideosink
  */
 #include "elements.h"
+#include "history.h"
 #include "settings.h"
-#include "trails.h"
 #include "video/video.h"
 
 #include <math.h>
+
+GST_DEBUG_CATEGORY_STATIC(qnet_redact_debug);
+#define GST_CAT_DEFAULT qnet_redact_debug
 
 /* For a stream that tells neither its frames' times nor its rate. */
 #define ASSUMED_FRAME_TIME (GST_SECOND / 30)
@@ -23,7 +26,8 @@ typedef struct {
     GstBuffer *buffer;
     GstEvent *event;
     GstVideoInfo info;
-    gint64 time, duration;
+    Moment moment;
+    gint64 duration;
 } Item;
 
 struct _GstQnetRedact {
@@ -36,8 +40,8 @@ struct _GstQnetRedact {
 
     GstVideoInfo info;
     GQueue waiting;
-    Trails *trails;
-    gint64 now; /* follows the timestamps, but rises with every frame whatever they do */
+    History *history;
+    Moment now; /* its time follows the timestamps, but rises whatever they do */
     GstClockTime last_pts;
     gboolean warned;
 };
@@ -64,7 +68,8 @@ static gint64 advance_clock(GstQnetRedact *self, GstClockTime pts, GstClockTime 
     step = CLAMP(step, MIN_FRAME_TIME, MAX_FRAME_TIME);
 
     self->last_pts = !GST_CLOCK_TIME_IS_VALID(pts) && anchored ? self->last_pts + step : pts;
-    self->now += (gint64)step;
+    self->now.time += (gint64)step;
+    self->now.number++;
     return (gint64)step;
 }
 
@@ -77,20 +82,22 @@ static GstFlowReturn fail_to_map(GstQnetRedact *self)
 
 static GstFlowReturn push_frame(GstQnetRedact *self, Item *item, const RedactSettings *settings)
 {
-    const TrailReach reach = {
+    const Reach reach = {
         .hold = settings->hold_ms * GST_MSECOND,
         .look_ahead = settings->look_ahead_ms * GST_MSECOND,
+        .frame = item->duration,
         .field = GST_VIDEO_INFO_IS_INTERLACED(&item->info) ? item->duration / 2 : 0,
     };
-    const GArray *const covers = trails_take_covers(self->trails, item->time, &reach);
+    const GArray *const covers = history_take_covers(self->history, item->moment, &reach);
     GstVideoFrame frame;
 
+    GST_LOG_OBJECT(self, "frame at %" GST_TIME_FORMAT ": %u covers",
+                   GST_TIME_ARGS(GST_BUFFER_PTS(item->buffer)), covers->len);
     if (covers->len) {
         item->buffer = gst_buffer_make_writable(item->buffer);
         if (!gst_video_frame_map(&frame, &item->info, item->buffer, GST_MAP_READWRITE))
             return fail_to_map(self);
-        for (guint i = 0; i < covers->len; i++)
-            cover_apply(&g_array_index(covers, Cover, i), &settings->style, &frame);
+        covers_paint(covers, &settings->style, &frame);
         gst_video_frame_unmap(&frame);
     }
     return gst_pad_push(self->src_pad, g_steal_pointer(&item->buffer));
@@ -108,14 +115,16 @@ static void item_free(Item *item)
 static GstFlowReturn push_waiting(GstQnetRedact *self, GstClockTime quiet)
 {
     const RedactSettings settings = get_settings(self);
-    const gint64 due =
-        self->now + MIN(quiet, MAX_FRAME_TIME) - settings.look_ahead_ms * GST_MSECOND + TIME_SLACK;
+    const gint64 due = self->now.time + MIN(quiet, MAX_FRAME_TIME) -
+                       settings.look_ahead_ms * GST_MSECOND + TIME_SLACK;
+    const gint64 last_due =
+        self->now.number - (settings.look_ahead_ms && !quiet ? MIN_SPAN_FRAMES : 0);
     GstFlowReturn flow = GST_FLOW_OK;
 
     while (flow == GST_FLOW_OK && !g_queue_is_empty(&self->waiting)) {
         Item *const item = g_queue_peek_head(&self->waiting);
 
-        if (item->buffer && item->time > due)
+        if (item->buffer && (item->moment.time > due || item->moment.number > last_due))
             break;
         g_queue_pop_head(&self->waiting);
         if (item->buffer)
@@ -127,15 +136,21 @@ static GstFlowReturn push_waiting(GstQnetRedact *self, GstClockTime quiet)
     return flow;
 }
 
-static gboolean faces_fit_frame(const FrameFaces *found, const GstVideoInfo *info)
+static gboolean are_boxes(QnetFaces faces)
 {
-    for (guint i = 0; i < found->faces.n_faces; i++) {
-        const QnetRect box = found->faces.faces[i].box;
+    for (guint i = 0; i < faces.n_faces; i++) {
+        const QnetRect box = faces.faces[i].box;
         if (!isfinite((double)box.x + box.y + box.width + box.height) || box.width < 0 ||
             box.height < 0)
             return FALSE;
     }
-    return found->width == info->width && found->height == info->height;
+    return TRUE;
+}
+
+static gboolean faces_fit_frame(const FrameFaces *found, const GstVideoInfo *info)
+{
+    return are_boxes(found->faces) && are_boxes(found->doubtful) && found->width == info->width &&
+           found->height == info->height;
 }
 
 static GstFlowReturn check_faces(GstQnetRedact *self, GstBuffer *buffer, const FrameFaces *found)
@@ -161,10 +176,11 @@ static GstFlowReturn check_faces(GstQnetRedact *self, GstBuffer *buffer, const F
 static void warn_of_drops(GstQnetRedact *self)
 {
     if (!self->warned)
-        GST_ELEMENT_WARNING(self, STREAM, FAILED,
-                            ("Dropping frames that the network did not see. Give qnetdetect "
-                             "interval=1 overload=wait, or set allow-predicted."),
-                            (NULL));
+        GST_ELEMENT_WARNING(
+            self, STREAM, FAILED,
+            ("Dropping frames that the network did not see, since a new face in them would show. "
+             "Give qnetdetect interval=1 overload=wait, or set allow-predicted."),
+            (NULL));
     self->warned = TRUE;
 }
 
@@ -182,7 +198,15 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
         return flow;
 
     const gint64 step = advance_clock(self, GST_BUFFER_PTS(input), GST_BUFFER_DURATION(input));
+    if (found->cut) {
+        GST_DEBUG_OBJECT(self, "cut at %" GST_TIME_FORMAT ": every hold ends",
+                         GST_TIME_ARGS(GST_BUFFER_PTS(input)));
+        self->now.scene++;
+    }
     if (!found->inferred && !settings.allow_predicted) {
+        GST_DEBUG_OBJECT(
+            self, "dropping the frame at %" GST_TIME_FORMAT ", which the network did not see",
+            GST_TIME_ARGS(GST_BUFFER_PTS(input)));
         warn_of_drops(self);
         return push_waiting(self, 0);
     }
@@ -191,13 +215,13 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
     const Item item = {
         .buffer = settings.look_ahead_ms ? gst_buffer_copy_deep(input) : g_steal_pointer(&input),
         .info = self->info,
-        .time = self->now,
+        .moment = self->now,
         .duration = step,
     };
     gst_clear_buffer(&input);
     if (!item.buffer)
         return fail_to_map(self);
-    trails_add(self->trails, found, self->now);
+    history_add(self->history, found, self->now);
     g_queue_push_tail(&self->waiting, g_memdup2(&item, sizeof item));
     return push_waiting(self, 0);
 }
@@ -205,8 +229,8 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
 static void reset(GstQnetRedact *self)
 {
     g_queue_clear_full(&self->waiting, (GDestroyNotify)item_free);
-    trails_clear(self->trails);
-    self->now = 0;
+    history_clear(self->history);
+    self->now = (Moment){0};
     self->last_pts = GST_CLOCK_TIME_NONE;
 }
 
@@ -227,6 +251,7 @@ static gboolean set_caps(GstQnetRedact *self, GstEvent *event)
     gst_event_parse_caps(event, &caps);
     if (!video_read_caps(info, caps))
         return FALSE;
+    GST_INFO_OBJECT(self, "%" GST_PTR_FORMAT, caps);
     GST_OBJECT_LOCK(self);
     self->frame_time = info->fps_n > 0 ? gst_util_uint64_scale(GST_SECOND, info->fps_d, info->fps_n)
                                        : ASSUMED_FRAME_TIME;
@@ -327,8 +352,9 @@ static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query)
 
     /* A frame leaves when the first one at or past the end of its look-ahead arrives. */
     GST_OBJECT_LOCK(self);
-    const guint look_ahead_ms = self->settings.look_ahead_ms;
-    const GstClockTime delay = look_ahead_ms ? look_ahead_ms * GST_MSECOND + self->frame_time : 0;
+    const GstClockTime look_ahead = self->settings.look_ahead_ms * GST_MSECOND;
+    const GstClockTime delay =
+        look_ahead ? MAX(look_ahead + self->frame_time, MIN_SPAN_FRAMES * self->frame_time) : 0;
     GST_OBJECT_UNLOCK(self);
 
     gboolean live;
@@ -375,7 +401,7 @@ static void finalize(GObject *object)
 {
     GstQnetRedact *const self = GST_QNET_REDACT(object);
 
-    trails_free(self->trails);
+    history_free(self->history);
     G_OBJECT_CLASS(gst_qnet_redact_parent_class)->finalize(object);
 }
 
@@ -384,6 +410,7 @@ static void gst_qnet_redact_class_init(GstQnetRedactClass *klass)
     GObjectClass *const object_class = G_OBJECT_CLASS(klass);
     GstElementClass *const element_class = GST_ELEMENT_CLASS(klass);
 
+    GST_DEBUG_CATEGORY_INIT(qnet_redact_debug, "qnetredact", 0, "qnet face redaction");
     object_class->set_property = set_property;
     object_class->get_property = get_property;
     object_class->finalize = finalize;
@@ -410,7 +437,7 @@ static void gst_qnet_redact_init(GstQnetRedact *self)
 {
     self->settings = REDACT_SETTINGS_DEFAULT;
     self->frame_time = ASSUMED_FRAME_TIME;
-    self->trails = trails_new();
+    self->history = history_new();
     reset(self);
 
     self->sink_pad = add_pad(GST_ELEMENT(self), "sink");

@@ -1,6 +1,6 @@
 plugin_sources += files(
   'cover.c',
   'element.c',
+  'history.c',
   'settings.c',
-  'trails.c',
 )

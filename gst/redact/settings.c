@@ -7,6 +7,7 @@ enum {
     PROP_METHOD = 1,
     PROP_SHAPE,
     PROP_MARGIN,
+    PROP_FEATHER,
     PROP_HOLD,
     PROP_LOOK_AHEAD,
     PROP_ALLOW_PREDICTED,
@@ -15,14 +16,14 @@ enum {
 void redact_settings_install_properties(GObjectClass *klass)
 {
     static const GEnumValue methods[] = {
-        {COVER_METHOD_BLUR, "Blur beyond recognition", "blur"},
-        {COVER_METHOD_PIXELATE, "A few large blocks", "pixelate"},
-        {COVER_METHOD_FILL, "Solid black", "fill"},
+        {QNET_COVER_BLUR, "Blur beyond recognition", "blur"},
+        {QNET_COVER_PIXELATE, "A few large blocks", "pixelate"},
+        {QNET_COVER_FILL, "Solid black", "fill"},
         {0},
     };
     static const GEnumValue shapes[] = {
-        {COVER_SHAPE_ELLIPSE, "An ellipse", "ellipse"},
-        {COVER_SHAPE_BOX, "A rectangle", "box"},
+        {QNET_COVER_ELLIPSE, "An ellipse", "ellipse"},
+        {QNET_COVER_BOX, "A rectangle", "box"},
         {0},
     };
     const RedactSettings defaults = REDACT_SETTINGS_DEFAULT;
@@ -38,6 +39,10 @@ void redact_settings_install_properties(GObjectClass *klass)
         [PROP_MARGIN] = g_param_spec_double(
             "margin", "Margin", "How much more to cover on each side, as a fraction of the box", 0,
             10, defaults.style.margin, flags),
+        [PROP_FEATHER] = g_param_spec_double(
+            "feather", "Feather",
+            "A rim outside the margin over which a blur fades out, as a fraction of the box", 0, 10,
+            defaults.style.feather, flags),
         [PROP_HOLD] = g_param_spec_uint("hold", "Hold",
                                         "How long to keep covering a lost face, in milliseconds", 0,
                                         MAX_HOLD_MS, defaults.hold_ms, flags),
@@ -66,6 +71,9 @@ void redact_settings_set_property(RedactSettings *settings, guint id, const GVal
     case PROP_MARGIN:
         settings->style.margin = g_value_get_double(value);
         break;
+    case PROP_FEATHER:
+        settings->style.feather = g_value_get_double(value);
+        break;
     case PROP_HOLD:
         settings->hold_ms = g_value_get_uint(value);
         break;
@@ -91,6 +99,9 @@ void redact_settings_get_property(const RedactSettings *settings, guint id, GVal
         break;
     case PROP_MARGIN:
         g_value_set_double(value, settings->style.margin);
+        break;
+    case PROP_FEATHER:
+        g_value_set_double(value, settings->style.feather);
         break;
     case PROP_HOLD:
         g_value_set_uint(value, settings->hold_ms);

@@ -1,10 +1,11 @@
 /* The properties of qnetredact. The caller does the locking. */
 #pragma once
 
-#include "cover.h"
+#include <gst/gst.h>
+#include <qnet/cover.h>
 
 typedef struct {
-    CoverStyle style;
+    QnetCoverStyle style;
     guint hold_ms, look_ahead_ms;
     gboolean allow_predicted;
 } RedactSettings;

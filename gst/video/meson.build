@@ -1,4 +1,5 @@
 gst_common_sources += files(
   'modes.c',
+  'orientation.c',
   'video.c',
 )

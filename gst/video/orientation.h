@@ -6,6 +6,10 @@
 
 G_STATIC_ASSERT((int)QNET_ORIENTATION_ANTI_TRANSPOSE == (int)GST_VIDEO_ORIENTATION_UR_LL);
 
+/* Call with every event of the pad `sink`. Keeps `orientation` at what the stream's tags say,
+ * unless an element upstream has turned the picture upright already. */
+void orientation_follow(QnetOrientation *orientation, GstPad *sink, GstEvent *event);
+
 /* What the property `orientation` comes to in a stream whose tags say `tagged`. */
 static inline QnetOrientation orientation_choose(GstVideoOrientationMethod property,
                                                  QnetOrientation tagged)

@@ -1,6 +1,7 @@
 public_headers = [
   'calibration.h',
   'common.h',
+  'cover.h',
   'detector.h',
   'face.h',
   'frame.h',

@@ -4,6 +4,7 @@
 
 #include <qnet/calibration.h>
 #include <qnet/common.h>
+#include <qnet/cover.h>
 #include <qnet/detector.h>
 #include <qnet/face.h>
 #include <qnet/frame.h>

@@ -2,6 +2,8 @@
 #include "detect/pace.h"
 #include "support.h"
 
+#include <time.h>
+
 #define SMALL "format=I420,width=128,height=150"
 #define PERIOD_US 40000
 #define PERIOD (PERIOD_US * GST_USECOND)
@@ -81,6 +83,16 @@ static void test_only_overload_skips(void)
     g_assert_cmpuint(count_own_detections("qnetdetect track=false", TRUE, GST_USECOND), <, 30);
 }
 
+static void test_waits_for_a_redactor(void)
+{
+    g_assert_cmpuint(count_own_detections("qnetdetect ! queue ! qnetredact", TRUE, GST_USECOND), ==,
+                     30);
+    g_assert_cmpuint(
+        count_own_detections("qnetdetect overload=skip ! qnetredact allow-predicted=true", TRUE,
+                             GST_USECOND),
+        <, 30);
+}
+
 static void test_late_detections_arrive(void)
 {
     g_autoptr(GstSample) portrait = test_portrait(SMALL);
@@ -107,10 +119,12 @@ static void test_latency_is_passed_on(void)
 
 #define CAMERA_FRAMES 60
 #define CAMERA_BUFFERS 4
+#define SLOW_DETECTOR "qnetdetect inference-size=0 n-threads=1 refiner=none draw=none"
 
 typedef struct {
     GstHarness *harness;
     GstBuffer *picture;
+    gint64 period; /* in microseconds, as the times below are */
     int n_lent, n_shown;
     gint64 first_capture, worst_delay;
 } Camera;
@@ -134,21 +148,33 @@ static gboolean capture(Camera *camera, guint index)
 
     GstBuffer *const frame = gst_buffer_copy(camera->picture);
 
-    GST_BUFFER_PTS(frame) = gst_util_uint64_scale(index, GST_SECOND, 30);
+    GST_BUFFER_PTS(frame) = index * camera->period * GST_USECOND;
+    GST_BUFFER_DURATION(frame) = camera->period * GST_USECOND;
     g_atomic_int_inc(&camera->n_lent);
     gst_mini_object_weak_ref(GST_MINI_OBJECT(frame), return_buffer, camera);
     return gst_harness_push(camera->harness, frame) == GST_FLOW_OK;
 }
 
-/* Returns the frames that a 30 fps camera lost. */
-static guint run_camera(GstSample *sample, const char *overload, guint64 *n_skipped)
+/* Three times too short for the network on this machine. CPU time is not swollen by other load. */
+static gint64 overloading_period(GstSample *sample)
 {
-    g_autofree char *description =
-        g_strconcat("queue max-size-bytes=0 max-size-time=0 ! qnetdetect inference-size=0 "
-                    "n-threads=1 draw=none overload=",
-                    overload, NULL);
+    g_autoptr(GstHarness) harness = test_harness(SLOW_DETECTOR, gst_sample_get_caps(sample));
+
+    test_push(harness, sample, 0);
+
+    const clock_t start = clock();
+
+    test_push(harness, sample, 1);
+    return (clock() - start) * G_USEC_PER_SEC / CLOCKS_PER_SEC / 3;
+}
+
+/* Returns the frames that the camera lost. */
+static guint run_camera(GstSample *sample, gint64 period, const char *overload, guint64 *n_skipped)
+{
+    g_autofree char *description = g_strconcat(
+        "queue max-size-bytes=0 max-size-time=0 ! " SLOW_DETECTOR " overload=", overload, NULL);
     g_autoptr(GstHarness) harness = test_harness(description, gst_sample_get_caps(sample));
-    Camera camera = {harness, gst_sample_get_buffer(sample)};
+    Camera camera = {harness, gst_sample_get_buffer(sample), period};
     guint n_lost = 0;
 
     gst_harness_set_live(harness, TRUE);
@@ -159,7 +185,7 @@ static guint run_camera(GstSample *sample, const char *overload, guint64 *n_skip
 
     camera.first_capture = g_get_monotonic_time();
     for (guint i = 1; i <= CAMERA_FRAMES; i++) {
-        g_usleep(MAX(0, camera.first_capture + i * G_USEC_PER_SEC / 30 - g_get_monotonic_time()));
+        g_usleep(MAX(0, camera.first_capture + i * period - g_get_monotonic_time()));
         n_lost += !capture(&camera, i);
     }
     while (g_atomic_int_get(&camera.n_lent))
@@ -174,15 +200,13 @@ static guint run_camera(GstSample *sample, const char *overload, guint64 *n_skip
 static void test_starved_camera(void)
 {
     g_autoptr(GstSample) large = test_portrait("format=I420,width=640,height=720");
+    const gint64 period = overloading_period(large);
     guint64 n_skipped;
-    const guint lost_by_waiting = run_camera(large, "wait", &n_skipped);
+    const guint lost_by_waiting = run_camera(large, period, "wait", &n_skipped);
 
     g_assert_cmpuint(n_skipped, ==, 0);
-    if (lost_by_waiting < CAMERA_FRAMES / 4) {
-        g_test_skip("this machine is not overloaded by the test");
-        return;
-    }
-    g_assert_cmpuint(run_camera(large, "skip", &n_skipped), <=, lost_by_waiting / 4);
+    g_assert_cmpuint(lost_by_waiting, >=, CAMERA_FRAMES / 4);
+    g_assert_cmpuint(run_camera(large, period, "skip", &n_skipped), <=, lost_by_waiting / 4);
     g_assert_cmpuint(n_skipped, >, 0);
 }
 
@@ -194,7 +218,9 @@ int main(int argc, char **argv)
     g_test_add_func("/live/pace/overload", test_pace_waits_until_overloaded);
     g_test_add_func("/live/pace/backlog", test_pace_notices_a_backlog);
     g_test_add_func("/live/only-overload-skips", test_only_overload_skips);
+    g_test_add_func("/live/waits-for-a-redactor", test_waits_for_a_redactor);
     g_test_add_func("/live/late-detections", test_late_detections_arrive);
+    g_test_add_func("/live/waits-for-a-redactor", test_waits_for_a_redactor);
     g_test_add_func("/live/latency", test_latency_is_passed_on);
     g_test_add_func("/live/starved-camera", test_starved_camera);
     return g_test_run();

@@ -10,7 +10,7 @@ enum {
 
 typedef struct {
     const char *properties;
-    const char *seen;    /* a letter a frame: d detected, p predicted, . neither */
+    const char *seen; /* a letter a frame: d detected, p predicted, ? doubtful, | a cut, . none */
     const char *covered; /* x the face is hidden, . the frame is untouched */
     float speed;         /* pixels a frame; the face is 24 wide */
     const char *fields;  /* of the caps */
@@ -79,7 +79,12 @@ static void test_scenario(gconstpointer data)
         const QnetFace face = {.id = !scenario->untracked,
                                .predicted = scenario->seen[i] == 'p',
                                .box = box_at(scenario->speed, i)};
-        GstBuffer *const frame = white_frame(caps, i, scenario->seen[i] == '.' ? NULL : &face);
+        GstBuffer *const frame = white_frame(caps, i, NULL);
+        const char seen = scenario->seen[i];
+        faces_meta_attach(
+            frame, &(FrameFaces){WIDTH, HEIGHT, TRUE, .faces = {&face, seen == 'd' || seen == 'p'},
+                                 .doubtful = {&(QnetFace){.box = face.box}, seen == '?'},
+                                 .cut = seen == '|'});
         if (scenario->untimed)
             GST_BUFFER_PTS(frame) = GST_CLOCK_TIME_NONE;
         push(harness, frame);
@@ -105,6 +110,64 @@ static void test_face_stops_while_lost(void)
         const QnetFace face = {.id = 1, .box = box_at(10, MIN(i, 8))};
         push(harness, white_frame(caps, i, i < 5 ? &face : NULL));
         pull(harness, caps, i, &face.box);
+    }
+}
+
+static void test_cover_does_not_fly_off(void)
+{
+    g_autoptr(GstCaps) caps = grey_caps(NULL);
+    g_autoptr(GstHarness) harness = redactor("", caps);
+    const QnetRect lost = box_at(12, 2);
+
+    for (guint i = 0; i < 30; i++) {
+        push(harness,
+             white_frame(caps, i, i < 3 ? &(QnetFace){.id = 1, .box = box_at(12, i)} : NULL));
+
+        g_autoptr(GstBuffer) frame = gst_harness_pull(harness);
+        g_auto(Picture) picture = picture_read(frame, caps);
+        for (int y = 0; y < HEIGHT; y++) {
+            for (int x = 0; x < WIDTH; x++)
+                assert_pixel(picture_at(&picture, x, y)[1] ||
+                                 picture_distance(lost, x, y) < 3 * lost.width,
+                             x, y);
+        }
+    }
+}
+
+static void test_first_sighting_leaves_no_cover_behind(void)
+{
+    g_autoptr(GstCaps) caps = grey_caps(NULL);
+    g_autoptr(GstHarness) harness = redactor("", caps);
+
+    for (guint i = 0; i < 10; i++) {
+        const QnetFace face = {.id = i > 0, .box = box_at(10, i)};
+        GstBuffer *const frame = white_frame(caps, i, NULL);
+
+        faces_meta_attach(frame, &(FrameFaces){WIDTH, HEIGHT, TRUE, .faces = {&face, i > 0},
+                                               .doubtful = {&face, i == 0}});
+        push(harness, frame);
+        g_assert_cmpfloat(pull(harness, caps, i, &face.box), <, 0.04);
+    }
+}
+
+/* As after a compositor, where each input's detector counts its ids from 1. */
+static void test_every_meta(void)
+{
+    const QnetFace left = {.id = 1, .box = {20, 20, 24, 28}};
+    const QnetFace right = {.id = 1, .box = {200, 20, 24, 28}};
+    g_autoptr(GstCaps) caps = grey_caps(NULL);
+
+    for (int side = 0; side < 2; side++) {
+        g_autoptr(GstHarness) harness = redactor("", caps);
+
+        for (guint i = 0; i < 5; i++) {
+            GstBuffer *const frame = white_frame(caps, i, i < 2 ? &left : NULL);
+            g_autoptr(GstBuffer) other = white_frame(caps, i, &right);
+
+            g_assert_true(gst_buffer_copy_into(frame, other, GST_BUFFER_COPY_META, 0, -1));
+            push(harness, frame);
+            g_assert_cmpfloat(pull(harness, caps, i, side ? &right.box : &left.box), <, 0.08);
+        }
     }
 }
 
@@ -180,6 +243,11 @@ static void test_fails_closed(void)
     assert_refused(white_frame(caps, 0, &(QnetFace){.box = {NAN, 0, 9, 9}}), "invalid box");
     assert_refused(white_frame(caps, 0, &(QnetFace){.box = {0, 0, INFINITY, 9}}), "invalid box");
     assert_refused(white_frame(caps, 0, &(QnetFace){.box = {20, 20, 9, -9}}), "invalid box");
+
+    GstBuffer *const doubtful = picture_flat(caps, 255);
+    faces_meta_attach(doubtful, &(FrameFaces){WIDTH, HEIGHT, TRUE,
+                                              .doubtful = {&(QnetFace){.box = {NAN, 0, 9, 9}}, 1}});
+    assert_refused(doubtful, "invalid box");
 
     GstBuffer *const stale = picture_flat(caps, 255);
     faces_meta_attach(stale, &(FrameFaces){2 * WIDTH, 2 * HEIGHT, TRUE});
@@ -322,7 +390,7 @@ int main(int argc, char **argv)
         {"/redact/both-ends", {"hold=100 look-ahead=100", "d.......d", "xxxx.xxxx"}},
         {"/redact/untimed", {"hold=100 look-ahead=100", "....d....", ".xxxxxxx.", .untimed = TRUE}},
         {"/redact/untimed-at-10-fps",
-         {"hold=100", "d...", "xx..", .fields = "framerate=10/1", .untimed = TRUE}},
+         {"hold=300", "d....", "xxxx.", .fields = "framerate=10/1", .untimed = TRUE}},
         {"/redact/five-misses/hold", {"", "ddd.....ddd", "xxxxxxxxxxx", 12}},
         {"/redact/five-misses/untracked",
          {"", "ddd.....ddd", "xxxxxxxxxxx", 12, .untracked = TRUE}},
@@ -330,14 +398,26 @@ int main(int argc, char **argv)
         {"/redact/five-misses/start", {"look-ahead=1000", ".....ddd", "xxxxxxxx", 12}},
         {"/redact/five-misses/untracked-start",
          {"look-ahead=1000", ".....ddd", "xxxxxxxx", 12, .untracked = TRUE}},
-        {"/redact/moves-all-through-hold",
-         {"hold=500", "ddd................", "xxxxxxxxxxxxxxxxxx.", 8}},
+        {"/redact/doubtful", {"hold=0", ".?.", ".x."}},
+        {"/redact/doubtful-is-held", {"", "???.....???", "xxxxxxxxxxx", 12}},
+        {"/redact/cut-ends-hold", {"", "dd.|..d.", "xxx...xx"}},
+        {"/redact/cut-ends-look-ahead", {"look-ahead=500", "..|.d", "..xxx"}},
+        {"/redact/time-lapse/hold",
+         {"", "d...", "xxx.", .fields = "framerate=1/5", .untimed = TRUE}},
+        {"/redact/time-lapse/look-ahead",
+         {"hold=0 look-ahead=1", "....d.", "..xxx.", .fields = "framerate=1/5", .untimed = TRUE}},
+        {"/redact/time-lapse/no-hold",
+         {"hold=0", "d.", "x.", .fields = "framerate=1/5", .untimed = TRUE}},
     };
 
     test_gst_init(&argc, &argv);
     for (gsize i = 0; i < G_N_ELEMENTS(scenarios); i++)
         g_test_add_data_func(scenarios[i].name, &scenarios[i].scenario, test_scenario);
     g_test_add_func("/redact/face-stops-while-lost", test_face_stops_while_lost);
+    g_test_add_func("/redact/cover-does-not-fly-off", test_cover_does_not_fly_off);
+    g_test_add_func("/redact/first-sighting-leaves-no-cover-behind",
+                    test_first_sighting_leaves_no_cover_behind);
+    g_test_add_func("/redact/every-meta", test_every_meta);
     g_test_add_func("/redact/neighbour-keeps-its-hold", test_neighbour_keeps_its_hold);
     g_test_add_func("/redact/both-fields", test_both_fields);
     g_test_add_func("/redact/hold-is-in-stream-time", test_hold_is_in_stream_time);
