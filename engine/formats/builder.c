@@ -108,6 +108,25 @@ QnetTensor *qnet_build_linear(QnetBuilder *b, QnetTensor *x, float scale, float 
     return x;
 }
 
+QnetTensor *qnet_build_power(QnetBuilder *b, QnetTensor *x, QnetTensor *exponent)
+{
+    /* Most powers in networks are squares, and a product is many times faster. */
+    if (exponent && exponent->values && exponent->shape.rank == 0 && exponent->values[0] == 2)
+        return qnet_build_op(b, QNET_OP_MUL, x, x);
+    return qnet_build_op(b, QNET_OP_POW, x, exponent);
+}
+
+QnetTensor *qnet_build_equal_part(QnetBuilder *b, QnetTensor *x, int axis, guint index, guint count)
+{
+    QnetTensor *const size = qnet_build_size(b, x, axis);
+    QnetTensor *const share =
+        qnet_build_op(b, QNET_OP_DIV, size, qnet_build_scalar(b, (float)count));
+    QnetTensor *const length = qnet_build_op(b, QNET_OP_CEIL, share, NULL);
+    QnetTensor *const start = qnet_build_linear(b, length, (float)index, 0);
+
+    return qnet_build_slice(b, x, axis, start, qnet_build_op(b, QNET_OP_ADD, start, length));
+}
+
 QnetTensor *qnet_build_hard_sigmoid(QnetBuilder *b, QnetTensor *x, float slope, float offset)
 {
     return qnet_build_clip(b, qnet_build_linear(b, x, slope, offset), 0, 1);

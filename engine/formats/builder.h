@@ -44,6 +44,12 @@ QnetTensor *qnet_build_clip(QnetBuilder *b, QnetTensor *x, float min, float max)
 /* x * scale + offset. */
 QnetTensor *qnet_build_linear(QnetBuilder *b, QnetTensor *x, float scale, float offset);
 
+QnetTensor *qnet_build_power(QnetBuilder *b, QnetTensor *x, QnetTensor *exponent);
+
+/* Part `index` of `count` equal ones along an axis; the last may be shorter. */
+QnetTensor *qnet_build_equal_part(QnetBuilder *b, QnetTensor *x, int axis, guint index,
+                                  guint count);
+
 /* clip(x * slope + offset, 0, 1), and x times that. */
 QnetTensor *qnet_build_hard_sigmoid(QnetBuilder *b, QnetTensor *x, float slope, float offset);
 QnetTensor *qnet_build_hard_swish(QnetBuilder *b, QnetTensor *x, float slope, float offset);

@@ -7,6 +7,7 @@
 typedef struct {
     const char *name;
     GBytes *bytes;
+    gboolean on_disk; /* the name is its path */
 } QnetSource;
 
 /* Reads a regular file of 1 to `max_size` bytes. A Git LFS pointer or a web page is refused as
@@ -28,3 +29,15 @@ char *qnet_file_beside(const char *path, const char *name, GError **error);
 
 /* `path` with the extension of its file name, if any, replaced by `extension`, such as ".bin". */
 char *qnet_file_with_extension(const char *path, const char *extension);
+
+/* The files that a model keeps its tensors in. */
+typedef struct {
+    const char *model_path;
+    GHashTable *paths; /* the set of those that have been read */
+    gsize n_bytes;     /* read from them all */
+} QnetExternalFiles;
+
+/* `size` bytes, at least one, of the file that the model calls `name`. That must be in the model's
+ * folder or below it, also once symbolic links are followed. Free with g_free(). */
+guint8 *qnet_external_files_read(QnetExternalFiles *files, const char *name, guint64 offset,
+                                 gsize size, GError **error);

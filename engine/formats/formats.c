@@ -72,30 +72,41 @@ static gboolean read_espresso(const QnetSource *net, QnetModelFile *file, GError
                               &(QnetSource){weights_path, weights}, file, error);
 }
 
-/* For the formats that are one file and say nothing of how a picture is fed. */
-static gboolean read_graph(const QnetSource *source, const char *format,
-                           gboolean (*read)(GBytes *, QnetGraph *, GError **), QnetModelFile *file,
-                           GError **error)
+/* Takes the graph. */
+static gboolean keep_graph(const QnetSource *source, const char *format, QnetGraph *graph,
+                           gboolean is_whole, QnetModelFile *file, GError **error)
 {
-    g_autoptr(QnetGraph) graph = qnet_graph_new();
-
-    if (!read(source->bytes, graph, error)) {
+    if (!is_whole) {
         g_prefix_error(error, "%s: ", source->name);
+        qnet_graph_free(graph);
         return FALSE;
     }
-    file->graph = g_steal_pointer(&graph);
+    file->graph = graph;
     file->format = format;
     return TRUE;
 }
 
 static gboolean read_onnx(const QnetSource *source, QnetModelFile *file, GError **error)
 {
-    return read_graph(source, "onnx", qnet_onnx_read, file, error);
+    g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    QnetExternalFiles external = {source->name, paths};
+    QnetGraph *const graph = qnet_graph_new();
+    const gboolean done =
+        qnet_onnx_read(source->bytes, source->on_disk ? &external : NULL, graph, error);
+
+    if (done && g_hash_table_size(paths) > 0) {
+        file->external_files = (GStrv)g_hash_table_get_keys_as_array(paths, NULL);
+        g_hash_table_steal_all(paths);
+    }
+    return keep_graph(source, "onnx", graph, done, file, error);
 }
 
 static gboolean read_tflite(const QnetSource *source, QnetModelFile *file, GError **error)
 {
-    return read_graph(source, "tflite", qnet_tflite_read, file, error);
+    QnetGraph *const graph = qnet_graph_new();
+    const gboolean done = qnet_tflite_read(source->bytes, graph, error);
+
+    return keep_graph(source, "tflite", graph, done, file, error);
 }
 
 typedef struct {
@@ -148,8 +159,7 @@ static const Format *recognise(GBytes *bytes)
     return NULL;
 }
 
-static gboolean read_source(const QnetSource *source, gboolean on_disk, QnetModelFile *file,
-                            GError **error)
+static gboolean read_source(const QnetSource *source, QnetModelFile *file, GError **error)
 {
     const Format *const format = recognise(source->bytes);
 
@@ -162,7 +172,7 @@ static gboolean read_source(const QnetSource *source, gboolean on_disk, QnetMode
                             source->name);
     if (format->refusal)
         return qnet_unsupported(error, "%s: this is %s", source->name, format->refusal);
-    if (format->has_side_files && !on_disk)
+    if (format->has_side_files && !source->on_disk)
         return qnet_unsupported(error, "%s: a model of several files cannot be read from memory",
                                 source->name);
     if (format->read(source, file, error))
@@ -184,7 +194,7 @@ gboolean qnet_formats_read_bytes(const char *name, GBytes *bytes, QnetModelFile 
 
     *file = (QnetModelFile){0};
     return qnet_file_check(&source, QNET_MAX_FILE_BYTES, error) &&
-           read_source(&source, FALSE, file, error);
+           read_source(&source, file, error);
 }
 
 /* The file that describes the network, if `path` is named like one of its side files. */
@@ -224,5 +234,5 @@ gboolean qnet_formats_read_file(const char *path, QnetModelFile *file, GError **
     if (missing && !recognise(bytes))
         return qnet_failure(error, QNET_ERROR_NOT_FOUND,
                             "%s: weights need their network, and there is no %s", network, missing);
-    return read_source(&(QnetSource){network, bytes}, TRUE, file, error);
+    return read_source(&(QnetSource){network, bytes, .on_disk = TRUE}, file, error);
 }

@@ -14,6 +14,7 @@ typedef struct {
     QnetGraph *graph;   /* the caller's to free; not yet simplified */
     const char *format; /* "onnx", "tflite", "ncnn", "awnn" or "espresso" */
     QnetInputHint hint;
+    GStrv external_files; /* the paths of ONNX's external data, the caller's to free; or NULL */
 } QnetModelFile;
 
 /* Reads a model of any format, with its side files. Errors name the file, the place and the

@@ -15,6 +15,7 @@ engine_sources += files(
   'ncnn/weights.c',
   'ncnn/window.c',
   'numbers.c',
+  'rearrange.c',
 )
 
 subdir('onnx')

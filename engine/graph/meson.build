@@ -5,6 +5,7 @@ engine_sources += files(
   'operators/convolution.c',
   'operators/elementwise.c',
   'operators/fixed.c',
+  'operators/matmul.c',
   'operators/movement.c',
   'operators/operators.c',
   'operators/reduction.c',

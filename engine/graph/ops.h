@@ -27,6 +27,7 @@ typedef enum {
     QNET_OP_REDUCE_SUM,
     QNET_OP_REDUCE_MEAN,
     QNET_OP_REDUCE_MAX,
+    QNET_OP_ARG_MAX, /* the first index of the maximum along one axis */
 
     /* a, b, broadcast. Batch norm is a multiplication and an addition. */
     QNET_OP_ADD,
@@ -35,6 +36,9 @@ typedef enum {
     QNET_OP_DIV,
     QNET_OP_MAX,
     QNET_OP_MIN,
+    QNET_OP_POW,
+
+    QNET_OP_MATMUL, /* a, b; a product with a stored matrix is a CONV */
 
     QNET_OP_CONCAT,    /* any number, along `axis` */
     QNET_OP_TRANSPOSE, /* x */

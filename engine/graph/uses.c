@@ -57,8 +57,11 @@ int qnet_node_output_rank(const QnetNode *node, const gint8 *ranks)
     case QNET_OP_DIV:
     case QNET_OP_MAX:
     case QNET_OP_MIN:
+    case QNET_OP_POW:
     case QNET_OP_PRELU:
         return rank < 0 || second_rank < 0 ? -1 : MAX(rank, second_rank);
+    case QNET_OP_MATMUL:
+        return rank < 2 || second_rank < 2 ? -1 : MAX(rank, second_rank);
     case QNET_OP_TRANSPOSE:
         return node->permutation.rank ? node->permutation.rank : rank;
     case QNET_OP_RESHAPE:
@@ -68,6 +71,7 @@ int qnet_node_output_rank(const QnetNode *node, const gint8 *ranks)
     case QNET_OP_REDUCE_SUM:
     case QNET_OP_REDUCE_MEAN:
     case QNET_OP_REDUCE_MAX:
+    case QNET_OP_ARG_MAX:
         return node->keep_axes ? rank : -1;
     case QNET_OP_GATHER:
     case QNET_OP_SQUEEZE:

@@ -42,6 +42,10 @@ static QnetModel *load_weights(const Load *load, const char *name, const char *p
     stamp_weights(load->stamps, path);
     if (!qnet_formats_read_file(path, &file, error))
         return NULL;
+
+    g_auto(GStrv) external_files = g_steal_pointer(&file.external_files);
+    for (char **external = external_files; external && *external; external++)
+        qnet_stamps_add(load->stamps, *external);
     return qnet_model_new(name, path, &file, g_steal_pointer(&own_card), load->flags, error);
 }
 

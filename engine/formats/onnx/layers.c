@@ -1,5 +1,6 @@
 /* Layers that have neither weights nor a window. */
 #include "formats/onnx/reader.h"
+#include "formats/rearrange.h"
 
 #include <math.h>
 
@@ -103,6 +104,16 @@ static QnetTensor *build_reciprocal(QnetOnnxReader *r)
     return qnet_build_op(&r->builder, QNET_OP_DIV, one, qnet_onnx_input(r, 0));
 }
 
+static QnetTensor *build_pow(QnetOnnxReader *r)
+{
+    QnetTensor *const x = qnet_onnx_input(r, 0);
+    QnetTensor *const y = qnet_build_power(&r->builder, x, qnet_onnx_input(r, 1));
+
+    return qnet_onnx_is_integer(r->result.type)
+               ? qnet_build_op(&r->builder, QNET_OP_TRUNCATE, y, NULL)
+               : y;
+}
+
 static QnetTensor *build_relu(QnetOnnxReader *r)
 {
     return qnet_build_clip(&r->builder, qnet_onnx_input(r, 0), 0, INFINITY);
@@ -171,6 +182,22 @@ static QnetTensor *build_reduce(QnetOnnxReader *r)
     QnetTensor *const y = qnet_build_op(&r->builder, r->op, x, axes);
     if (y)
         y->producer->keep_axes = qnet_onnx_int(r, "keepdims", 1) != 0;
+    return y;
+}
+
+static QnetTensor *build_arg_max(QnetOnnxReader *r)
+{
+    QnetTensor *const x = qnet_onnx_input(r, 0);
+    const int axis = qnet_onnx_int(r, "axis", 0);
+
+    if (qnet_onnx_int(r, "select_last_index", 0))
+        return qnet_onnx_unsupported(r, "select_last_index is not supported");
+
+    QnetTensor *const y =
+        qnet_build_op(&r->builder, QNET_OP_ARG_MAX, x, qnet_build_ints(&r->builder, &axis, 1));
+    if (y)
+        y->producer->keep_axes = qnet_onnx_int(r, "keepdims", 1) != 0;
+    r->result.type = QNET_ONNX_INT64;
     return y;
 }
 
@@ -247,18 +274,6 @@ static QnetTensor *build_slice(QnetOnnxReader *r)
     return qnet_build_along(&r->builder, QNET_OP_SLICE, 0, inputs, G_N_ELEMENTS(inputs));
 }
 
-static QnetTensor *split_evenly(QnetOnnxReader *r, QnetTensor *x, int axis)
-{
-    QnetBuilder *const b = &r->builder;
-    const float parts = (float)r->node->n_outputs;
-    QnetTensor *const size = qnet_build_size(b, x, axis);
-    QnetTensor *const share = qnet_build_op(b, QNET_OP_DIV, size, qnet_build_scalar(b, parts));
-    QnetTensor *const length = qnet_build_op(b, QNET_OP_CEIL, share, NULL);
-    QnetTensor *const start = qnet_build_linear(b, length, (float)r->output, 0);
-
-    return qnet_build_slice(b, x, axis, start, qnet_build_op(b, QNET_OP_ADD, start, length));
-}
-
 static QnetTensor *build_split(QnetOnnxReader *r)
 {
     QnetBuilder *const b = &r->builder;
@@ -268,7 +283,7 @@ static QnetTensor *build_split(QnetOnnxReader *r)
     float start = 0;
 
     if (!sizes)
-        return split_evenly(r, x, axis);
+        return qnet_build_equal_part(b, x, axis, r->output, r->node->n_outputs);
     if (!sizes->values || qnet_shape_elements(&sizes->shape) != (gssize)r->node->n_outputs)
         return qnet_onnx_unsupported(r, "the sizes must be constants, one for each output");
     if (sizes->values[r->output] < 0)
@@ -351,9 +366,16 @@ static QnetTensor *build_depth_to_space(QnetOnnxReader *r)
     return y;
 }
 
+static QnetTensor *build_space_to_depth(QnetOnnxReader *r)
+{
+    return qnet_build_space_to_depth(&r->builder, qnet_onnx_moved_input(r),
+                                     qnet_onnx_int(r, "blocksize", 0));
+}
+
 const QnetOnnxLayer qnet_onnx_plain_layers[] = {
     {"Abs", build_unary, QNET_OP_ABS},
     {"Add", build_binary, QNET_OP_ADD},
+    {"ArgMax", build_arg_max},
     {"Cast", build_cast},
     {"Ceil", build_unary, QNET_OP_CEIL},
     {"Clip", build_clip},
@@ -377,6 +399,7 @@ const QnetOnnxLayer qnet_onnx_plain_layers[] = {
     {"Mul", build_binary, QNET_OP_MUL},
     {"Neg", build_neg},
     {"Pad", build_pad},
+    {"Pow", build_pow},
     {"Reciprocal", build_reciprocal},
     {"ReduceMax", build_reduce, QNET_OP_REDUCE_MAX},
     {"ReduceMean", build_reduce, QNET_OP_REDUCE_MEAN},
@@ -388,6 +411,7 @@ const QnetOnnxLayer qnet_onnx_plain_layers[] = {
     {"Sigmoid", build_unary, QNET_OP_SIGMOID},
     {"Slice", build_slice},
     {"Softmax", build_softmax, QNET_OP_SOFTMAX},
+    {"SpaceToDepth", build_space_to_depth},
     {"Split", build_split},
     {"Sqrt", build_unary, QNET_OP_SQRT},
     {"Squeeze", build_with_axes, QNET_OP_SQUEEZE},

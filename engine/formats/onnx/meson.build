@@ -9,6 +9,8 @@ onnx_schema = custom_target('onnx-schema',
 
 engine_sources += onnx_schema
 engine_sources += files(
+  'external.c',
+  'fused.c',
   'layers.c',
   'onnx.c',
   'quantised.c',

@@ -40,7 +40,7 @@ static gboolean is_standard(const char *domain)
 static const QnetOnnxLayer *find_layer(const Onnx__Node *node)
 {
     const QnetOnnxLayer *const tables[] = {qnet_onnx_plain_layers, qnet_onnx_weighted_layers,
-                                           qnet_onnx_quantised_layers};
+                                           qnet_onnx_quantised_layers, qnet_onnx_fused_layers};
 
     if (!is_standard(node->domain) && strcmp(node->domain, "com.microsoft") != 0)
         return NULL;
@@ -209,7 +209,8 @@ static gboolean read_graph(const Onnx__Graph *source, gint64 opset, QnetGraph *g
     return FALSE;
 }
 
-static gboolean read_model(const Onnx__Model *model, QnetGraph *graph, GError **error)
+static gboolean read_model(Onnx__Model *model, QnetExternalFiles *files, QnetGraph *graph,
+                           GError **error)
 {
     gint64 opset = 0;
 
@@ -222,10 +223,11 @@ static gboolean read_model(const Onnx__Model *model, QnetGraph *graph, GError **
     if (model->graph->n_nodes > QNET_MAX_NODES || model->graph->n_outputs > QNET_MAX_INPUTS)
         return qnet_over_limit(error, "more than %d layers or %d outputs", QNET_MAX_NODES,
                                QNET_MAX_INPUTS);
-    return read_graph(model->graph, opset, graph, error);
+    return qnet_onnx_load_external(model->graph, files, error) &&
+           read_graph(model->graph, opset, graph, error);
 }
 
-gboolean qnet_onnx_read(GBytes *bytes, QnetGraph *graph, GError **error)
+gboolean qnet_onnx_read(GBytes *bytes, QnetExternalFiles *files, QnetGraph *graph, GError **error)
 {
     gsize size;
     const guint8 *const data = g_bytes_get_data(bytes, &size);
@@ -238,7 +240,7 @@ gboolean qnet_onnx_read(GBytes *bytes, QnetGraph *graph, GError **error)
     if (!model)
         return qnet_invalid(error, "not a valid ONNX model: it is truncated or corrupt");
 
-    const gboolean done = read_model(model, graph, error);
+    const gboolean done = read_model(model, files, graph, error);
     onnx__model__free_unpacked(model, &allocator);
     return done;
 }

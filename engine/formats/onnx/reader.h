@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/builder.h"
+#include "formats/files.h"
 #include "formats/onnx/schema.pb-c.h"
 
 typedef enum {
@@ -54,7 +55,7 @@ typedef struct {
 
 /* Each ends with a row of zeros. */
 extern const QnetOnnxLayer qnet_onnx_plain_layers[], qnet_onnx_weighted_layers[],
-    qnet_onnx_quantised_layers[];
+    qnet_onnx_quantised_layers[], qnet_onnx_fused_layers[];
 
 #define qnet_onnx_invalid(r, ...) qnet_build_fail(&(r)->builder, QNET_ERROR_INVALID, __VA_ARGS__)
 #define qnet_onnx_unsupported(r, ...)                                                              \
@@ -96,7 +97,15 @@ void qnet_onnx_check_type(QnetBuilder *b, int type);
 gboolean qnet_onnx_is_integer(int type);
 QnetTensor *qnet_onnx_tensor(QnetBuilder *b, const Onnx__Tensor *tensor);
 
-/* weighted.c: the float layers that quantised ones are built on */
+/* The size of its raw data; -1 if its type or shape is bad. */
+gint64 qnet_onnx_tensor_bytes(const Onnx__Tensor *tensor);
+
+/* external.c */
+
+/* Gives each tensor that is stored in another file its raw data. `files` may be NULL. */
+gboolean qnet_onnx_load_external(Onnx__Graph *graph, QnetExternalFiles *files, GError **error);
+
+/* weighted.c: the float layers that quantised and fused ones are built on */
 
 QnetTensor *qnet_onnx_conv(QnetOnnxReader *r, QnetTensor *x, const QnetOnnxValue *weights,
                            QnetTensor *bias);

@@ -67,21 +67,34 @@ static float listed_value(const Onnx__Tensor *tensor, gsize index)
     }
 }
 
+static QnetShape read_shape(const Onnx__Tensor *tensor)
+{
+    QnetShape shape = {(int)MIN(tensor->n_dims, QNET_MAX_RANK)};
+
+    for (int i = 0; i < shape.rank; i++)
+        shape.dims[i] = (int)CLAMP(tensor->dims[i], -1, G_MAXINT);
+    return shape;
+}
+
+gint64 qnet_onnx_tensor_bytes(const Onnx__Tensor *tensor)
+{
+    const QnetShape shape = read_shape(tensor);
+    const gint64 count = qnet_shape_elements(&shape);
+
+    if (!is_supported(tensor->type) || tensor->n_dims > QNET_MAX_RANK || count < 0)
+        return -1;
+    return count * (gint64)qnet_number_size(types[tensor->type].stored);
+}
+
 QnetTensor *qnet_onnx_tensor(QnetBuilder *b, const Onnx__Tensor *tensor)
 {
-    QnetShape shape = {0};
-
     qnet_onnx_check_type(b, tensor->type);
     if (b->error)
         return NULL;
-    if (tensor->location != 0)
-        return qnet_build_fail(b, QNET_ERROR_UNSUPPORTED,
-                               "weights in another file are not supported");
     if (tensor->n_dims > QNET_MAX_RANK)
         return qnet_build_fail(b, QNET_ERROR_LIMIT, "more than %d axes", QNET_MAX_RANK);
-    for (; shape.rank < (int)tensor->n_dims; shape.rank++)
-        shape.dims[shape.rank] = (int)CLAMP(tensor->dims[shape.rank], -1, G_MAXINT);
 
+    const QnetShape shape = read_shape(tensor);
     const QnetNumberType stored = types[tensor->type].stored;
     const gssize count = qnet_shape_elements(&shape);
     const gsize size = qnet_number_size(stored);

@@ -1,5 +1,6 @@
 /* Layers with weights or a window. */
 #include "formats/onnx/reader.h"
+#include "formats/rearrange.h"
 #include "graph/uses.h"
 
 #include <math.h>
@@ -110,11 +111,83 @@ static QnetTensor *build_conv(QnetOnnxReader *r)
     return qnet_onnx_conv(r, x, qnet_onnx_value(r, 1), bias);
 }
 
-static gboolean check_matrix(QnetOnnxReader *r, const QnetOnnxValue *weights)
+/* From [I][O / groups][H][W] to a convolution's order. */
+static QnetTensor *transpose_filters(QnetOnnxReader *r, const QnetOnnxValue *weights, int groups)
 {
-    if (!r->builder.error && (!weights->tensor->values || weights->tensor->shape.rank != 2))
-        qnet_onnx_unsupported(r, "the second factor must be a constant matrix");
-    return !r->builder.error;
+    const int *const dims = weights->tensor->shape.dims;
+
+    if (qnet_shape_elements(&weights->tensor->shape) < 1 || groups < 1 || dims[0] % groups != 0)
+        return qnet_onnx_invalid(r, "its weights do not fit %d groups", groups);
+
+    const gboolean integers = has_integer_filters(weights, 1);
+    const float *const source = integers ? weights->bytes->values : weights->tensor->values;
+    const int inputs = dims[0] / groups, outputs = dims[1] * groups, area = dims[2] * dims[3];
+    QnetTensor *const filters =
+        qnet_build_constant(&r->builder, (QnetShape){4, {outputs, inputs, dims[2], dims[3]}}, NULL);
+    if (!filters)
+        return NULL;
+
+    float *value = filters->values;
+    filters->weight_scales = integers ? g_new(float, outputs) : NULL;
+    for (int o = 0; o < outputs; o++) {
+        const int first = o / dims[1] * inputs, column = o % dims[1];
+        const float zero = integers ? qnet_onnx_pick(weights->scaling.zeros, column) : 0;
+
+        for (int i = first; i < first + inputs; i++) {
+            for (int tap = 0; tap < area; tap++)
+                *value++ = source[(i * dims[1] + column) * area + tap] - zero;
+        }
+        if (integers)
+            filters->weight_scales[o] = qnet_onnx_pick(weights->scaling.scales, column);
+    }
+    return filters;
+}
+
+static int limit_pad(double pad)
+{
+    return (int)CLAMP(pad, -G_MAXINT, G_MAXINT);
+}
+
+/* "Same" padding leaves the result `stride` times as long as the input. */
+static void settle_transposed_pads(QnetWindowAxis *axis, QnetPadding padding, int output_padding)
+{
+    if (padding != QNET_PADDING_EXPLICIT) {
+        const double reach = (axis->size - 1.0) * axis->dilation + 1;
+        const int total = MAX(limit_pad(reach + output_padding - axis->stride), 0);
+
+        axis->pad_begin = padding == QNET_PADDING_SAME_UPPER ? total / 2 : total - total / 2;
+        axis->pad_end = total - axis->pad_begin;
+    }
+    axis->pad_end = limit_pad((double)axis->pad_end - output_padding);
+}
+
+static QnetTensor *build_conv_transpose(QnetOnnxReader *r)
+{
+    QnetTensor *const x = qnet_onnx_input(r, 0), *const bias = qnet_onnx_optional_input(r, 2);
+    const QnetOnnxValue *const weights = qnet_onnx_value(r, 1);
+    const int groups = qnet_onnx_int(r, "group", 1);
+    int output_padding[2] = {0};
+
+    if (!weights)
+        return NULL;
+
+    const QnetShape shape = weights->tensor->shape;
+    if (!weights->tensor->values || shape.rank != 4)
+        return qnet_onnx_unsupported(r, "only stored weights in two dimensions are supported");
+    if (qnet_onnx_attribute(r, "output_shape"))
+        return qnet_onnx_unsupported(r, "output_shape is not supported");
+
+    QnetWindow window = read_window(r, shape.dims[2], shape.dims[3]);
+    qnet_onnx_ints(r, "output_padding", output_padding, 2);
+    settle_transposed_pads(&window.y, window.padding, output_padding[0]);
+    settle_transposed_pads(&window.x, window.padding, output_padding[1]);
+    return qnet_build_transposed_conv(&r->builder, x, transpose_filters(r, weights, groups), bias,
+                                      &window, groups);
+}
+
+static gboolean is_stored_matrix(const QnetOnnxValue *weights)
+{
+    return weights->tensor->values && weights->tensor->shape.rank == 2;
 }
 
 /* Multiplies the last axis of `x` by a matrix whose outputs run along `axis`. */
@@ -134,7 +207,11 @@ static QnetTensor *dense(QnetOnnxReader *r, QnetTensor *x, const QnetOnnxValue *
 
 QnetTensor *qnet_onnx_matmul(QnetOnnxReader *r, QnetTensor *x, const QnetOnnxValue *weights)
 {
-    return check_matrix(r, weights) ? dense(r, x, weights, 1, NULL) : NULL;
+    if (r->builder.error)
+        return NULL;
+    return is_stored_matrix(weights)
+               ? dense(r, x, weights, 1, NULL)
+               : qnet_build_op(&r->builder, QNET_OP_MATMUL, x, weights->tensor);
 }
 
 static QnetTensor *build_matmul(QnetOnnxReader *r)
@@ -159,8 +236,10 @@ QnetTensor *qnet_onnx_gemm(QnetOnnxReader *r, QnetTensor *x, const QnetOnnxValue
     const float alpha = qnet_onnx_float(r, "alpha", 1), beta = qnet_onnx_float(r, "beta", 1);
     const int axis = !qnet_onnx_int(r, "transB", 0);
 
-    if (!check_matrix(r, weights))
+    if (b->error)
         return NULL;
+    if (!is_stored_matrix(weights))
+        return qnet_onnx_unsupported(r, "the second factor must be a constant matrix");
     if (qnet_onnx_int(r, "transA", 0))
         x = qnet_build_transpose(b, x, (QnetShape){2, {1, 0}});
     if (alpha == 1 && beta == 1 && addend && is_row(addend, weights->tensor->shape.dims[axis]))
@@ -240,6 +319,7 @@ const QnetOnnxLayer qnet_onnx_weighted_layers[] = {
     {"AveragePool", build_pool, QNET_OP_AVERAGE_POOL},
     {"BatchNormalization", build_batch_norm},
     {"Conv", build_conv},
+    {"ConvTranspose", build_conv_transpose},
     {"Gemm", build_gemm},
     {"GlobalAveragePool", build_pool, QNET_OP_AVERAGE_POOL},
     {"GlobalMaxPool", build_pool, QNET_OP_MAX_POOL},

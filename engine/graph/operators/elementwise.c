@@ -153,6 +153,13 @@ static float smaller(float a, float b)
     return a < b ? a : b;
 }
 
+/* In double precision, where one C library's last bit differs from another's far below a float's.
+ */
+static float power(float a, float b)
+{
+    return (float)pow((double)a, (double)b);
+}
+
 static float leak(float a, float b)
 {
     return a * (a < 0 ? b : 1);
@@ -191,6 +198,11 @@ static void run_min(const QnetCall *call)
     combine(call, smaller);
 }
 
+static void run_pow(const QnetCall *call)
+{
+    combine(call, power);
+}
+
 static void run_prelu(const QnetCall *call)
 {
     combine(call, leak);
@@ -214,4 +226,5 @@ const QnetOperator qnet_op_mul = {"Mul", 2, 2, .prepare = prepare_binary, .run =
 const QnetOperator qnet_op_div = {"Div", 2, 2, .prepare = prepare_binary, .run = run_div};
 const QnetOperator qnet_op_max = {"Max", 2, 2, .prepare = prepare_binary, .run = run_max};
 const QnetOperator qnet_op_min = {"Min", 2, 2, .prepare = prepare_binary, .run = run_min};
+const QnetOperator qnet_op_pow = {"Pow", 2, 2, .prepare = prepare_binary, .run = run_pow};
 const QnetOperator qnet_op_prelu = {"PRelu", 2, 2, .prepare = prepare_binary, .run = run_prelu};

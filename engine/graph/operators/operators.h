@@ -43,11 +43,11 @@ typedef struct {
 extern const QnetOperator qnet_op_identity, qnet_op_sigmoid, qnet_op_exp, qnet_op_tanh,
     qnet_op_sqrt, qnet_op_abs, qnet_op_floor, qnet_op_ceil, qnet_op_truncate;
 extern const QnetOperator qnet_op_add, qnet_op_sub, qnet_op_mul, qnet_op_div, qnet_op_max,
-    qnet_op_min, qnet_op_prelu;
+    qnet_op_min, qnet_op_pow, qnet_op_prelu, qnet_op_matmul;
 extern const QnetOperator qnet_op_conv, qnet_op_fixed_conv, qnet_op_fixed_add, qnet_op_lookup;
 extern const QnetOperator qnet_op_max_pool, qnet_op_average_pool, qnet_op_resize;
 extern const QnetOperator qnet_op_softmax, qnet_op_reduce_sum, qnet_op_reduce_mean,
-    qnet_op_reduce_max;
+    qnet_op_reduce_max, qnet_op_arg_max;
 extern const QnetOperator qnet_op_shape, qnet_op_reshape, qnet_op_squeeze, qnet_op_unsqueeze,
     qnet_op_flatten;
 extern const QnetOperator qnet_op_concat, qnet_op_gather, qnet_op_transpose, qnet_op_slice,

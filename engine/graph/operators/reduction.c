@@ -119,6 +119,30 @@ static void run_reduce(const QnetCall *call)
     }
 }
 
+static gboolean prepare_arg_max(const QnetCall *call, GError **error)
+{
+    if (qnet_value_count(qnet_call_input(call, 1)) != 1)
+        return qnet_invalid(error, "it takes one axis");
+    return prepare_reduce(call, error);
+}
+
+static void run_arg_max(const QnetCall *call)
+{
+    const QnetShape *const shape = &call->x->shape;
+    const int axis = g_bit_nth_lsf(call->geometry->axes, -1);
+    const gsize length = shape->dims[axis], inner = qnet_shape_span(shape, axis + 1, shape->rank);
+    const gsize count = qnet_value_count(call->out);
+
+    for (gsize i = 0; i < count; i++) {
+        const float *const x = call->x->values + i / inner * inner * length + i % inner;
+        gsize best = 0;
+
+        for (gsize at = 1; at < length; at++)
+            best = x[at * inner] > x[best * inner] ? at : best;
+        call->out->values[i] = (float)best;
+    }
+}
+
 const QnetOperator qnet_op_softmax = {"Softmax", 1, 1, .prepare = prepare_softmax,
                                       .run = run_softmax};
 const QnetOperator qnet_op_reduce_sum = {
@@ -127,3 +151,5 @@ const QnetOperator qnet_op_reduce_mean = {
     "ReduceMean", 1, 2, .has_parameters = TRUE, .prepare = prepare_reduce, .run = run_reduce};
 const QnetOperator qnet_op_reduce_max = {
     "ReduceMax", 1, 2, .has_parameters = TRUE, .prepare = prepare_reduce, .run = run_reduce};
+const QnetOperator qnet_op_arg_max = {
+    "ArgMax", 2, 2, .has_parameters = TRUE, .prepare = prepare_arg_max, .run = run_arg_max};

@@ -97,7 +97,7 @@ static void test_bad_layers(void)
     check_refused(one_node("Relu", "x", "z"), QNET_ERROR_INVALID,
                   "* no layer computes the output 'y'");
     check_refused(one_node("Conv", "x", "y"), QNET_ERROR_INVALID, "* (Conv): input 1 is missing");
-    check_refused(one_node("MatMul", "x,x", "y"), QNET_ERROR_UNSUPPORTED, "* constant matrix");
+    check_refused(one_node("Gemm", "x,x", "y"), QNET_ERROR_UNSUPPORTED, "* constant matrix");
     check_refused(one_node("QuantizeLinear", "x,x", "y"), QNET_ERROR_UNSUPPORTED,
                   "* 'x' must be a constant");
 }

@@ -41,10 +41,13 @@ static const char *const refused[] = {
     "test_operator_pad",
     "test_operator_add_*broadcast",
     "*_allowzero_*",
-    /* Products with anything but a stored matrix */
-    "*matmul_3*",
-    "*matmul_4d",
-    "test_Linear_no_bias",
+    "test_argmax_*_select_last_index",
+    /* Transposed convolutions that are not two-dimensional, or have unequal strides */
+    "test_convtranspose_?d",
+    "test_convtranspose_pad*",
+    "test_convtranspose_*_shape",
+    "test_convtranspose_with_kernel",
+    "test_ConvTranspose2d*",
     NULL,
 };
 
@@ -206,7 +209,7 @@ static void test_case(gconstpointer data)
     g_autoptr(QnetGraph) graph = qnet_graph_new();
     g_autoptr(GError) error = NULL;
 
-    if (qnet_onnx_read(bytes, graph, &error) && run_and_check(folder, graph, &error) &&
+    if (qnet_onnx_read(bytes, NULL, graph, &error) && run_and_check(folder, graph, &error) &&
         qnet_graph_simplify(graph, &error) && run_and_check(folder, graph, &error)) {
         for (gsize i = 0; i < model->graph->n_nodes; i++)
             g_hash_table_add(passed_operators, g_strdup(model->graph->nodes[i]->op_type));
