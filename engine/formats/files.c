@@ -77,8 +77,8 @@ static int open_regular(const char *path, guint64 *size, GError **error)
     if (fd < 0 || fstat(fd, &status) != 0) {
         fail_from_errno(path, error);
     } else if (!S_ISREG(status.st_mode)) {
-        qnet_invalid(error, "%s: this is %s, not a regular file", path,
-                     S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
+        g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID, "%s: this is %s, not a regular file",
+                    path, S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
     } else {
         *size = status.st_size;
         return fd;
@@ -101,7 +101,8 @@ static guint8 *read_part(int fd, const char *path, guint64 offset, gsize size, G
         const gssize count = pread(fd, data + done, size - done, (off_t)(offset + done));
 
         if (count == 0) {
-            qnet_invalid(error, "%s: the file shrank while it was read", path);
+            g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
+                        "%s: the file shrank while it was read", path);
             return NULL;
         }
         if (count < 0 && errno != EINTR)
@@ -224,7 +225,8 @@ static char *find_external(const char *model_path, const char *name, GError **er
         if (is_with_model(real_path, model_path))
             return g_steal_pointer(&path);
     }
-    qnet_invalid(error, "its data must be inside the model's folder, and '%.200s' is not", name);
+    g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
+                "its data must be inside the model's folder, and '%.200s' is not", name);
     return NULL;
 }
 
@@ -237,17 +239,18 @@ static void blame_short_file(const char *path, guint64 size, guint64 needed, GEr
         if (!whole)
             return;
     }
-    qnet_invalid(error,
-                 "%s is truncated or is another model's: it has %" G_GUINT64_FORMAT
-                 " bytes, and needs %" G_GUINT64_FORMAT,
-                 path, size, needed);
+    g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
+                "%s is truncated or is another model's: it has %" G_GUINT64_FORMAT
+                " bytes, and needs %" G_GUINT64_FORMAT,
+                path, size, needed);
 }
 
 guint8 *qnet_external_files_read(QnetExternalFiles *files, const char *name, guint64 offset,
                                  gsize size, GError **error)
 {
     if (size > QNET_MAX_FILE_BYTES - files->n_bytes) {
-        qnet_over_limit(error, "the external data has more than %d bytes", QNET_MAX_FILE_BYTES);
+        g_set_error(error, QNET_ERROR, QNET_ERROR_LIMIT, "the external data has more than %d bytes",
+                    QNET_MAX_FILE_BYTES);
         return NULL;
     }
 

@@ -121,6 +121,7 @@ typedef enum {
     QNET_SAMPLING_CEIL,
     QNET_SAMPLING_ROUND_DOWN,
     QNET_SAMPLING_ROUND_UP,
+    QNET_SAMPLING_OPSET_10, /* the floor when enlarging, and the ceiling when reducing */
     QNET_SAMPLING_LINEAR,
 } QnetSampling;
 

@@ -322,7 +322,7 @@ static QnetResize read_resize(QnetOnnxReader *r)
                                             "ceil", NULL};
     static const QnetSampling samplings[] = {QNET_SAMPLING_ROUND_DOWN, QNET_SAMPLING_ROUND_UP,
                                              QNET_SAMPLING_FLOOR, QNET_SAMPLING_CEIL};
-    QnetResize resize = {QNET_COORDINATES_ASYMMETRIC, QNET_SAMPLING_FLOOR};
+    QnetResize resize = {QNET_COORDINATES_ASYMMETRIC, QNET_SAMPLING_OPSET_10};
     int axes[] = {2, 3};
 
     if (r->opset >= 11) {

@@ -1,6 +1,7 @@
 /* Nearest and bilinear resizing of pictures. */
 #include "graph/operators/operators.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Columns whose sources are worked out at a time, on the stack. */
@@ -38,26 +39,32 @@ static gboolean prepare_resize(const QnetCall *call, GError **error)
     return TRUE;
 }
 
+/* A distance in the output, in pixels of the input. A scale such as 0.6 is stored inexactly, so 3 /
+ * 0.6 would fall just short of 5. What is within the scale's error of a tie is that tie. */
+static double unzoom(const QnetCall *call, int axis, double distance)
+{
+    const double from = call->geometry->zoom[axis - 2].from, to = call->geometry->zoom[axis - 2].to;
+    const double result = distance * from / to, tie = round(2 * result) / 2;
+
+    return fabs(result - tie) <= result * (FLT_EPSILON / 2) ? tie : result;
+}
+
 /* Where in the input an output pixel lies, within the first and the last pixel. */
 static double source_coordinate(const QnetCall *call, int axis, int position)
 {
-    const double from = call->geometry->zoom[axis - 2].from, to = call->geometry->zoom[axis - 2].to;
     const int last_in = call->x->shape.dims[axis] - 1, last_out = call->out->shape.dims[axis] - 1;
     const QnetCoordinates coordinates = call->node->resize.coordinates;
     double exact;
 
     if (coordinates == QNET_COORDINATES_ASYMMETRIC)
-        exact = position * from / to;
+        exact = unzoom(call, axis, position);
     else if (last_out == 0 && coordinates != QNET_COORDINATES_HALF_PIXEL)
         exact = 0;
     else if (coordinates == QNET_COORDINATES_ALIGN_CORNERS)
         exact = (double)position * last_in / last_out;
     else
-        exact = (position + 0.5) * from / to - 0.5;
-
-    /* A scale such as 0.6 is stored inexactly; rounding to its precision restores the ties. */
-    const double rounded = (float)exact;
-    return CLAMP(rounded, 0, last_in);
+        exact = unzoom(call, axis, position + 0.5) - 0.5;
+    return CLAMP(exact, 0, last_in);
 }
 
 int qnet_resize_source_index(const QnetCall *call, int axis, int position)
@@ -72,6 +79,8 @@ int qnet_resize_source_index(const QnetCall *call, int axis, int position)
     switch (call->node->resize.sampling) {
     case QNET_SAMPLING_CEIL:
         return below + (fraction > 0);
+    case QNET_SAMPLING_OPSET_10:
+        return below + (fraction > 0 && call->out->shape.dims[axis] < call->x->shape.dims[axis]);
     case QNET_SAMPLING_ROUND_DOWN:
         return below + (fraction > 0.5);
     case QNET_SAMPLING_ROUND_UP:

@@ -255,6 +255,38 @@ static void test_wide_resize(void)
     }
 }
 
+/* Each is the standard's formula, worked out with a scale of exactly 3/5. */
+static void test_resize_ties(void)
+{
+    static const struct {
+        QnetResize resize;
+        int sources[12];
+    } cases[] = {
+        {{QNET_COORDINATES_HALF_PIXEL, QNET_SAMPLING_FLOOR},
+         {0, 2, 3, 5, 7, 8, 10, 12, 13, 15, 17, 18}},
+        {{QNET_COORDINATES_HALF_PIXEL, QNET_SAMPLING_CEIL},
+         {1, 2, 4, 6, 7, 9, 11, 12, 14, 16, 17, 19}},
+        {{QNET_COORDINATES_ASYMMETRIC, QNET_SAMPLING_FLOOR},
+         {0, 1, 3, 5, 6, 8, 10, 11, 13, 15, 16, 18}},
+        {{QNET_COORDINATES_ASYMMETRIC, QNET_SAMPLING_OPSET_10},
+         {0, 2, 4, 5, 7, 9, 10, 12, 14, 15, 17, 19}},
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Sketch) s = sketch_new(0, SHAPE(1, 1, 1, 20));
+        QnetTensor *const scales = qnet_build_constant(&s->b, SHAPE(2), (float[]){1, 0.6f});
+        QnetTensor *const y = qnet_build_op(&s->b, QNET_OP_RESIZE, s->x, scales);
+
+        y->producer->resize = cases[i].resize;
+        sketch_output(s, y);
+
+        g_autoptr(QnetSizedGraph) sized = sketch_run(s);
+        for (int x = 0; x < 12; x++)
+            g_assert_cmpfloat(sketch_result(sized, 0)->values[x], ==,
+                              s->input[cases[i].sources[x]]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -267,5 +299,6 @@ int main(int argc, char **argv)
     g_test_add_func("/reference/bad-token", test_bad_token);
     g_test_add_func("/reference/memory-is-released", test_memory_is_released);
     g_test_add_func("/reference/wide-resize", test_wide_resize);
+    g_test_add_func("/reference/resize-ties", test_resize_ties);
     return g_test_run();
 }

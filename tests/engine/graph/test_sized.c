@@ -121,8 +121,9 @@ static int wild_int(Sketch *s, int low, int high)
 static QnetShape wild_shape(Sketch *s)
 {
     const QnetShape shapes[] = {
-        {0},      SHAPE(0),       SHAPE(1),          SHAPE(2),          SHAPE(4),
-        SHAPE(8), SHAPE(4, 1, 1), SHAPE(4, 4, 1, 1), SHAPE(4, 2, 2, 2), SHAPE(1, 256)};
+        {0},        SHAPE(0),       SHAPE(1),          SHAPE(2),          SHAPE(4),
+        SHAPE(8),   SHAPE(4, 1, 1), SHAPE(4, 4, 1, 1), SHAPE(4, 2, 2, 2), SHAPE(1, 256),
+        SHAPE(6, 2)};
 
     return shapes[sketch_int(s, 0, G_N_ELEMENTS(shapes) - 1)];
 }
@@ -182,7 +183,7 @@ static QnetTensor *wild_node(Sketch *s, QnetOp op, QnetTensor *x)
     node->axis = wild_int(s, -4, 4);
     node->to_end = node->keep_axes = node->window.count_pad = sketch_int(s, 0, 1);
     node->resize.coordinates = sketch_int(s, 0, 3);
-    node->resize.sampling = sketch_int(s, 0, 4);
+    node->resize.sampling = sketch_int(s, 0, QNET_SAMPLING_LINEAR);
     node->blocks.size = wild_int(s, 1, 2);
     node->fixed.multiplier = node->fixed.a_multiplier = wild_int(s, 1, 32768);
     node->fixed.shift = wild_int(s, 0, 31);
