@@ -218,7 +218,6 @@ int main(int argc, char **argv)
     g_test_add_func("/live/pace/overload", test_pace_waits_until_overloaded);
     g_test_add_func("/live/pace/backlog", test_pace_notices_a_backlog);
     g_test_add_func("/live/only-overload-skips", test_only_overload_skips);
-    g_test_add_func("/live/waits-for-a-redactor", test_waits_for_a_redactor);
     g_test_add_func("/live/late-detections", test_late_detections_arrive);
     g_test_add_func("/live/waits-for-a-redactor", test_waits_for_a_redactor);
     g_test_add_func("/live/latency", test_latency_is_passed_on);

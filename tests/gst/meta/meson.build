@@ -1,3 +1,4 @@
 gst_tests += [
+  'meta/fields',
   'meta/meta',
 ]
