@@ -1,92 +1,94 @@
-#include <qnet/detector.h>
+#include <qnet/search.h>
 
-#include <string.h>
+#include "detect/passes.h"
+#include "detect/sweep.h"
+#include "geometry/rank.h"
+#include "image/copy.h"
 
-#include "detect/networks.h"
-#include "detect/suppress.h"
-#include "image/view.h"
-
-/* The share of a box that must lie in a face for it to be part of that face. */
-#define INSIDE 0.6F
-
-typedef struct {
-    QnetView view;
-    QnetNetwork *network;
-    QnetScaler *scaler;
-} Pass;
+/* Seconds. */
+#define FRAME_TIME 0.0333F /* assumed when the times do not advance */
+#define MAX_ELAPSED 60
 
 struct QnetDetector {
-    QnetModel *model;
-    const QnetHeadRule *rule;
-    GPtrArray *networks;
-    Pass passes[QNET_MAX_VIEWS];
-    int n_passes;
+    QnetViewer viewer;
+    QnetSearch search;
+    QnetSweep sweep;
+    gint64 time, last_time; /* negative if unknown */
 
-    /* About the prepared frame. */
+    QnetFrame frame;
+    QnetFrameCopy copy;
     gboolean prepared;
+    double copy_ms;
     QnetDetectOptions options; /* with the card's values filled in; it points into `regions` */
     GArray *regions;           /* QnetRect: the included, then the excluded */
-    QnetArea visible;
-    QnetOrientation orientation;
-    QnetDetectStats stats;
 
-    QnetSuppressor *suppressor;
-    GArray *candidates, *pass_faces, *faces; /* QnetFace */
+    GArray *candidates, *faces, *doubtful; /* QnetFace */
+    GArray *ranks;                         /* QnetRank */
 };
+
+static GArray *new_faces(void)
+{
+    return g_array_sized_new(FALSE, FALSE, sizeof(QnetFace), QNET_USUAL_CANDIDATES);
+}
 
 QnetDetector *qnet_detector_new(QnetModel *model, GError **error)
 {
     g_return_val_if_fail(model, NULL);
 
-    const QnetHeadRule *const rule = qnet_model_get_head_rule(model, error);
-    if (!rule)
+    if (!qnet_model_get_head_rule(model, error))
         return NULL;
 
-    /* Only the part of these arrays that gets used takes real memory. */
     QnetDetector *const detector = g_new(QnetDetector, 1);
     *detector = (QnetDetector){
-        .model = qnet_model_ref(model),
-        .rule = rule,
-        .networks = qnet_networks_new(),
+        .time = -1,
+        .last_time = -1,
         .regions = g_array_sized_new(FALSE, FALSE, sizeof(QnetRect), 1),
-        .suppressor = qnet_suppressor_new(),
-        .candidates = g_array_sized_new(FALSE, FALSE, sizeof(QnetFace), QNET_MAX_CANDIDATES),
-        .pass_faces = g_array_sized_new(FALSE, FALSE, sizeof(QnetFace), QNET_MAX_FACES),
-        .faces = g_array_sized_new(FALSE, FALSE, sizeof(QnetFace), QNET_MAX_FACES),
+        .candidates = new_faces(),
+        .faces = new_faces(),
+        .doubtful = new_faces(),
+        .ranks = g_array_sized_new(FALSE, FALSE, sizeof(QnetRank), QNET_USUAL_CANDIDATES),
     };
+    qnet_viewer_init(&detector->viewer, model);
+    qnet_sweep_init(&detector->sweep);
     return detector;
-}
-
-static void clear_passes(QnetDetector *detector)
-{
-    for (int i = 0; i < detector->n_passes; i++)
-        g_clear_pointer(&detector->passes[i].scaler, qnet_scaler_free);
-    detector->n_passes = 0;
-    qnet_networks_release(detector->networks);
 }
 
 void qnet_detector_free(QnetDetector *detector)
 {
     if (!detector)
         return;
-    clear_passes(detector);
-    g_ptr_array_unref(detector->networks);
+    qnet_sweep_clear(&detector->sweep);
+    qnet_viewer_clear(&detector->viewer);
+    qnet_frame_copy_clear(&detector->copy);
     g_array_unref(detector->regions);
-    qnet_suppressor_free(detector->suppressor);
     g_array_unref(detector->candidates);
-    g_array_unref(detector->pass_faces);
     g_array_unref(detector->faces);
-    qnet_model_unref(detector->model);
+    g_array_unref(detector->doubtful);
+    g_array_unref(detector->ranks);
     g_free(detector);
 }
 
-/* Milliseconds since `*start`, which becomes now. */
-static double lap(gint64 *start)
+void qnet_detector_restart(QnetDetector *detector)
 {
-    const gint64 before = *start;
+    g_return_if_fail(detector);
 
-    *start = g_get_monotonic_time();
-    return (*start - before) / 1e3;
+    qnet_sweep_restart(&detector->sweep);
+}
+
+void qnet_detector_set_search(QnetDetector *detector, QnetSearch search)
+{
+    g_return_if_fail(detector && (guint)search <= QNET_SEARCH_DEEP_SWEEP);
+
+    if (search != detector->search)
+        qnet_detector_restart(detector);
+    detector->search = search;
+}
+
+void qnet_detector_set_time(QnetDetector *detector, gint64 time)
+{
+    g_return_if_fail(detector);
+
+    detector->time = time;
 }
 
 static void keep_options(QnetDetector *detector, const QnetDetectOptions *options)
@@ -95,9 +97,9 @@ static void keep_options(QnetDetector *detector, const QnetDetectOptions *option
 
     *own = options ? *options : (QnetDetectOptions)QNET_DETECT_OPTIONS_INIT;
     if (own->threshold < 0)
-        own->threshold = detector->rule->threshold;
+        own->threshold = detector->viewer.head->threshold;
     if (own->nms_threshold < 0)
-        own->nms_threshold = detector->rule->nms_threshold;
+        own->nms_threshold = detector->viewer.head->nms_threshold;
     own->n_threads = MAX(own->n_threads, 0);
 
     g_array_set_size(detector->regions, 0);
@@ -107,172 +109,171 @@ static void keep_options(QnetDetector *detector, const QnetDetectOptions *option
     own->exclude_regions = own->regions + own->n_regions;
 }
 
-static gboolean passes_suit(const QnetDetector *detector, const QnetFrame *frame,
-                            const QnetView *views, int n_views)
+static gboolean keep_frame(QnetDetector *detector, const QnetFrame *frame,
+                           const QnetDetectOptions *options, GError **error)
 {
-    if (n_views != detector->n_passes)
-        return FALSE;
-    for (int i = 0; i < n_views; i++) {
-        const Pass *const pass = &detector->passes[i];
+    const QnetFrame *const last = &detector->frame;
 
-        /* The rest of a view follows from its scaling. */
-        if (pass->network->n_threads != detector->options.n_threads ||
-            !qnet_scaler_suits(pass->scaler, frame, &views[i].scaling))
+    detector->prepared = FALSE;
+    detector->copy_ms = 0;
+    if (!qnet_frame_check(frame, error))
+        return FALSE;
+    if (frame->width != last->width || frame->height != last->height ||
+        frame->orientation != last->orientation)
+        qnet_detector_restart(detector);
+    detector->frame = *frame;
+    keep_options(detector, options);
+    return TRUE;
+}
+
+/* Seconds since the last frame. Video that plays backwards is searched as it is seen. */
+static float advance_time(QnetDetector *detector)
+{
+    const gint64 time = detector->time, last = detector->last_time;
+
+    detector->last_time = time;
+    if (time < 0 || last < 0 || time == last)
+        return FRAME_TIME;
+    return MIN(ABS(time - last) * 1e-9, MAX_ELAPSED);
+}
+
+/* A deep sweep keeps the card's size, and takes a larger one as an extra. */
+static QnetDetectOptions forbid_smaller_sizes(QnetDetectOptions options)
+{
+    const int size = options.inference_size ? options.inference_size : QNET_MAX_FRAME_SIDE;
+
+    options.extra_size = MAX(options.extra_size, size);
+    options.inference_size = -1;
+    return options;
+}
+
+static gboolean search_frame(QnetDetector *detector, GError **error)
+{
+    QnetViewer *const viewer = &detector->viewer;
+    const gboolean deep = detector->search == QNET_SEARCH_DEEP_SWEEP;
+    const QnetDetectOptions options =
+        deep ? forbid_smaller_sizes(detector->options) : detector->options;
+    const QnetFrame frame =
+        qnet_frame_turn(&detector->frame, qnet_turn_votes_get_best(&detector->sweep.votes), FALSE);
+    QnetView passes[QNET_MAX_PASSES];
+    const int n_passes = qnet_passes_choose(&frame, &options, viewer->input, passes);
+
+    for (int i = 0; i < n_passes; i++)
+        if (!qnet_viewer_look(viewer, &passes[i], INFINITY, error))
             return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean add_pass(QnetDetector *detector, const QnetFrame *frame, const QnetView *view,
-                         GError **error)
-{
-    QnetNetwork *const network =
-        qnet_networks_acquire(detector->networks, detector->model, view->width, view->height,
-                              detector->options.n_threads, error);
-    QnetScaler *const scaler = network ? qnet_scaler_new(frame, &view->scaling, error) : NULL;
-
-    if (!scaler)
-        return FALSE;
-
-    /* An earlier picture may have reached into what is now padding. */
-    memset(qnet_plan_get_pixels(network->plan), 0, (gsize)4 * view->width * view->height);
-    detector->passes[detector->n_passes++] = (Pass){*view, network, scaler};
-    return TRUE;
-}
-
-static gboolean arrange_passes(QnetDetector *detector, const QnetFrame *frame, GError **error)
-{
-    QnetView views[QNET_MAX_VIEWS];
-    const int n_views = qnet_views_choose(frame, &detector->options,
-                                          qnet_model_get_input_rule(detector->model), views);
-
-    if (passes_suit(detector, frame, views, n_views))
+    if (detector->search == QNET_SEARCH_ONCE) {
+        qnet_viewer_fuse(viewer, QNET_TURN_UPRIGHT);
         return TRUE;
-    clear_passes(detector);
-    for (int i = 0; i < n_views; i++)
-        if (!add_pass(detector, frame, &views[i], error))
-            return FALSE;
+    }
+
+    const QnetView usual = qnet_view_fit(&frame, qnet_frame_get_visible_area(&frame), viewer->input,
+                                         options.inference_size);
+    return qnet_sweep_search(&detector->sweep, viewer, &usual, deep, advance_time(detector), error);
+}
+
+static gboolean search_thoroughly(QnetViewer *viewer, GError **error)
+{
+    QnetTurnVotes votes = {0};
+
+    if (!qnet_pyramid_search(viewer, 2, 0.5, &votes, error))
+        return FALSE;
+    qnet_viewer_fuse(viewer, qnet_turn_votes_get_likely(&votes));
     return TRUE;
 }
 
+static void add_candidate(QnetDetector *detector, const QnetFace *face)
+{
+    const QnetRank rank = {face->score, detector->candidates->len};
+
+    if (qnet_detect_options_admit(&detector->options, &detector->frame, &face->box)) {
+        g_array_append_vals(detector->candidates, face, 1);
+        g_array_append_val(detector->ranks, rank);
+    }
+}
+
+static void gather_candidates(QnetDetector *detector)
+{
+    const GArray *const fused = detector->viewer.fusion.fused;
+    const GArray *const leads = detector->sweep.leads.leads;
+
+    g_array_set_size(detector->candidates, 0);
+    g_array_set_size(detector->ranks, 0);
+    for (guint i = 0; i < fused->len; i++)
+        add_candidate(detector, &g_array_index(fused, QnetSighting, i).face);
+    for (guint i = 0; i < leads->len; i++) {
+        const QnetLead *const lead = &g_array_index(leads, QnetLead, i);
+        QnetFace waiting = lead->face;
+
+        waiting.predicted = TRUE;
+        if (!lead->found && !lead->n_misses)
+            add_candidate(detector, &waiting);
+    }
+    qnet_ranks_sort((QnetRank *)detector->ranks->data, detector->ranks->len);
+}
+
+static void sort_out_candidates(QnetDetector *detector)
+{
+    const QnetDetectOptions *const options = &detector->options;
+    const guint most = options->max_faces > 0 ? options->max_faces : G_MAXINT;
+    const float least = MIN(options->threshold, qnet_viewer_get_doubtful_score(&detector->viewer));
+
+    for (guint i = 0; i < detector->ranks->len; i++) {
+        const guint index = g_array_index(detector->ranks, QnetRank, i).index;
+        const QnetFace *const face = &g_array_index(detector->candidates, QnetFace, index);
+
+        if (face->score >= options->threshold && detector->faces->len < most &&
+            MIN(face->box.width, face->box.height) >= options->min_size)
+            g_array_append_vals(detector->faces, face, 1);
+        else if (face->score >= least)
+            g_array_append_vals(detector->doubtful, face, 1);
+    }
+}
+
+static gboolean find_faces(QnetDetector *detector, QnetFaces *faces, GError **error)
+{
+    g_array_set_size(detector->faces, 0);
+    g_array_set_size(detector->doubtful, 0);
+    qnet_viewer_start(&detector->viewer, &detector->frame, &detector->options);
+    detector->viewer.stats.prepare_ms = detector->copy_ms;
+    if (detector->search == QNET_SEARCH_THOROUGH ? !search_thoroughly(&detector->viewer, error)
+                                                 : !search_frame(detector, error))
+        return FALSE;
+
+    gather_candidates(detector);
+    sort_out_candidates(detector);
+    *faces = (QnetFaces){(const QnetFace *)detector->faces->data, detector->faces->len};
+    return TRUE;
+}
+
+gboolean qnet_detector_detect(QnetDetector *detector, const QnetFrame *frame,
+                              const QnetDetectOptions *options, QnetFaces *faces, GError **error)
+{
+    g_return_val_if_fail(detector && frame && faces, FALSE);
+
+    *faces = (QnetFaces){0};
+    return keep_frame(detector, frame, options, error) && find_faces(detector, faces, error);
+}
+
+/* Which views a frame gets depends on what the first ones show, so it is kept whole. */
 gboolean qnet_detector_prepare(QnetDetector *detector, const QnetFrame *frame,
                                const QnetDetectOptions *options, GError **error)
 {
-    gint64 start = g_get_monotonic_time();
+    g_return_val_if_fail(detector && frame, FALSE);
 
-    detector->prepared = FALSE;
-    keep_options(detector, options);
-    if (!qnet_frame_check(frame, error) || !arrange_passes(detector, frame, error))
+    const gint64 start = g_get_monotonic_time();
+
+    if (!keep_frame(detector, frame, options, error) ||
+        !qnet_frame_copy_take(&detector->copy, frame, error))
         return FALSE;
-
-    for (const Pass *pass = detector->passes; pass < detector->passes + detector->n_passes; pass++)
-        qnet_view_render(&pass->view, pass->scaler, frame,
-                         qnet_plan_get_pixels(pass->network->plan));
-    detector->visible = qnet_frame_get_visible_area(frame);
-    detector->orientation = frame->orientation;
+    detector->frame = detector->copy.frame;
+    detector->copy_ms = (g_get_monotonic_time() - start) / 1e3;
     detector->prepared = TRUE;
-    detector->stats = (QnetDetectStats){.prepare_ms = lap(&start), .n_threads = 1};
     return TRUE;
-}
-
-/* Whether the box reaches an edge of the view that is not an edge of the picture. */
-static gboolean is_cut_off(const QnetRect *box, QnetArea view, QnetArea picture)
-{
-    const float slack = MAX(box->width, box->height) / 16;
-    const int right = view.x + view.width, bottom = view.y + view.height;
-
-    return (view.x > picture.x && box->x - slack < view.x) ||
-           (view.y > picture.y && box->y - slack < view.y) ||
-           (right < picture.x + picture.width && box->x + box->width + slack > right) ||
-           (bottom < picture.y + picture.height && box->y + box->height + slack > bottom);
-}
-
-/* In a finer view a close-up is too large for the network, which takes parts of it for faces. */
-static gboolean is_fragment(const QnetDetector *detector, const QnetFace *face)
-{
-    const float area = qnet_rect_area(&face->box);
-
-    for (guint i = 0; i < detector->faces->len; i++) {
-        const QnetFace *const known = &g_array_index(detector->faces, QnetFace, i);
-
-        if (known->score >= MIN(face->score, detector->rule->threshold) &&
-            area < INSIDE * qnet_rect_area(&known->box) &&
-            qnet_rect_shared_area(&face->box, &known->box) > INSIDE * area)
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* Adds what a pass found to the faces from the coarser passes before it. */
-static void merge_pass(QnetDetector *detector, const Pass *pass)
-{
-    const QnetDetectOptions *const options = &detector->options;
-    const QnetArea source = pass->view.scaling.source;
-    const QnetRect bounds = qnet_area_to_rect(source);
-    GArray *const candidates = detector->candidates;
-
-    g_array_set_size(candidates, 0);
-    qnet_head_decode(pass->network->head, options->threshold, candidates);
-    qnet_suppress(detector->suppressor, candidates, detector->rule->suppression,
-                  options->nms_threshold, detector->pass_faces);
-
-    const guint n_known = detector->faces->len;
-    g_array_set_size(candidates, 0);
-    g_array_append_vals(candidates, detector->faces->data, n_known);
-    for (guint i = 0; i < detector->pass_faces->len; i++) {
-        QnetFace *const face = &g_array_index(detector->pass_faces, QnetFace, i);
-
-        qnet_view_map_face(&pass->view, detector->orientation, face);
-        if (qnet_rect_shared_area(&face->box, &bounds) > 0 &&
-            !is_cut_off(&face->box, source, detector->visible) && !is_fragment(detector, face))
-            g_array_append_vals(candidates, face, 1);
-    }
-
-    if (n_known == 0)
-        g_array_append_vals(detector->faces, candidates->data, candidates->len);
-    else
-        qnet_suppress(detector->suppressor, candidates, QNET_SUPPRESSION_GREEDY,
-                      options->nms_threshold, detector->faces);
-}
-
-static gboolean is_in_any(const QnetRect *regions, guint n_regions, QnetPoint point)
-{
-    for (guint i = 0; i < n_regions; i++)
-        if (qnet_rect_contains(&regions[i], point))
-            return TRUE;
-    return FALSE;
-}
-
-static gboolean is_wanted(const QnetDetector *detector, const QnetFace *face)
-{
-    const QnetDetectOptions *const options = &detector->options;
-    const QnetArea visible = detector->visible;
-    QnetPoint centre = qnet_rect_centre(&face->box);
-
-    /* A face that is half out of the picture belongs to the region at that edge. */
-    centre.x = CLAMP(centre.x, visible.x, visible.x + visible.width - 0.5F);
-    centre.y = CLAMP(centre.y, visible.y, visible.y + visible.height - 0.5F);
-    return MIN(face->box.width, face->box.height) >= options->min_size &&
-           (options->n_regions == 0 || is_in_any(options->regions, options->n_regions, centre)) &&
-           !is_in_any(options->exclude_regions, options->n_exclude_regions, centre);
-}
-
-static QnetFaces select_faces(QnetDetector *detector)
-{
-    const guint most = detector->options.max_faces > 0 ? detector->options.max_faces : G_MAXINT;
-    QnetFace *const faces = (QnetFace *)detector->faces->data;
-    guint n_faces = 0;
-
-    for (guint i = 0; i < detector->faces->len && n_faces < most; i++)
-        if (is_wanted(detector, &faces[i]))
-            faces[n_faces++] = faces[i];
-    return (QnetFaces){faces, n_faces};
 }
 
 gboolean qnet_detector_finish(QnetDetector *detector, QnetFaces *faces, GError **error)
 {
-    QnetDetectStats *const stats = &detector->stats;
-    gint64 start = g_get_monotonic_time();
+    g_return_val_if_fail(detector && faces, FALSE);
 
     *faces = (QnetFaces){0};
     if (!detector->prepared) {
@@ -280,32 +281,37 @@ gboolean qnet_detector_finish(QnetDetector *detector, QnetFaces *faces, GError *
         return FALSE;
     }
     detector->prepared = FALSE;
-
-    g_array_set_size(detector->faces, 0);
-    for (int i = 0; i < detector->n_passes; i++) {
-        QnetPlan *const plan = detector->passes[i].network->plan;
-
-        if (!qnet_plan_run(plan, error))
-            return FALSE;
-        stats->n_threads = MAX(stats->n_threads, qnet_plan_get_n_threads(plan));
-        stats->network_ms += lap(&start);
-        merge_pass(detector, &detector->passes[i]);
-        stats->decode_ms += lap(&start);
-    }
-    *faces = select_faces(detector);
-    stats->decode_ms += lap(&start);
-    return TRUE;
+    return find_faces(detector, faces, error);
 }
 
-gboolean qnet_detector_detect(QnetDetector *detector, const QnetFrame *frame,
-                              const QnetDetectOptions *options, QnetFaces *faces, GError **error)
+QnetFaces qnet_detector_get_doubtful(const QnetDetector *detector)
 {
-    *faces = (QnetFaces){0};
-    return qnet_detector_prepare(detector, frame, options, error) &&
-           qnet_detector_finish(detector, faces, error);
+    g_return_val_if_fail(detector, (QnetFaces){0});
+
+    return (QnetFaces){(const QnetFace *)detector->doubtful->data, detector->doubtful->len};
 }
 
 const QnetDetectStats *qnet_detector_get_stats(const QnetDetector *detector)
 {
-    return &detector->stats;
+    g_return_val_if_fail(detector, NULL);
+
+    return &detector->viewer.stats;
+}
+
+guint qnet_detector_get_n_views(const QnetDetector *detector)
+{
+    g_return_val_if_fail(detector, 0);
+
+    return detector->viewer.fusion.views->len;
+}
+
+char *qnet_detector_describe_view(const QnetDetector *detector, guint index)
+{
+    g_return_val_if_fail(detector && index < detector->viewer.fusion.views->len, NULL);
+
+    const QnetCoverage *const view =
+        &g_array_index(detector->viewer.fusion.views, QnetCoverage, index);
+    return g_strdup_printf("%.0fx%.0f at %.0f,%.0f, scale %.0f%%, roll %ld%s", view->area.width,
+                           view->area.height, view->area.x, view->area.y, 100 * view->detail,
+                           lrintf(view->roll), view->mirrored ? ", mirrored" : "");
 }

@@ -2,7 +2,7 @@
 
 /* What the networks that are not in use may add up to. */
 #define MAX_SPARE_PIXELS (4 * 640 * 480)
-#define MAX_SPARES 8
+#define MAX_SPARES 16
 
 static void free_network(QnetNetwork *network)
 {
@@ -64,7 +64,7 @@ QnetNetwork *qnet_networks_acquire(GPtrArray *networks, const QnetModel *model, 
     for (guint i = 0; i < networks->len; i++) {
         QnetNetwork *const network = networks->pdata[i];
 
-        if (!network->in_use && network->width == width && network->height == height &&
+        if (network->width == width && network->height == height &&
             network->n_threads == n_threads) {
             network->in_use = TRUE;
             g_ptr_array_add(networks, g_ptr_array_steal_index(networks, i));

@@ -1,80 +1,98 @@
 #include "detect/suppress.h"
 
+#include "geometry/neighbours.h"
 #include "geometry/rank.h"
 #include "geometry/rect.h"
 
 struct QnetSuppressor {
     GArray *ranks; /* QnetRank */
-
-    /* For each survivor. */
-    QnetRect leaders[QNET_MAX_FACES]; /* the box that overlaps are measured with */
-    float weights[QNET_MAX_FACES];    /* the sum of its group's scores */
+    GArray *taken; /* gboolean, for each candidate */
+    QnetNeighbours *neighbours;
 };
 
 QnetSuppressor *qnet_suppressor_new(void)
 {
     QnetSuppressor *const suppressor = g_new(QnetSuppressor, 1);
 
-    suppressor->ranks = g_array_sized_new(FALSE, FALSE, sizeof(QnetRank), QNET_MAX_CANDIDATES);
+    suppressor->ranks = g_array_sized_new(FALSE, FALSE, sizeof(QnetRank), QNET_USUAL_CANDIDATES);
+    suppressor->taken = g_array_sized_new(FALSE, FALSE, sizeof(gboolean), QNET_USUAL_CANDIDATES);
+    suppressor->neighbours = qnet_neighbours_new(QNET_USUAL_CANDIDATES);
     return suppressor;
 }
 
 void qnet_suppressor_free(QnetSuppressor *suppressor)
 {
     g_array_unref(suppressor->ranks);
+    g_array_unref(suppressor->taken);
+    qnet_neighbours_free(suppressor->neighbours);
     g_free(suppressor);
+}
+
+/* The box that overlaps are measured with. */
+static QnetRect get_extent(const QnetFace *face, const QnetSuppressRule *rule)
+{
+    const float extra = rule->method == QNET_SUPPRESSION_GREEDY_PLUS_ONE ? 1 : 0;
+
+    return (QnetRect){face->box.x, face->box.y, face->box.width + extra, face->box.height + extra};
 }
 
 static void pull_towards(QnetFace *mean, const QnetFace *face, float share)
 {
-    mean->box.x += (face->box.x - mean->box.x) * share;
-    mean->box.y += (face->box.y - mean->box.y) * share;
-    mean->box.width += (face->box.width - mean->box.width) * share;
-    mean->box.height += (face->box.height - mean->box.height) * share;
-    for (int i = 0; i < QNET_N_LANDMARKS; i++) {
-        mean->landmarks[i].x += (face->landmarks[i].x - mean->landmarks[i].x) * share;
-        mean->landmarks[i].y += (face->landmarks[i].y - mean->landmarks[i].y) * share;
+    mean->box = qnet_rects_mix(mean->box, face->box, share);
+    for (int i = 0; i < QNET_N_LANDMARKS; i++)
+        mean->landmarks[i] = qnet_points_mix(mean->landmarks[i], face->landmarks[i], share);
+}
+
+/* Takes the free candidates that overlap `face` too much. */
+static void absorb_neighbours(QnetSuppressor *suppressor, const QnetFace *candidates,
+                              const QnetSuppressRule *rule, QnetFace *face)
+{
+    gboolean *const taken = (gboolean *)suppressor->taken->data;
+    const QnetRect extent = get_extent(face, rule);
+    float weight = face->score;
+    guint n_near;
+    const guint *const near = qnet_neighbours_find(suppressor->neighbours, extent, &n_near);
+
+    for (guint i = 0; i < n_near; i++) {
+        const QnetFace *const other = &candidates[near[i]];
+        const QnetRect other_extent = get_extent(other, rule);
+
+        if (taken[near[i]] || qnet_rect_iou(&extent, &other_extent) <= rule->max_overlap)
+            continue;
+        taken[near[i]] = TRUE;
+        if (rule->method == QNET_SUPPRESSION_WEIGHTED && other->score > 0 &&
+            other->score >= rule->least_weighed) {
+            weight += other->score;
+            pull_towards(face, other, other->score / weight);
+        }
     }
 }
 
-static const QnetRank *rank_candidates(QnetSuppressor *suppressor, const GArray *candidates)
+void qnet_suppress(QnetSuppressor *suppressor, const GArray *candidates,
+                   const QnetSuppressRule *rule, GArray *faces)
 {
-    g_array_set_size(suppressor->ranks, candidates->len);
+    const guint n = candidates->len;
+    const QnetFace *const all = (const QnetFace *)candidates->data;
+    QnetRank *const ranks = (QnetRank *)g_array_set_size(suppressor->ranks, n)->data;
+    gboolean *const taken = (gboolean *)g_array_set_size(suppressor->taken, n)->data;
 
-    QnetRank *const ranks = (QnetRank *)suppressor->ranks->data;
-    for (guint i = 0; i < candidates->len; i++)
-        ranks[i] = (QnetRank){g_array_index(candidates, QnetFace, i).score, i};
-    qnet_ranks_sort(ranks, candidates->len);
-    return ranks;
-}
-
-void qnet_suppress(QnetSuppressor *suppressor, const GArray *candidates, QnetSuppression method,
-                   float max_overlap, GArray *faces)
-{
-    const QnetRank *const ranks = rank_candidates(suppressor, candidates);
-    const float extra = method == QNET_SUPPRESSION_GREEDY_PLUS_ONE ? 1 : 0;
+    qnet_neighbours_clear(suppressor->neighbours);
+    for (guint i = 0; i < n; i++) {
+        ranks[i] = (QnetRank){all[i].score, i};
+        taken[i] = FALSE;
+        qnet_neighbours_add(suppressor->neighbours, get_extent(&all[i], rule));
+    }
+    qnet_ranks_sort(ranks, n);
 
     g_array_set_size(faces, 0);
-    for (guint i = 0; i < MIN(candidates->len, QNET_MAX_CANDIDATES); i++) {
-        const QnetFace *const face = &g_array_index(candidates, QnetFace, ranks[i].index);
-        const QnetRect box = {face->box.x, face->box.y, face->box.width + extra,
-                              face->box.height + extra};
-        guint group = 0;
+    for (guint i = 0; i < n; i++) {
+        QnetFace face = all[ranks[i].index];
 
-        while (group < faces->len &&
-               qnet_rect_iou(&suppressor->leaders[group], &box) <= max_overlap)
-            group++;
-        if (group == QNET_MAX_FACES)
-            break;
-
-        if (group == faces->len) {
-            suppressor->leaders[group] = box;
-            suppressor->weights[group] = face->score;
-            g_array_append_vals(faces, face, 1);
-        } else if (method == QNET_SUPPRESSION_WEIGHTED && face->score > 0) {
-            suppressor->weights[group] += face->score;
-            pull_towards(&g_array_index(faces, QnetFace, group), face,
-                         face->score / suppressor->weights[group]);
-        }
+        if (taken[ranks[i].index])
+            continue;
+        taken[ranks[i].index] = TRUE;
+        if (rule->max_overlap < 1)
+            absorb_neighbours(suppressor, all, rule, &face);
+        g_array_append_val(faces, face);
     }
 }

@@ -1,4 +1,5 @@
 engine_sources += files(
   'face.c',
+  'neighbours.c',
   'rank.c',
 )

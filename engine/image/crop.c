@@ -4,17 +4,17 @@
 
 #include <string.h>
 
+#include "image/scalers.h"
+
 /* A patch's sides are multiples of this, so that one scaler serves a face as it moves and grows. */
 #define SIZE_STEP 32
-#define N_SCALERS 16
 /* Interpolation alone may reduce by up to 2 minus this. More would skip detail, and alias. */
 #define REDUCTION_BIAS 0.4
 #define BORDER 2 /* black pixels around the patch */
 #define FRACTION_BITS 16
 
 struct QnetCropper {
-    QnetScaler *scalers[N_SCALERS];
-    guint n_made;
+    QnetScalers scalers;
     guint8 *memory;
     gsize capacity;
 };
@@ -62,8 +62,7 @@ void qnet_cropper_free(QnetCropper *cropper)
 {
     if (!cropper)
         return;
-    for (int i = 0; i < N_SCALERS; i++)
-        qnet_scaler_free(cropper->scalers[i]);
+    qnet_scalers_clear(&cropper->scalers);
     g_free(cropper->memory);
     g_free(cropper);
 }
@@ -83,38 +82,6 @@ static Span choose_span(double from, double extent, double step, int first, int 
 
     return (Span){CLAMP(low, first, first + visible - length), length,
                   (length + factor - 1) / factor};
-}
-
-/* The frame from the even pixel (x, y) on. A scaler's tables depend on where its source starts, and
- * this makes all sources start alike. */
-static QnetFrame move_origin(const QnetFrame *frame, int x, int y)
-{
-    const QnetLayout *const layout = qnet_format_get_layout(frame->format);
-    QnetFrame moved = *frame;
-
-    for (int i = 0; i < 3; i++) {
-        const QnetComponent *const component = &layout->components[i];
-        const int plane = component->plane;
-
-        moved.planes[plane] =
-            frame->planes[plane] + (gssize)(y >> component->y_shift) * frame->strides[plane] +
-            (gssize)(x >> component->x_shift) * component->step * layout->sample_size;
-    }
-    moved.orientation = QNET_ORIENTATION_IDENTITY;
-    return moved;
-}
-
-static QnetScaler *get_scaler(QnetCropper *cropper, const QnetFrame *frame,
-                              const QnetScaling *scaling, GError **error)
-{
-    for (int i = 0; i < N_SCALERS; i++)
-        if (cropper->scalers[i] && qnet_scaler_suits(cropper->scalers[i], frame, scaling))
-            return cropper->scalers[i];
-
-    QnetScaler **const oldest = &cropper->scalers[cropper->n_made++ % N_SCALERS];
-    qnet_scaler_free(*oldest);
-    *oldest = qnet_scaler_new(frame, scaling, error);
-    return *oldest;
 }
 
 static gboolean reserve(QnetCropper *cropper, gsize size, GError **error)
@@ -142,22 +109,22 @@ static void clear_border(const Patch *patch)
 static gboolean make_patch(QnetCropper *cropper, const QnetFrame *frame, Span across, Span down,
                            QnetChannels channels, Patch *patch, GError **error)
 {
-    const QnetFrame moved = move_origin(frame, across.start & ~1, down.start & ~1);
     const QnetScaling scaling = {
-        {across.start & 1, down.start & 1, across.length, down.length},
+        {across.start, down.start, across.length, down.length},
         across.size,
         down.size,
         channels,
     };
     const int width = across.size + 2 * BORDER, height = down.size + 2 * BORDER;
-    QnetScaler *const scaler = get_scaler(cropper, &moved, &scaling, error);
+    QnetFrame stored = *frame;
 
-    if (!scaler || !reserve(cropper, (gsize)4 * width * height, error))
+    if (!reserve(cropper, (gsize)4 * width * height, error))
         return FALSE;
     *patch = (Patch){cropper->memory, 4 * (gssize)width, width, height};
     clear_border(patch);
-    qnet_scaler_run(scaler, &moved, patch->pixels + BORDER * (patch->stride + 4), patch->stride);
-    return TRUE;
+    stored.orientation = QNET_ORIENTATION_IDENTITY;
+    return qnet_scalers_run(&cropper->scalers, &stored, &scaling,
+                            patch->pixels + BORDER * (patch->stride + 4), patch->stride, error);
 }
 
 /* Blends four bytes at once, each in the low half of 16 bits. `share` is b's, out of 256. */

@@ -43,6 +43,33 @@ QnetTurn qnet_orientation_get_turn(QnetOrientation orientation)
     return turns[orientation];
 }
 
+/* The turn, and then a mirror from left to right. */
+static QnetTurn mirror(QnetTurn turn)
+{
+    return (QnetTurn){turn.flip_x ^ !turn.transpose, turn.flip_y ^ turn.transpose, turn.transpose};
+}
+
+QnetFrame qnet_frame_turn(const QnetFrame *frame, int quarters, gboolean mirrored)
+{
+    QnetTurn turn = qnet_orientation_get_turn(frame->orientation);
+    QnetFrame turned = *frame;
+
+    /* A mirror and an exchange of the axes are a right angle anticlockwise. */
+    for (int i = 0; i < quarters; i++) {
+        turn = mirror(turn);
+        turn.transpose = !turn.transpose;
+    }
+    turn = mirrored ? mirror(turn) : turn;
+    for (QnetOrientation i = 0; i <= QNET_ORIENTATION_ANTI_TRANSPOSE; i++) {
+        const QnetTurn other = qnet_orientation_get_turn(i);
+
+        if (other.flip_x == turn.flip_x && other.flip_y == turn.flip_y &&
+            other.transpose == turn.transpose)
+            turned.orientation = i;
+    }
+    return turned;
+}
+
 QnetArea qnet_frame_get_visible_area(const QnetFrame *frame)
 {
     if (frame->crop.width == 0)
@@ -55,17 +82,30 @@ QnetArea qnet_frame_get_visible_area(const QnetFrame *frame)
     };
 }
 
-static gboolean has_whole_rows(const QnetFrame *frame)
+QnetPlaneSize qnet_frame_get_plane_size(const QnetFrame *frame, int plane)
 {
     const QnetLayout *const layout = &layouts[frame->format];
+    QnetPlaneSize size = {0};
 
     for (int i = 0; i < 3; i++) {
         const QnetComponent *const component = &layout->components[i];
-        const int last = (frame->width - 1) >> component->x_shift;
-        const int size = (component->offset + last * component->step + 1) * layout->sample_size;
-        const int stride = frame->strides[component->plane];
+        const int last =
+            component->offset + ((frame->width - 1) >> component->x_shift) * component->step;
 
-        if (!frame->planes[component->plane] || (stride < size && stride > -size))
+        if (component->plane == plane) {
+            size.row_size = MAX(size.row_size, (last + 1) * layout->sample_size);
+            size.n_rows = ((frame->height - 1) >> component->y_shift) + 1;
+        }
+    }
+    return size;
+}
+
+static gboolean has_whole_rows(const QnetFrame *frame)
+{
+    for (int i = 0; i < layouts[frame->format].n_planes; i++) {
+        const int size = qnet_frame_get_plane_size(frame, i).row_size;
+
+        if (!frame->planes[i] || (frame->strides[i] < size && frame->strides[i] > -size))
             return FALSE;
     }
     return TRUE;

@@ -28,9 +28,20 @@ gboolean qnet_frame_check(const QnetFrame *frame, GError **error);
 /* The crop, cut to the frame. */
 QnetArea qnet_frame_get_visible_area(const QnetFrame *frame);
 
+typedef struct {
+    int row_size; /* bytes, up to the last that is read */
+    int n_rows;
+} QnetPlaneSize;
+
+QnetPlaneSize qnet_frame_get_plane_size(const QnetFrame *frame, int plane);
+
 /* An orientation as steps: mirror the stored picture's axes, then exchange them. */
 typedef struct {
     gboolean flip_x, flip_y, transpose;
 } QnetTurn;
 
 QnetTurn qnet_orientation_get_turn(QnetOrientation orientation);
+
+/* The frame, described so that faces whose roll is `quarters` right angles clockwise come out
+ * upright, and then mirrored or not. */
+QnetFrame qnet_frame_turn(const QnetFrame *frame, int quarters, gboolean mirrored);

@@ -38,32 +38,9 @@ static float mix(float from, float to, float share)
     return from + (to - from) * share;
 }
 
-static QnetPoint mix_points(QnetPoint from, QnetPoint to, float share)
-{
-    return (QnetPoint){mix(from.x, to.x, share), mix(from.y, to.y, share)};
-}
-
 static float squared_length(QnetPoint vector)
 {
     return square(vector.x) + square(vector.y);
-}
-
-float qnet_face_size(const QnetFace *face)
-{
-    return sqrtf(qnet_rect_area(&face->box));
-}
-
-QnetFace qnet_face_move(QnetFace face, QnetPoint shift)
-{
-    face.box.x += shift.x;
-    face.box.y += shift.y;
-    for (int i = 0; i < QNET_N_LANDMARKS; i++) {
-        if (face.landmark_mask & 1U << i) {
-            face.landmarks[i].x += shift.x;
-            face.landmarks[i].y += shift.y;
-        }
-    }
-    return face;
 }
 
 /* 0 at rest and 1 in motion. */
@@ -101,7 +78,7 @@ static void filter_centre(QnetMotion *motion, QnetPoint seen, float elapsed)
     const QnetPoint expected = {motion->centre.x + motion->velocity.x * elapsed,
                                 motion->centre.y + motion->velocity.y * elapsed};
 
-    motion->centre = mix_points(expected, seen, position_gain);
+    motion->centre = qnet_points_mix(expected, seen, position_gain);
     motion->velocity.x += velocity_gain * (seen.x - expected.x);
     motion->velocity.y += velocity_gain * (seen.y - expected.y);
     motion->position_variance = position_gain * square(SIGHTING_DEVIATION);
@@ -123,7 +100,7 @@ static float follow_trend(QnetTrend *trend, const QnetPoint *seen, int n_points)
         product += 2 * (offset.x * last.x + offset.y * last.y);
         power += squared_length(offset) + squared_length(last);
         trend->offsets[i] = offset;
-        trend->means[i] = mix_points(trend->means[i], seen[i], MEAN_RATE);
+        trend->means[i] = qnet_points_mix(trend->means[i], seen[i], MEAN_RATE);
     }
     trend->persistence = mix(trend->persistence, product / MAX(power, FLT_MIN), TREND_RATE);
     return soft_step(square(MAX(trend->persistence, 0)), TREND_KNEE);
@@ -145,7 +122,7 @@ static void smooth(QnetPoint *points, const QnetPoint *seen, int n_points, QnetT
     const float gain = 1 - (1 - least_gain) * (1 - soft_step(squared_error / area, SLACK)) *
                                (1 - follow_trend(trend, seen, n_points));
     for (int i = 0; i < n_points; i++)
-        points[i] = mix_points(points[i], seen[i], gain);
+        points[i] = qnet_points_mix(points[i], seen[i], gain);
 }
 
 static void smooth_box(QnetMotion *motion, const QnetRect *seen, float least_gain)

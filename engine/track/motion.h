@@ -25,11 +25,6 @@ typedef struct {
     float last_gap;
 } QnetMotion;
 
-/* The side of a square with the box's area. */
-float qnet_face_size(const QnetFace *face);
-
-QnetFace qnet_face_move(QnetFace face, QnetPoint shift);
-
 void qnet_motion_start(QnetMotion *motion, const QnetFace *face);
 
 /* Takes a sighting, `elapsed` after the last. */

@@ -9,6 +9,7 @@
 #define ROWS QNET_THUMBNAIL_ROWS
 
 #define BLACK 24         /* the brightest that a bar round the picture can be */
+#define WHITE 224        /* the darkest that a burnt-out cell can be */
 #define NOISE 8          /* levels by which a cell may change for no reason */
 #define MAX_PAN 3        /* cells a frame */
 #define MIN_LIKENESS 0.7 /* the correlation of two views of one scene */
@@ -34,6 +35,26 @@ static gboolean is_blank(const QnetThumbnail *thumbnail)
         }
     }
     return brightest - darkest <= NOISE;
+}
+
+/* A flash only adds light, and burns much of the scene out. A blackout only takes light away, and
+ * leaves little but a caption or a lamp. */
+static gboolean is_flash_or_blackout(const QnetThumbnail *before, const QnetThumbnail *after)
+{
+    int n_brighter = 0, n_darker = 0, n_white = 0, n_black = 0;
+
+    for (int y = 0; y < ROWS; y++) {
+        for (int x = 0; x < COLUMNS; x++) {
+            const int old = before->cells[y][x], new = after->cells[y][x];
+
+            n_brighter += new > MAX(old + NOISE, BLACK);
+            n_darker += new < MIN(old - NOISE, WHITE);
+            n_white += new >= WHITE;
+            n_black += new <= BLACK;
+        }
+    }
+    return (!n_darker && n_white >= ROWS * COLUMNS / 4) ||
+           (!n_brighter && n_black >= ROWS * COLUMNS * 7 / 8);
 }
 
 /* The cells between black bars that both frames have. Bars come in equal pairs, on one axis. */
@@ -106,11 +127,13 @@ QnetSceneChange qnet_scene_watch(QnetScene *scene, const QnetFrame *frame)
     const QnetThumbnail thumbnail = take_thumbnail(frame);
     const gboolean changed = scene->started && !show_one_scene(&scene->thumbnail, &thumbnail);
     const gboolean was_changing = scene->changing;
+    const gboolean blank =
+        changed && (is_blank(&thumbnail) || is_flash_or_blackout(&scene->thumbnail, &thumbnail));
 
-    if (changed && is_blank(&thumbnail) && ++scene->n_blanks <= MAX_BLANKS)
+    if (blank && ++scene->n_blanks <= MAX_BLANKS)
         return QNET_SCENE_SAME;
 
-    *scene = (QnetScene){.thumbnail = thumbnail, .started = TRUE, .changing = changed};
+    *scene = (QnetScene){.thumbnail = thumbnail, .started = TRUE, .changing = changed && !blank};
     if (!changed)
         return QNET_SCENE_SAME;
     return was_changing ? QNET_SCENE_RESTLESS : QNET_SCENE_CUT;

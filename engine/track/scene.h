@@ -15,7 +15,7 @@ typedef struct {
     QnetThumbnail thumbnail;
     gboolean started;
     gboolean changing; /* the last frame was unlike the one before it */
-    int n_blanks;      /* featureless frames since the thumbnail */
+    int n_blanks;      /* blank or burnt-out frames since the thumbnail */
 } QnetScene;
 
 typedef enum {

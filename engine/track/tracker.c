@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "geometry/neighbours.h"
 #include "geometry/rank.h"
 #include "geometry/rect.h"
 #include "image/layout.h"
@@ -18,9 +19,14 @@
 #define MAX_GAP 60.0      /* a longer gap tells nothing more */
 #define FRAME_TIME 0.0333 /* assumed when the times do not advance */
 
+/* A pause in the frames ends every track if it is longer than MEMORY and than this many of them. */
+#define BREAK_FRAMES 10
+
 /* How far a detection may be from where a track is expected, in face sizes. */
 #define NEAR 0.5F
 #define FAR 2.0F
+#define LEAST_SIZE 20  /* pixels; a smaller face moves with the camera as far as any */
+#define MAX_STRAY 1.0F /* face sizes that a missed face is shown to travel */
 
 #define MAX_GROWTH 1.8F  /* in size, from one sighting to the next */
 #define MAX_OVERLAP 0.4F /* of a missed face with one that was seen */
@@ -33,6 +39,8 @@ typedef struct {
     double seen;             /* on the tracker's clock */
     double evidence;         /* for how long it has been seen over the threshold */
     gboolean missed, hidden; /* by the last update */
+    gboolean guessed;        /* its last detection was itself a prediction */
+    QnetPoint lost_at;       /* where it was first missed */
 
     /* Between sightings. */
     gboolean followed;
@@ -54,15 +62,22 @@ struct QnetTracker {
     guint n_frames;   /* watched since then */
     gboolean unknown; /* the next update's frame is unrelated to the last one's */
 
+    gint64 latest_time; /* of any frame; negative if there is none */
+    double period;      /* the usual time from frame to frame; 0 if it is unknown */
+    gboolean paused;    /* the latest frame came after a break */
+
+    GArray *unclaimed; /* QnetFace: the last update's detections that are in no track */
+
     QnetScene scene;
     int width, height;
     QnetRect view;
 
     /* Working memory. */
-    GArray *bidders; /* QnetBidder, for each detection */
-    GArray *lots;    /* QnetLot, for each track */
-    GArray *ranks;   /* QnetRank */
-    GArray *report;  /* QnetFace */
+    GArray *bidders;           /* QnetBidder, for each detection */
+    GArray *lots;              /* QnetLot, for each track */
+    GArray *ranks;             /* QnetRank */
+    GArray *report, *doubtful; /* QnetFace */
+    QnetNeighbours *neighbours;
 };
 
 QnetTracker *qnet_tracker_new(void)
@@ -74,6 +89,9 @@ QnetTracker *qnet_tracker_new(void)
     tracker->lots = g_array_sized_new(FALSE, FALSE, sizeof(QnetLot), USUAL_CROWD);
     tracker->ranks = g_array_sized_new(FALSE, FALSE, sizeof(QnetRank), USUAL_CROWD);
     tracker->report = g_array_sized_new(FALSE, FALSE, sizeof(QnetFace), USUAL_CROWD);
+    tracker->doubtful = g_array_sized_new(FALSE, FALSE, sizeof(QnetFace), USUAL_CROWD);
+    tracker->unclaimed = g_array_sized_new(FALSE, FALSE, sizeof(QnetFace), USUAL_CROWD);
+    tracker->neighbours = qnet_neighbours_new(USUAL_CROWD);
     qnet_tracker_reset(tracker);
     return tracker;
 }
@@ -87,19 +105,27 @@ void qnet_tracker_free(QnetTracker *tracker)
     g_array_unref(tracker->ranks);
     g_array_unref(tracker->lots);
     g_array_unref(tracker->report);
+    g_array_unref(tracker->doubtful);
+    g_array_unref(tracker->unclaimed);
+    qnet_neighbours_free(tracker->neighbours);
     g_free(tracker);
 }
 
 static void end_tracks(QnetTracker *tracker)
 {
     g_array_set_size(tracker->tracks, 0);
+    g_array_set_size(tracker->unclaimed, 0);
     tracker->unknown = TRUE;
 }
 
 void qnet_tracker_reset(QnetTracker *tracker)
 {
+    g_return_if_fail(tracker);
+
     end_tracks(tracker);
     tracker->scene = (QnetScene){0};
+    tracker->latest_time = -1;
+    tracker->period = 0;
 }
 
 float qnet_tracker_weak_threshold(float threshold)
@@ -109,6 +135,8 @@ float qnet_tracker_weak_threshold(float threshold)
 
 gboolean qnet_tracker_watch(QnetTracker *tracker, const QnetFrame *frame)
 {
+    g_return_val_if_fail(tracker && frame, FALSE);
+
     tracker->n_frames++;
     if (!qnet_frame_check(frame, NULL))
         return FALSE;
@@ -126,6 +154,38 @@ gboolean qnet_tracker_watch(QnetTracker *tracker, const QnetFrame *frame)
     }
     tracker->unknown |= change == QNET_SCENE_RESTLESS;
     return FALSE;
+}
+
+/* Learns the pace of the frames, and says whether this one comes after a break in it. */
+static gboolean note_time(QnetTracker *tracker, gint64 time)
+{
+    if (time <= tracker->latest_time)
+        return FALSE;
+
+    const double step = tracker->latest_time < 0 ? 0 : (time - tracker->latest_time) * 1e-9;
+    const gboolean pause =
+        tracker->period > 0 && step > MAX(MEMORY, BREAK_FRAMES * tracker->period);
+
+    /* Two breaks in a row are a slower pace. */
+    if (step > 0 && (tracker->period == 0 || (pause && tracker->paused)))
+        tracker->period = step;
+    else if (step > 0 && !pause)
+        tracker->period += (step - tracker->period) / 4;
+    tracker->latest_time = time;
+    tracker->paused = pause;
+    return pause;
+}
+
+gboolean qnet_tracker_watch_time(QnetTracker *tracker, gint64 time, gint64 duration)
+{
+    g_return_val_if_fail(tracker, FALSE);
+
+    if (tracker->period == 0 && duration > 0)
+        tracker->period = duration * 1e-9;
+    if (!note_time(tracker, time))
+        return FALSE;
+    end_tracks(tracker);
+    return TRUE;
 }
 
 static Track *get_track(const QnetTracker *tracker, guint index)
@@ -153,6 +213,7 @@ static void expect_tracks(QnetTracker *tracker)
 {
     guint n_kept = 0;
 
+    qnet_neighbours_clear(tracker->neighbours);
     for (guint i = 0; i < tracker->tracks->len; i++) {
         Track *const track = get_track(tracker, i);
         const double unseen = tracker->clock - track->seen;
@@ -165,6 +226,9 @@ static void expect_tracks(QnetTracker *tracker)
         track->reach = NEAR + 3 * qnet_motion_get_doubt(&track->motion, unseen);
         track->reach = MIN(track->reach, track->missed ? FAR / 2 : FAR);
         track->claim = !track->id ? 0.8F : track->missed ? 0.8F / (1 + unseen) : 1;
+        qnet_neighbours_add(tracker->neighbours,
+                            qnet_square_around(qnet_rect_centre(&track->expected.box),
+                                               track->reach * MAX(track->size, LEAST_SIZE)));
         *get_track(tracker, n_kept++) = *track;
     }
     g_array_set_size(tracker->tracks, n_kept);
@@ -190,11 +254,11 @@ static float compare_poses(const QnetFace *a, const QnetFace *b)
 /* How well a detection fits a track, from 1 down to 0 if it cannot be the same face. */
 static float get_fit(const Track *track, const QnetFace *face, gboolean weak)
 {
-    const float reach = weak ? NEAR : track->reach;
+    const float reach = weak ? NEAR * track->size : track->reach * MAX(track->size, LEAST_SIZE);
     const float distance = qnet_points_squared_distance(qnet_rect_centre(&track->expected.box),
                                                         qnet_rect_centre(&face->box));
 
-    if (distance > reach * reach * track->size * track->size)
+    if (distance > reach * reach)
         return 0;
 
     const float size = qnet_face_size(face);
@@ -224,13 +288,15 @@ static void match_tracks(QnetTracker *tracker, QnetFaces detections, float thres
     QnetBidder *const bidders = (QnetBidder *)tracker->bidders->data;
     for (guint i = 0; i < detections.n_faces; i++) {
         const QnetFace *const face = &detections.faces[i];
-        const guint n_tracks = is_sound(face) ? tracker->tracks->len : 0;
+        const QnetRect centre = qnet_square_around(qnet_rect_centre(&face->box), 0);
+        guint n_near;
+        const guint *const near = qnet_neighbours_find(tracker->neighbours, centre, &n_near);
 
-        for (guint j = 0; j < n_tracks; j++) {
-            const float fit = get_fit(get_track(tracker, j), face, face->score < threshold);
+        for (guint j = 0; j < n_near && is_sound(face); j++) {
+            const float fit = get_fit(get_track(tracker, near[j]), face, face->score < threshold);
 
             if (fit > 0)
-                qnet_bidder_consider(&bidders[i], j, fit);
+                qnet_bidder_consider(&bidders[i], near[j], fit);
         }
     }
     qnet_auction_hold(bidders, detections.n_faces, (QnetLot *)tracker->lots->data,
@@ -246,13 +312,18 @@ static void continue_tracks(QnetTracker *tracker, QnetFaces detections, float th
         const gboolean returned = track->missed;
 
         track->missed = detection == QNET_NOBODY;
+        if (track->missed && !returned)
+            track->lost_at = qnet_rect_centre(&track->expected.box);
         if (track->missed)
             continue;
-        qnet_motion_observe(&track->motion, &detections.faces[detection], unseen);
+
+        const QnetFace *const face = &detections.faces[detection];
+        qnet_motion_observe(&track->motion, face, unseen);
+        track->guessed = face->predicted;
         track->seen = tracker->clock;
         track->hidden = track->followed = FALSE;
         track->correction = (QnetPoint){0};
-        if (detections.faces[detection].score >= threshold) {
+        if (face->score >= threshold && !face->predicted) {
             track->id = track->id ? track->id : ++tracker->last_id;
             track->evidence += returned ? 0 : unseen;
         }
@@ -262,12 +333,16 @@ static void continue_tracks(QnetTracker *tracker, QnetFaces detections, float th
 static void start_tracks(QnetTracker *tracker, QnetFaces detections, float threshold,
                          gboolean confirmed)
 {
+    g_array_set_size(tracker->unclaimed, 0);
     for (guint i = 0; i < detections.n_faces; i++) {
         const QnetFace *const face = &detections.faces[i];
 
-        if (g_array_index(tracker->bidders, QnetBidder, i).won || face->score < threshold ||
-            !is_sound(face))
+        if (g_array_index(tracker->bidders, QnetBidder, i).won || !is_sound(face))
             continue;
+        if (face->score < threshold || face->predicted) {
+            g_array_append_vals(tracker->unclaimed, face, 1);
+            continue;
+        }
 
         Track track = {.id = confirmed ? ++tracker->last_id : 0, .seen = tracker->clock};
         qnet_motion_start(&track.motion, face);
@@ -277,14 +352,27 @@ static void start_tracks(QnetTracker *tracker, QnetFaces detections, float thres
 
 static gboolean is_behind_another(const QnetTracker *tracker, const Track *track)
 {
-    for (guint i = 0; i < tracker->tracks->len; i++) {
-        const Track *const other = get_track(tracker, i);
+    guint n_near;
+    const guint *const near =
+        qnet_neighbours_find(tracker->neighbours, track->expected.box, &n_near);
+
+    for (guint i = 0; i < n_near; i++) {
+        const Track *const other = get_track(tracker, near[i]);
 
         if (other->id && !other->missed &&
             qnet_rect_iou(&track->expected.box, &other->motion.face.box) > MAX_OVERLAP)
             return TRUE;
     }
     return FALSE;
+}
+
+/* A box that has gone far on its speed alone is unlikely to be on the face. */
+static gboolean has_strayed(const Track *track)
+{
+    const float limit = MAX_STRAY * MAX(track->size, LEAST_SIZE);
+
+    return !track->followed && qnet_points_squared_distance(qnet_rect_centre(&track->expected.box),
+                                                            track->lost_at) > limit * limit;
 }
 
 static gboolean deserves_bridge(const QnetTracker *tracker, const Track *track)
@@ -294,12 +382,29 @@ static gboolean deserves_bridge(const QnetTracker *tracker, const Track *track)
         tracker->scene.started && qnet_rect_shared_area(&tracker->view, &track->expected.box) <= 0;
 
     return !tracker->unknown && tracker->clock - track->seen <= bridge && !has_left &&
-           !is_behind_another(tracker, track);
+           !has_strayed(track) && !is_behind_another(tracker, track);
+}
+
+/* Only an update hides a track, so boxes last from one to the next however rare they are. */
+static void hide_missed_tracks(QnetTracker *tracker)
+{
+    qnet_neighbours_clear(tracker->neighbours);
+    for (guint i = 0; i < tracker->tracks->len; i++)
+        qnet_neighbours_add(tracker->neighbours, get_track(tracker, i)->motion.face.box);
+    for (guint i = 0; i < tracker->tracks->len; i++) {
+        Track *const track = get_track(tracker, i);
+
+        if (track->missed && !track->hidden)
+            track->hidden = !deserves_bridge(tracker, track);
+    }
 }
 
 void qnet_tracker_update(QnetTracker *tracker, QnetFaces detections, gint64 time,
                          const QnetTrackOptions *options)
 {
+    g_return_if_fail(tracker && options);
+
+    qnet_tracker_watch_time(tracker, time, -1);
     tracker->n_frames = MAX(tracker->n_frames, 1);
 
     const double elapsed = get_elapsed(tracker, time);
@@ -312,19 +417,14 @@ void qnet_tracker_update(QnetTracker *tracker, QnetFaces detections, gint64 time
     continue_tracks(tracker, detections, options->threshold);
     start_tracks(tracker, detections, options->threshold,
                  options->instant || tracker->unknown || elapsed > TIME_LAPSE);
-
-    /* Only an update hides a track, so boxes last from one to the next however rare they are. */
-    for (guint i = 0; i < tracker->tracks->len; i++) {
-        Track *const track = get_track(tracker, i);
-
-        if (track->missed && !track->hidden)
-            track->hidden = !deserves_bridge(tracker, track);
-    }
+    hide_missed_tracks(tracker);
     tracker->unknown = FALSE;
 }
 
 void qnet_tracker_follow(QnetTracker *tracker, const QnetFrame *frame, gint64 time)
 {
+    g_return_if_fail(tracker && frame);
+
     const double elapsed = get_elapsed(tracker, time);
     guint n_followed = 0;
 
@@ -336,7 +436,7 @@ void qnet_tracker_follow(QnetTracker *tracker, const QnetFrame *frame, gint64 ti
         QnetPoint shift;
 
         if (elapsed == 0 && !track->missed) {
-            track->followed = track->id && qnet_patch_take(&track->patch, frame, box);
+            track->followed = qnet_patch_take(&track->patch, frame, box);
         } else if (track->followed && qnet_patch_find(&track->patch, frame, box, &shift)) {
             track->correction.x += shift.x;
             track->correction.y += shift.y;
@@ -347,8 +447,11 @@ void qnet_tracker_follow(QnetTracker *tracker, const QnetFrame *frame, gint64 ti
 
 QnetFaces qnet_tracker_report(QnetTracker *tracker, gint64 time)
 {
+    g_return_val_if_fail(tracker, (QnetFaces){0});
+
     const double elapsed = get_elapsed(tracker, time);
 
+    note_time(tracker, time);
     g_array_set_size(tracker->ranks, 0);
     for (guint i = 0; i < tracker->tracks->len; i++) {
         const Track *const track = get_track(tracker, i);
@@ -368,7 +471,24 @@ QnetFaces qnet_tracker_report(QnetTracker *tracker, gint64 time)
 
         faces[i] = predict(tracker, track, elapsed);
         faces[i].id = track->id;
-        faces[i].predicted = track->missed || elapsed > 0;
+        faces[i].predicted = track->missed || track->guessed || elapsed > 0;
     }
     return (QnetFaces){faces, tracker->report->len};
+}
+
+QnetFaces qnet_tracker_get_doubtful(QnetTracker *tracker, gint64 time)
+{
+    g_return_val_if_fail(tracker, (QnetFaces){0});
+
+    GArray *const doubtful = g_array_set_size(tracker->doubtful, 0);
+
+    for (guint i = 0; i < tracker->tracks->len; i++) {
+        const Track *const track = get_track(tracker, i);
+        const QnetFace face = predict(tracker, track, get_elapsed(tracker, time));
+
+        if (!track->id && !track->hidden)
+            g_array_append_val(doubtful, face);
+    }
+    g_array_append_vals(doubtful, tracker->unclaimed->data, tracker->unclaimed->len);
+    return (QnetFaces){(const QnetFace *)doubtful->data, doubtful->len};
 }

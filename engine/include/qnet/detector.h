@@ -7,8 +7,8 @@
 
 G_BEGIN_DECLS
 
-/* The working memory of one stream. Use it from one thread at a time. It allocates only when the
- * frame's geometry or the options change. */
+/* The working memory of one stream. Use it from one thread at a time. It allocates only for a
+ * view of a size that it has not seen lately, or for thousands of faces. */
 typedef struct QnetDetector QnetDetector;
 
 /* Start from QNET_DETECT_OPTIONS_INIT. */
@@ -47,8 +47,8 @@ QNET_API gboolean qnet_detector_detect(QnetDetector *detector, const QnetFrame *
                                        const QnetDetectOptions *options, QnetFaces *faces,
                                        GError **error);
 
-/* qnet_detector_detect() in two halves, so that the slow one can run on another thread. After
- * the first, the frame and the options are no longer needed. */
+/* qnet_detector_detect() in two halves, so that the slow one can run on another thread. The
+ * first copies the frame and the options. */
 QNET_API gboolean qnet_detector_prepare(QnetDetector *detector, const QnetFrame *frame,
                                         const QnetDetectOptions *options, GError **error);
 QNET_API gboolean qnet_detector_finish(QnetDetector *detector, QnetFaces *faces, GError **error);

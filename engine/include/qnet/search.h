@@ -36,6 +36,11 @@ QNET_API void qnet_detector_restart(QnetDetector *detector);
  * too. They are valid for as long as the faces are. */
 QNET_API QnetFaces qnet_detector_get_doubtful(const QnetDetector *detector);
 
+/* The runs of the network on the last frame, and a line about each for a log. Free that with
+ * g_free(). */
+QNET_API guint qnet_detector_get_n_views(const QnetDetector *detector);
+QNET_API char *qnet_detector_describe_view(const QnetDetector *detector, guint index);
+
 /* Whether the options' regions admit a face with this box, which must also touch the picture. */
 QNET_API gboolean qnet_detect_options_admit(const QnetDetectOptions *options,
                                             const QnetFrame *frame, const QnetRect *box);

@@ -29,7 +29,12 @@ QNET_API float qnet_tracker_weak_threshold(float threshold);
  * every track and returns TRUE; detections from earlier frames must then be dropped. */
 QNET_API gboolean qnet_tracker_watch(QnetTracker *tracker, const QnetFrame *frame);
 
-/* Takes the detections in the frame at `time`, which may be older than the last report. */
+/* Call for every frame too, if the times can jump. After a pause of over 1.5 s and over ten frames
+ * it ends every track and returns TRUE. `duration` is the frame's, or negative if it is unknown. */
+QNET_API gboolean qnet_tracker_watch_time(QnetTracker *tracker, gint64 time, gint64 duration);
+
+/* Takes the detections in the frame at `time`, which may be older than the last report. One that is
+ * marked predicted keeps a track going, but neither starts nor confirms one. */
 QNET_API void qnet_tracker_update(QnetTracker *tracker, QnetFaces detections, gint64 time,
                                   const QnetTrackOptions *options);
 
@@ -40,5 +45,10 @@ QNET_API void qnet_tracker_follow(QnetTracker *tracker, const QnetFrame *frame, 
 /* The faces in the frame at `time`, valid until the tracker's next call. Those that no detection
  * at that very time supports are marked predicted. */
 QNET_API QnetFaces qnet_tracker_report(QnetTracker *tracker, gint64 time);
+
+/* The detections that the report leaves out, being weak or unconfirmed, in no order. Whatever hides
+ * faces should hide these too. They are valid until the tracker's next update or the next such
+ * call. */
+QNET_API QnetFaces qnet_tracker_get_doubtful(QnetTracker *tracker, gint64 time);
 
 G_END_DECLS

@@ -1,8 +1,10 @@
-/* The detector's parts that need no model: views of a frame, and suppression. */
+/* The detector's parts that need no model: views of a frame, suppression and fusion. */
 #include <math.h>
 
+#include "detect/fusion.h"
+#include "detect/passes.h"
 #include "detect/suppress.h"
-#include "image/view.h"
+#include "detect/tiles.h"
 
 static const QnetInputRule free_size = {.multiple = 32, .longest_side = 640};
 static const QnetFrame full_hd = {.width = 1920, .height = 1080};
@@ -60,13 +62,70 @@ static void test_mapping_from_a_letterbox(void)
 {
     const QnetInputRule centre = {.fit = QNET_FIT_CENTRE, .width = 128, .height = 128};
     const QnetView view = fit((QnetFrame){0, 2000, 2000, .crop = {10, 20, 1280, 640}}, &centre, -1);
-    const QnetRect expected = {10, 20, 640, 320};
-    QnetFace face = {.box = {0, 32, 64, 32}, .landmark_mask = 1, .landmarks = {{128, 96}}};
+    const QnetAffine map = qnet_view_get_map(&view);
+    const QnetPoint first = qnet_affine_apply(&map, (QnetPoint){0, 32});
+    const QnetPoint last = qnet_affine_apply(&map, (QnetPoint){128, 96});
 
-    qnet_view_map_face(&view, QNET_ORIENTATION_IDENTITY, &face);
-    g_assert_cmpmem(&face.box, sizeof face.box, &expected, sizeof expected);
-    g_assert_cmpfloat(face.landmarks[0].x, ==, 1290);
-    g_assert_cmpfloat(face.landmarks[0].y, ==, 660);
+    g_assert_cmpfloat(first.x, ==, 10);
+    g_assert_cmpfloat(first.y, ==, 20);
+    g_assert_cmpfloat(last.x, ==, 1290);
+    g_assert_cmpfloat(last.y, ==, 660);
+}
+
+/* Any small square is whole in some tile, and no tile is too large for the model. */
+static void test_tiles(void)
+{
+    const QnetInputRule fixed = {.fit = QNET_FIT_STRETCH, .width = 320, .height = 240};
+    const QnetTileShape shape = {672, 384, .overlap = 32, .min_count = 3};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+
+    g_assert_cmpint(qnet_tiling_new(&full_hd, &free_size, 1, &shape).n_tiles, ==, 9);
+    for (int i = 0; i < 400; i++) {
+        const QnetFrame frame = {0, g_rand_int_range(random, 1, i % 5 ? 3000 : 70),
+                                 g_rand_int_range(random, 1, 3000), .orientation = i % 8};
+        const QnetRect picture = {0, 0, frame.width, frame.height};
+        const QnetInputRule *const rule = i % 3 ? &free_size : &fixed;
+        const double scale = ldexp(1, g_rand_int_range(random, -2, 2));
+        const QnetTiling tiling = qnet_tiling_new(&frame, rule, scale, &shape);
+        const QnetRect square = {g_rand_int_range(random, 0, frame.width),
+                                 g_rand_int_range(random, 0, frame.height), 30 / scale, 30 / scale};
+        gboolean held = FALSE;
+
+        for (int j = 0; j < tiling.n_tiles; j++) {
+            const QnetView view = qnet_tiling_get_view(&tiling, j);
+            const QnetRect source = qnet_area_to_rect(view.scaling.source);
+
+            g_assert_true(qnet_rect_encloses(&picture, &source));
+            g_assert_cmpint(view.scaling.width, <=, view.width);
+            g_assert_cmpint(view.scaling.height, <=, view.height);
+            g_assert_cmpint(view.width * view.height, <=, 672 * 384);
+            held |=
+                qnet_rect_shared_area(&source, &square) == qnet_rect_shared_area(&picture, &square);
+        }
+        g_assert_true(held);
+    }
+}
+
+static void test_neighbours(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(QnetNeighbours) neighbours = qnet_neighbours_new(1);
+    QnetRect rects[600];
+
+    for (guint n = 0; n < G_N_ELEMENTS(rects); n++) {
+        const float side = n % 50 ? 20 : 400;
+        guint n_found, n_expected = 0;
+
+        rects[n] = (QnetRect){g_rand_double(random) * 900, g_rand_double(random) * 300, side, side};
+
+        const guint *const found = qnet_neighbours_find(neighbours, rects[n], &n_found);
+        for (guint i = 0; i < n; i++)
+            n_expected += qnet_rect_shared_area(&rects[i], &rects[n]) > 0;
+        g_assert_cmpuint(n_found, ==, n_expected);
+        for (guint i = 0; i < n_found; i++)
+            g_assert_cmpfloat(qnet_rect_shared_area(&rects[found[i]], &rects[n]), >, 0);
+        qnet_neighbours_add(neighbours, rects[n]);
+    }
 }
 
 static int choose(const QnetRect *regions, guint n_regions, int extra_size, QnetView *views)
@@ -76,7 +135,7 @@ static int choose(const QnetRect *regions, guint n_regions, int extra_size, Qnet
     options.regions = regions;
     options.n_regions = n_regions;
     options.extra_size = extra_size;
-    return qnet_views_choose(&full_hd, &options, &free_size, views);
+    return qnet_passes_choose(&full_hd, &options, &free_size, views);
 }
 
 static void test_choice_of_views(void)
@@ -84,7 +143,7 @@ static void test_choice_of_views(void)
     const QnetRect useless[] = {{2000, 0, 50, 50}, {0, 0, -5, 5}, {NAN, 0, 50, 50}};
     const QnetRect corners[] = {{0, 0, 100, 100}, {1820, 980, 100, 100}};
     const QnetRect neighbours[] = {{800, 400, 100, 100}, {900, 400, 100, 100}};
-    QnetView views[QNET_MAX_VIEWS];
+    QnetView views[QNET_MAX_PASSES];
 
     g_assert_cmpint(choose(NULL, 0, 0, views), ==, 1);
     g_assert_cmpint(choose(NULL, 0, 640, views), ==, 1);
@@ -107,13 +166,13 @@ static void test_many_regions(void)
     QnetRect regions[40];
 
     for (guint n = 1; n <= G_N_ELEMENTS(regions); n++) {
-        QnetView views[QNET_MAX_VIEWS];
+        QnetView views[QNET_MAX_PASSES];
 
         regions[n - 1] = (QnetRect){g_rand_int_range(random, 0, 1900),
                                     g_rand_int_range(random, 0, 1060), 20, 20};
 
         const int n_views = choose(regions, n, 1920, views);
-        g_assert_cmpint(n_views, <=, QNET_MAX_VIEWS);
+        g_assert_cmpint(n_views, <=, QNET_MAX_PASSES);
         for (guint i = 0; i < n; i++) {
             gboolean covered = FALSE;
 
@@ -134,7 +193,7 @@ static GArray *suppress(const QnetFace *list, guint n, QnetSuppression method, f
     GArray *const faces = g_array_new(FALSE, FALSE, sizeof(QnetFace));
 
     g_array_append_vals(candidates, list, n);
-    qnet_suppress(suppressor, candidates, method, max_overlap, faces);
+    qnet_suppress(suppressor, candidates, &(QnetSuppressRule){method, max_overlap}, faces);
     return faces;
 }
 
@@ -170,7 +229,7 @@ static void test_weighted(void)
     g_assert_cmpfloat_with_epsilon(mean->landmarks[0].x, 4, 1e-6);
 }
 
-static void test_flood_keeps_the_best(void)
+static void test_flood_keeps_all(void)
 {
     const guint n = 50000;
     g_autofree QnetFace *flood = g_new(QnetFace, n);
@@ -179,9 +238,46 @@ static void test_flood_keeps_the_best(void)
         flood[i] = (QnetFace){.score = i * 7919 % n, .box = {2 * i, 0, 1, 1}};
 
     g_autoptr(GArray) faces = suppress(flood, n, QNET_SUPPRESSION_GREEDY, 0.3F);
-    g_assert_cmpuint(faces->len, ==, QNET_MAX_FACES);
+    g_assert_cmpuint(faces->len, ==, n);
     for (guint i = 0; i < faces->len; i++)
         g_assert_cmpfloat(g_array_index(faces, QnetFace, i).score, ==, n - 1 - i);
+}
+
+/* The score of a face that the first view sees, after the second has seen it with `other_score`. */
+static float fuse_two(float score, QnetCoverage other_view, float other_score)
+{
+    const QnetRect picture = {0, 0, 1000, 1000};
+    QnetFace face = {.score = score, .box = {100, 100, 30, 30}};
+    QnetFusion fusion;
+
+    qnet_fusion_init(&fusion);
+    qnet_fusion_start(&fusion, picture);
+    qnet_fusion_add_view(&fusion, &(QnetCoverage){picture, 1, INFINITY});
+    qnet_fusion_add_sighting(&fusion, &face, 0);
+    qnet_fusion_add_view(&fusion, &other_view);
+    face.score = other_score;
+    if (other_score > 0)
+        qnet_fusion_add_sighting(&fusion, &face, 0);
+    qnet_fusion_run(&fusion, &(QnetFusionRule){0.3F, 0.6F, QNET_TURN_UPRIGHT});
+    g_assert_cmpuint(fusion.fused->len, ==, 1);
+    face = g_array_index(fusion.fused, QnetSighting, 0).face;
+    qnet_fusion_clear(&fusion);
+    return face.score;
+}
+
+static void test_fusion(void)
+{
+    const QnetRect around = {0, 0, 500, 500}, through = {0, 0, 120, 500};
+    const QnetCoverage finer = {around, 2, INFINITY};
+
+    g_assert_cmpfloat(fuse_two(0.55F, finer, 0.55F), >, 0.6);
+    g_assert_cmpfloat(fuse_two(0.65F, finer, 0), <, 0.6);
+    g_assert_cmpfloat(fuse_two(0.9F, finer, 0), >, 0.8);
+
+    /* These have no say: the same pixels again, too coarse a view, and one that cuts the face. */
+    g_assert_cmpfloat(fuse_two(0.5F, (QnetCoverage){around, 1, INFINITY}, 0.5F), ==, 0.5);
+    g_assert_cmpfloat(fuse_two(0.5F, (QnetCoverage){around, 0.25F, INFINITY}, 0), ==, 0.5);
+    g_assert_cmpfloat(fuse_two(0.5F, (QnetCoverage){through, 2, INFINITY}, 0.9F), ==, 0.5);
 }
 
 int main(int argc, char **argv)
@@ -193,8 +289,11 @@ int main(int argc, char **argv)
     g_test_add_func("/view/mapping-from-a-letterbox", test_mapping_from_a_letterbox);
     g_test_add_func("/view/choice", test_choice_of_views);
     g_test_add_func("/view/many-regions", test_many_regions);
+    g_test_add_func("/view/tiles", test_tiles);
+    g_test_add_func("/neighbours", test_neighbours);
+    g_test_add_func("/fusion", test_fusion);
     g_test_add_func("/suppress/greedy", test_greedy);
     g_test_add_func("/suppress/weighted", test_weighted);
-    g_test_add_func("/suppress/flood-keeps-the-best", test_flood_keeps_the_best);
+    g_test_add_func("/suppress/flood-keeps-all", test_flood_keeps_all);
     return g_test_run();
 }

@@ -1,0 +1,197 @@
+#include "detect/leads.h"
+
+#include "geometry/rank.h"
+
+#define NOBODY G_MAXUINT
+
+#define CLEAR_SIZE 20   /* network pixels, at which a face is not missed for being small */
+#define MAX_GROWTH 1.8F /* in size, from one sighting to the next */
+#define CROWD 5         /* faces whose common movement is taken for the camera's */
+
+/* Seconds. */
+#define VELOCITY_TIME 0.15F /* over which a velocity is averaged */
+#define STRONG_MEMORY 1.5F  /* for how long a lost face is looked for */
+#define WEAK_MEMORY 0.5F    /* for how long a doubtful one waits for its look */
+
+void qnet_leads_init(QnetLeads *leads)
+{
+    *leads = (QnetLeads){
+        .leads = g_array_sized_new(FALSE, FALSE, sizeof(QnetLead), QNET_USUAL_CANDIDATES),
+        .owners = g_array_sized_new(FALSE, FALSE, sizeof(guint), QNET_USUAL_CANDIDATES),
+        .samples = g_array_sized_new(FALSE, FALSE, sizeof(QnetPoint), QNET_USUAL_CANDIDATES),
+        .ranks = g_array_sized_new(FALSE, FALSE, sizeof(QnetRank), QNET_USUAL_CANDIDATES),
+        .neighbours = qnet_neighbours_new(QNET_USUAL_CANDIDATES),
+    };
+}
+
+void qnet_leads_clear(QnetLeads *leads)
+{
+    g_array_unref(leads->leads);
+    g_array_unref(leads->owners);
+    g_array_unref(leads->samples);
+    g_array_unref(leads->ranks);
+    qnet_neighbours_free(leads->neighbours);
+}
+
+static QnetLead *get_lead(const QnetLeads *leads, guint index)
+{
+    return &g_array_index(leads->leads, QnetLead, index);
+}
+
+void qnet_leads_advance(QnetLeads *leads, float elapsed)
+{
+    qnet_neighbours_clear(leads->neighbours);
+    for (guint i = 0; i < leads->leads->len; i++) {
+        QnetLead *const lead = get_lead(leads, i);
+        /* A lost face is soon likelier to have stopped than to have gone on. */
+        const float travel = elapsed / (1 + lead->n_misses / 4.0F);
+
+        lead->face = qnet_face_move(
+            lead->face, (QnetPoint){lead->velocity.x * travel, lead->velocity.y * travel});
+        lead->unseen += elapsed;
+        lead->unchecked += elapsed;
+        qnet_neighbours_add(leads->neighbours, lead->face.box);
+    }
+}
+
+gboolean qnet_lead_was_checked(const QnetFace *face, QnetViewer *viewer)
+{
+    return qnet_fusion_has_shown(&viewer->fusion, face,
+                                 MIN(CLEAR_SIZE / qnet_face_size(face), 0.99F));
+}
+
+/* The nearest free lead of about the face's size that overlaps it. */
+static guint find_owner(QnetLeads *leads, const QnetFace *face)
+{
+    const float size = qnet_face_size(face);
+    float least_distance = 0.75F * size * 0.75F * size;
+    guint owner = NOBODY, n_near;
+    const guint *const near = qnet_neighbours_find(leads->neighbours, face->box, &n_near);
+
+    for (guint i = 0; i < n_near; i++) {
+        const QnetLead *const lead = get_lead(leads, near[i]);
+        const float lead_size = qnet_face_size(&lead->face);
+        const float distance = qnet_points_squared_distance(qnet_rect_centre(&face->box),
+                                                            qnet_rect_centre(&lead->face.box));
+
+        if (!lead->found && distance < least_distance &&
+            MAX(size, lead_size) < MAX_GROWTH * MIN(size, lead_size)) {
+            least_distance = distance;
+            owner = near[i];
+        }
+    }
+    return owner;
+}
+
+void qnet_leads_match(QnetLeads *leads, QnetViewer *viewer)
+{
+    const GArray *const fused = viewer->fusion.fused;
+
+    for (guint i = 0; i < leads->leads->len; i++)
+        get_lead(leads, i)->found = FALSE;
+    g_array_set_size(leads->owners, 0);
+    for (guint i = 0; i < fused->len; i++) {
+        const QnetFace *const face = &g_array_index(fused, QnetSighting, i).face;
+
+        if (face->score < qnet_viewer_get_doubtful_score(viewer))
+            break;
+
+        const guint owner = find_owner(leads, face);
+        if (owner != NOBODY)
+            get_lead(leads, owner)->found = TRUE;
+        g_array_append_val(leads->owners, owner);
+    }
+}
+
+/* Of `samples`, axis by axis, which this empties. Zero unless they are a crowd's. */
+static QnetPoint take_median(QnetLeads *leads)
+{
+    const guint n = leads->samples->len;
+    const QnetPoint *const samples = (const QnetPoint *)leads->samples->data;
+    QnetRank *const ranks = (QnetRank *)g_array_set_size(leads->ranks, n)->data;
+    float median[2] = {0};
+
+    for (int axis = 0; axis < 2 && n >= CROWD; axis++) {
+        for (guint i = 0; i < n; i++)
+            ranks[i] = (QnetRank){axis ? samples[i].y : samples[i].x, i};
+        qnet_ranks_sort(ranks, n);
+        median[axis] = ranks[n / 2].key;
+    }
+    g_array_set_size(leads->samples, 0);
+    return (QnetPoint){median[0], median[1]};
+}
+
+static void observe(QnetLead *lead, const QnetSighting *sighting, float threshold)
+{
+    const QnetPoint expected = qnet_rect_centre(&lead->face.box);
+    const QnetPoint seen = qnet_rect_centre(&sighting->face.box);
+
+    if (lead->n_sightings++) {
+        const float gain =
+            MAX(1 / (lead->unseen + VELOCITY_TIME), 1 / (lead->unseen * lead->n_sightings));
+
+        lead->velocity.x += gain * (seen.x - expected.x);
+        lead->velocity.y += gain * (seen.y - expected.y);
+    }
+    lead->face = sighting->face;
+    lead->roll = sighting->roll;
+    lead->unseen = lead->unchecked = 0;
+    lead->n_misses = 0;
+    lead->strong |= sighting->face.score >= threshold;
+    lead->found = TRUE;
+}
+
+static gboolean is_worth_keeping(const QnetLead *lead, const QnetRect *picture)
+{
+    return qnet_rect_shared_area(&lead->face.box, picture) > 0 &&
+           (lead->strong ? lead->unseen <= STRONG_MEMORY
+                         : lead->unseen <= WEAK_MEMORY && lead->n_misses < 2);
+}
+
+static void drop_stale_leads(QnetLeads *leads, QnetViewer *viewer)
+{
+    guint n_kept = 0;
+
+    for (guint i = 0; i < leads->leads->len; i++) {
+        QnetLead *const lead = get_lead(leads, i);
+
+        if (!lead->found && qnet_lead_was_checked(&lead->face, viewer)) {
+            lead->n_misses++;
+            lead->unchecked = 0;
+        }
+        if (is_worth_keeping(lead, &viewer->fusion.picture))
+            *get_lead(leads, n_kept++) = *lead;
+    }
+    g_array_set_size(leads->leads, n_kept);
+}
+
+void qnet_leads_update(QnetLeads *leads, QnetViewer *viewer)
+{
+    const QnetSighting *const fused = (const QnetSighting *)viewer->fusion.fused->data;
+    const float threshold = viewer->head->threshold;
+
+    qnet_leads_match(leads, viewer);
+    for (guint i = 0; i < leads->owners->len; i++) {
+        const guint owner = g_array_index(leads->owners, guint, i);
+
+        if (owner != NOBODY) {
+            observe(get_lead(leads, owner), &fused[i], threshold);
+            g_array_append_val(leads->samples, get_lead(leads, owner)->velocity);
+        }
+    }
+
+    /* A face whose own velocity is not known yet moves with the crowd. */
+    const QnetPoint common = take_median(leads);
+    for (guint i = 0; i < leads->owners->len; i++) {
+        QnetLead lead = {0};
+
+        if (g_array_index(leads->owners, guint, i) == NOBODY) {
+            observe(&lead, &fused[i], threshold);
+            g_array_append_val(leads->leads, lead);
+        }
+    }
+    for (guint i = 0; i < leads->leads->len; i++)
+        if (get_lead(leads, i)->n_sightings == 1)
+            get_lead(leads, i)->velocity = common;
+    drop_stale_leads(leads, viewer);
+}

@@ -1,0 +1,40 @@
+/* Where a sweep saw faces, however faintly, so that it can look there again. Unlike tracks, leads
+ * do not depend on the user's threshold. Times are seconds. */
+#pragma once
+
+#include "detect/viewer.h"
+
+typedef struct {
+    QnetFace face; /* where it is expected now */
+    float roll;
+    QnetPoint velocity;
+    float unseen, unchecked; /* for how long */
+    guint n_sightings;
+    guint n_misses;  /* in a row, by views that showed its place clearly */
+    gboolean strong; /* it has reached the card's threshold */
+    gboolean found;  /* by the last matching */
+} QnetLead;
+
+typedef struct {
+    GArray *leads; /* QnetLead */
+
+    /* Working memory. */
+    GArray *owners; /* guint: the lead of each fused face */
+    GArray *samples, *ranks;
+    QnetNeighbours *neighbours;
+} QnetLeads;
+
+void qnet_leads_init(QnetLeads *leads);
+void qnet_leads_clear(QnetLeads *leads);
+
+/* Moves each on to the next frame. */
+void qnet_leads_advance(QnetLeads *leads, float elapsed);
+
+/* Sets each lead's `found`, from the viewer's fused faces so far. */
+void qnet_leads_match(QnetLeads *leads, QnetViewer *viewer);
+
+/* Takes the frame's final fused faces. */
+void qnet_leads_update(QnetLeads *leads, QnetViewer *viewer);
+
+/* Whether a view of this frame was good enough to tell if the face is there. */
+gboolean qnet_lead_was_checked(const QnetFace *face, QnetViewer *viewer);

@@ -1,0 +1,215 @@
+#include "detect/sweep.h"
+
+#include "detect/passes.h"
+#include "detect/regions.h"
+#include "detect/tiles.h"
+#include "geometry/rank.h"
+
+#define EASY_SIZE 48 /* network pixels: the usual pass needs no tile's help with a larger face */
+#define HARD_SIZE 20 /* and a faint sighting of a smaller one is worth a close look */
+
+/* The close looks of a frame, together. Those of a deep sweep may be DEEP_FACTOR times as many. */
+#define LOOK_SHARE 0.5 /* of the usual pass's pixels */
+#define MAX_LOOK_PIXELS (640 * 192)
+#define MIN_LOOKS 2
+#define DEEP_FACTOR 8
+
+/* Degrees. */
+#define LEAST_TILT 20 /* less is no trouble to the network, and may be the landmarks' noise */
+#define LOST_TILT 30  /* tried each way on a face that has gone */
+
+#define PYRAMID_PERIOD 0.33F /* seconds */
+#define VOTE_DECAY 0.75F     /* from one pyramid to the next */
+
+/* A ninth of a 1080p frame, which costs about as much as the usual pass. */
+static const QnetTileShape tile_shape = {672, 384, .overlap = 32, .min_count = 3};
+
+/* A place that may get a close look. */
+typedef struct {
+    QnetFace face;
+    float roll;
+} Target;
+
+void qnet_sweep_init(QnetSweep *sweep)
+{
+    *sweep = (QnetSweep){
+        .targets = g_array_sized_new(FALSE, FALSE, sizeof(Target), QNET_USUAL_CANDIDATES),
+        .ranks = g_array_sized_new(FALSE, FALSE, sizeof(QnetRank), QNET_USUAL_CANDIDATES),
+    };
+    qnet_leads_init(&sweep->leads);
+}
+
+void qnet_sweep_clear(QnetSweep *sweep)
+{
+    qnet_leads_clear(&sweep->leads);
+    g_array_unref(sweep->targets);
+    g_array_unref(sweep->ranks);
+}
+
+void qnet_sweep_restart(QnetSweep *sweep)
+{
+    g_array_set_size(sweep->leads.leads, 0);
+    sweep->next_tile = 0;
+    sweep->votes = (QnetTurnVotes){0};
+    sweep->until_pyramid = 0;
+}
+
+/* A round has the full-size tiles, after those of any coarser scale with twice the usual detail.
+ * FALSE if it has no tile `index`. */
+static gboolean get_tile(const QnetViewer *viewer, double usual_detail, guint index, QnetView *view)
+{
+    for (int level = MIN(ilogb(4 * usual_detail * 0.99), 0); level <= 0; level++) {
+        const QnetTiling tiling =
+            qnet_tiling_new(viewer->frame, viewer->input, ldexp(1, level), &tile_shape);
+
+        if (index < (guint)tiling.n_tiles) {
+            *view = qnet_tiling_get_view(&tiling, index);
+            return qnet_view_get_detail(view) >= QNET_MIN_ZOOM * usual_detail;
+        }
+        index -= tiling.n_tiles;
+    }
+    return FALSE;
+}
+
+static gboolean look_at_next_tile(QnetSweep *sweep, QnetViewer *viewer, double usual_detail,
+                                  GError **error)
+{
+    QnetView view;
+
+    /* To the end of this round, and once through another. */
+    for (int n_rounds = 0; n_rounds < 2;) {
+        if (!get_tile(viewer, usual_detail, sweep->next_tile++, &view)) {
+            sweep->next_tile = 0;
+            n_rounds++;
+        } else if (qnet_regions_reach(viewer->options, qnet_area_to_rect(view.scaling.source))) {
+            return qnet_viewer_look(viewer, &view, EASY_SIZE / usual_detail, error);
+        }
+    }
+    return TRUE;
+}
+
+static gboolean search_pyramid(QnetSweep *sweep, QnetViewer *viewer, double usual_detail,
+                               float elapsed, GError **error)
+{
+    sweep->until_pyramid -= elapsed;
+    if (sweep->until_pyramid > 0)
+        return TRUE;
+    sweep->until_pyramid = PYRAMID_PERIOD;
+    for (int turn = 0; turn < QNET_N_TURNS; turn++)
+        sweep->votes.votes[turn] *= VOTE_DECAY;
+    return qnet_pyramid_search(viewer, 1, usual_detail, &sweep->votes, error);
+}
+
+static void add_target(QnetSweep *sweep, const QnetViewer *viewer, const QnetFace *face, float roll,
+                       float urgency)
+{
+    const float square_roll = 90 * roundf(roll / 90);
+    const Target target = {*face, fabsf(roll - square_roll) < LEAST_TILT ? square_roll : roll};
+    const QnetRank rank = {urgency, sweep->targets->len};
+
+    if (qnet_regions_reach(viewer->options, face->box)) {
+        g_array_append_val(sweep->targets, target);
+        g_array_append_val(sweep->ranks, rank);
+    }
+}
+
+/* Leads that this frame has not shown yet. Urgency is in frames of waiting, by a sure face. */
+static void add_lead_targets(QnetSweep *sweep, const QnetViewer *viewer, float elapsed)
+{
+    static const float tilts[] = {0, 0, LOST_TILT, -LOST_TILT};
+
+    for (guint i = 0; i < sweep->leads.leads->len; i++) {
+        const QnetLead *const lead = &g_array_index(sweep->leads.leads, QnetLead, i);
+        /* A track needs a second sighting, and so does a velocity. */
+        const float weight = !lead->strong ? lead->face.score / 2 : lead->n_sightings == 1 ? 4 : 1;
+
+        if (!lead->found)
+            add_target(sweep, viewer, &lead->face,
+                       lead->roll + tilts[lead->n_misses % G_N_ELEMENTS(tilts)],
+                       weight * lead->unchecked / elapsed / (1 + lead->n_misses));
+    }
+}
+
+/* Sightings that a second opinion may make or break. */
+static void add_sighting_targets(QnetSweep *sweep, const QnetViewer *viewer)
+{
+    const QnetFusion *const fusion = &viewer->fusion;
+    const float threshold = viewer->head->threshold;
+
+    for (guint i = 0; i < fusion->fused->len; i++) {
+        const QnetSighting *const sighting = &g_array_index(fusion->fused, QnetSighting, i);
+        const float score = sighting->face.score;
+        const float detail = g_array_index(fusion->views, QnetCoverage, sighting->view).detail;
+        const gboolean hint = score >= qnet_viewer_get_doubtful_score(viewer) / 2 && detail < 1 &&
+                              qnet_face_size(&sighting->face) * detail < HARD_SIZE;
+
+        if (score < (sighting->agreed ? threshold : (1 + threshold) / 2) &&
+            (hint || score >= qnet_viewer_get_doubtful_score(viewer)))
+            add_target(sweep, viewer, &sighting->face, sighting->roll, MIN(score, threshold));
+    }
+}
+
+/* Whether a close look of this frame, from `first_view` on, suits the target as well as its own. */
+static gboolean is_in_a_look(const QnetFusion *fusion, guint first_view, const Target *target)
+{
+    const float size = qnet_face_size(&target->face);
+    const QnetRect needed = qnet_square_around(qnet_rect_centre(&target->face.box), 0.75F * size);
+
+    for (guint i = first_view; i < fusion->views->len; i++) {
+        const QnetCoverage *const view = &g_array_index(fusion->views, QnetCoverage, i);
+
+        if (qnet_rect_encloses(&view->area, &needed) && view->area.width < 5 * size &&
+            fabsf(view->roll - target->roll) < LEAST_TILT)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean look_at_targets(QnetSweep *sweep, QnetViewer *viewer, double budget, GError **error)
+{
+    QnetRank *const ranks = (QnetRank *)sweep->ranks->data;
+    const guint first_view = viewer->fusion.views->len;
+
+    qnet_ranks_sort(ranks, sweep->ranks->len);
+    for (guint i = 0; i < sweep->ranks->len; i++) {
+        const Target *const target = &g_array_index(sweep->targets, Target, ranks[i].index);
+
+        if (budget <= 0 && viewer->fusion.views->len >= first_view + MIN_LOOKS)
+            break;
+        if (is_in_a_look(&viewer->fusion, first_view, target))
+            continue;
+
+        const QnetCrop crop = qnet_viewer_frame_face(viewer, &target->face, target->roll);
+        if (!qnet_viewer_look_closely(viewer, &crop, error))
+            return FALSE;
+        budget -= crop.width * crop.height;
+    }
+    return TRUE;
+}
+
+gboolean qnet_sweep_search(QnetSweep *sweep, QnetViewer *viewer, const QnetView *usual,
+                           gboolean deep, float elapsed, GError **error)
+{
+    const double usual_detail = qnet_view_get_detail(usual);
+    const double budget = MIN(LOOK_SHARE * usual->width * usual->height, MAX_LOOK_PIXELS);
+
+    if (deep ? !search_pyramid(sweep, viewer, usual_detail, elapsed, error)
+             : !look_at_next_tile(sweep, viewer, usual_detail, error))
+        return FALSE;
+
+    const guint turns = qnet_turn_votes_get_likely(&sweep->votes);
+    qnet_viewer_fuse(viewer, turns);
+    qnet_leads_advance(&sweep->leads, elapsed);
+    qnet_leads_match(&sweep->leads, viewer);
+
+    g_array_set_size(sweep->targets, 0);
+    g_array_set_size(sweep->ranks, 0);
+    add_lead_targets(sweep, viewer, elapsed);
+    add_sighting_targets(sweep, viewer);
+    if (!look_at_targets(sweep, viewer, deep ? DEEP_FACTOR * budget : budget, error))
+        return FALSE;
+
+    qnet_viewer_fuse(viewer, turns);
+    qnet_leads_update(&sweep->leads, viewer);
+    return TRUE;
+}
