@@ -8,7 +8,7 @@ from pathlib import Path
 # Lowest first. A folder may include itself and the folders of earlier rows.
 LAYERS = {
     "engine": ["include kernels", "graph geometry", "formats runtime", "model", "image",
-               "detect refine track cover", "run"],
+               "detect refine track visit cover", "run"],
     "gst": ["video", "meta", "draw", "detect frame json overlay redact"],
     "pipelines/qnet": ["common", "media", "batch", "plan", "review watch", "commands"],
 }  # fmt: skip

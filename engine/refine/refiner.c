@@ -13,6 +13,8 @@
 
 /* A crop that was further from level than this, in degrees, is worth a second run. */
 #define MAX_TILT 10
+/* Towards profile, open eyes measure as shut. */
+#define MAX_EYES_YAW 45
 
 /* What is known of one face. */
 typedef struct {
@@ -204,7 +206,7 @@ static void measure(const QnetRefiner *refiner, Memory *memory)
     *details = (QnetFaceDetails){.mesh = memory->placed, .n_mesh_points = rule->n_points};
     details->has_pose =
         qnet_measure_pose(rule, qnet_steady_mesh_get_points(memory->mesh), &details->pose);
-    details->has_eyes_open = rule->lids[0].n > 0;
+    details->has_eyes_open = rule->lids[0].n > 0 && fabsf(details->pose.yaw) <= MAX_EYES_YAW;
     if (details->has_eyes_open) {
         details->right_eye_open = qnet_measure_eye(rule, refiner->seen, 0);
         details->left_eye_open = qnet_measure_eye(rule, refiner->seen, 1);

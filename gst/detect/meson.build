@@ -1,6 +1,7 @@
 gst_common_sources += files('pace.c')
 plugin_sources += files(
   'analytics.c',
+  'choice.c',
   'continuity.c',
   'convert.c',
   'element.c',
@@ -8,6 +9,7 @@ plugin_sources += files(
   'interop.c',
   'message.c',
   'negotiation.c',
+  'refinement.c',
   'settings.c',
   'worker.c',
 )

@@ -1,5 +1,7 @@
 #include "settings.h"
 
+#include <qnet/refiner.h>
+
 #include <stddef.h>
 
 #define FLAGS (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING)
@@ -333,10 +335,28 @@ static gboolean try_model(QnetModel *model, GError **error)
     return detector && qnet_detector_prepare(detector, &frame, &options, error);
 }
 
+static gboolean load_refiner(Settings *settings, GError **error)
+{
+    const gboolean is_default =
+        !*settings->refiner_name || g_str_equal(settings->refiner_name, DEFAULT_MODEL);
+    const char *const name = is_default ? qnet_get_default_refiner() : settings->refiner_name;
+
+    if (settings->refiner || !name || g_str_equal(name, "none"))
+        return TRUE;
+
+    g_autoptr(QnetModel) model = qnet_model_load(name, error);
+    g_autoptr(QnetRefiner) trial = model ? qnet_refiner_new(model, 1, error) : NULL;
+
+    if (trial)
+        settings->refiner = g_steal_pointer(&model);
+    return trial != NULL;
+}
+
 gboolean settings_resolve(Settings *settings, GError **error)
 {
     if (!check_regions(settings->regions, "regions", error) ||
-        !check_regions(settings->exclude_regions, "exclude-regions", error))
+        !check_regions(settings->exclude_regions, "exclude-regions", error) ||
+        !load_refiner(settings, error))
         return FALSE;
     if (settings->model)
         return TRUE;
