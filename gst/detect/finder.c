@@ -1,9 +1,13 @@
 #include "finder.h"
 
+#include "choice.h"
 #include "pace.h"
 #include "worker.h"
 
 #include <qnet/tracker.h>
+
+GST_DEBUG_CATEGORY_STATIC(qnet_finder_debug);
+#define GST_CAT_DEFAULT qnet_finder_debug
 
 #define FOREVER G_MAXINT64
 
@@ -21,17 +25,23 @@ struct Finder {
 
     QnetModel *model;
     Job job;
-    gboolean job_pending; /* its result has not been taken */
-    gboolean job_stale;   /* its frame is from before a cut or a restart */
+    gboolean job_pending;  /* its result has not been taken */
+    gboolean job_stale;    /* its frame is from before a cut or a restart */
+    gboolean search_stale; /* so is what the detector remembers */
     gint64 job_time, job_arrival;
     Worker *worker; /* NULL until a live stream needs it */
 
     gboolean tracking;
     QnetTracker *tracker;
-    GArray *detections; /* without tracking, the latest */
+    Choice *choice;
     gint64 detection_time;
-    GArray *reported;
 
+    /* Of QnetFace. */
+    GArray *detections; /* without tracking, the latest */
+    GArray *left_out;   /* what the detector called doubtful then */
+    GArray *reported, *doubtful;
+
+    GHashTable *logged_ids; /* of the last frame's tracks */
     FinderTotals totals;
 };
 
@@ -39,9 +49,13 @@ Finder *finder_new(void)
 {
     Finder *const finder = g_new0(Finder, 1);
 
+    GST_DEBUG_CATEGORY_INIT(qnet_finder_debug, "qnetfinder", 0, "qnetdetect's views and tracks");
     finder->tracker = qnet_tracker_new();
+    finder->choice = choice_new();
     finder->detections = g_array_new(FALSE, FALSE, sizeof(QnetFace));
+    finder->left_out = g_array_new(FALSE, FALSE, sizeof(QnetFace));
     finder->reported = g_array_new(FALSE, FALSE, sizeof(QnetFace));
+    finder->doubtful = g_array_new(FALSE, FALSE, sizeof(QnetFace));
     finder_restart(finder);
     return finder;
 }
@@ -53,8 +67,12 @@ void finder_free(Finder *finder)
     g_clear_pointer(&finder->job.detector, qnet_detector_free);
     g_clear_pointer(&finder->model, qnet_model_unref);
     qnet_tracker_free(finder->tracker);
+    choice_free(finder->choice);
     g_array_unref(finder->detections);
+    g_array_unref(finder->left_out);
     g_array_unref(finder->reported);
+    g_array_unref(finder->doubtful);
+    g_clear_pointer(&finder->logged_ids, g_hash_table_unref);
     g_free(finder);
 }
 
@@ -66,7 +84,8 @@ const FinderTotals *finder_get_totals(const Finder *finder)
 static void forget_detections(Finder *finder)
 {
     g_array_set_size(finder->detections, 0);
-    finder->job_stale = TRUE;
+    g_array_set_size(finder->left_out, 0);
+    finder->job_stale = finder->search_stale = TRUE;
     finder->n_passed = G_MAXINT;
 }
 
@@ -95,8 +114,21 @@ static void follow_changes(Finder *finder, const QnetFrame *frame, const Setting
         finder->tracking = settings->track;
         forget_faces(finder);
     }
-    if (finder->tracking && qnet_tracker_watch(finder->tracker, frame))
+}
+
+/* Returns whether the frame starts a new scene. */
+static gboolean watch_frame(Finder *finder, const QnetFrame *frame, GstClockTime duration)
+{
+    const gboolean cut = qnet_tracker_watch(finder->tracker, frame);
+    const gboolean paused =
+        qnet_tracker_watch_time(finder->tracker, finder->pace.time,
+                                GST_CLOCK_TIME_IS_VALID(duration) ? (gint64)duration : -1);
+
+    if (cut || paused) {
+        GST_DEBUG("%s ends every track", cut ? "a cut" : "a gap in the timestamps");
         forget_detections(finder);
+    }
+    return cut;
 }
 
 static float threshold(const Settings *settings)
@@ -105,12 +137,22 @@ static float threshold(const Settings *settings)
                                    : (float)settings->threshold;
 }
 
+static float doubtful_score(const Settings *settings)
+{
+    return MIN(threshold(settings), qnet_model_get_threshold(settings->model) / 2);
+}
+
+/* A low threshold starts tracks on less, but lets nothing fainter than usual lead them astray. */
+static float weak_threshold(const Settings *settings)
+{
+    return MAX(qnet_tracker_weak_threshold(threshold(settings)), doubtful_score(settings));
+}
+
 /* The tracker is shown more than is reported, so that ids do not depend on `max-faces`. */
 static QnetDetectOptions detect_options(const Settings *settings)
 {
     return (QnetDetectOptions){
-        .threshold = settings->track ? qnet_tracker_weak_threshold(threshold(settings))
-                                     : threshold(settings),
+        .threshold = settings->track ? weak_threshold(settings) : threshold(settings),
         .nms_threshold = settings->nms_threshold < 0 ? -1 : (float)settings->nms_threshold,
         .min_size = settings->min_size,
         .max_faces = settings->track ? 0 : settings->max_faces,
@@ -124,6 +166,42 @@ static QnetDetectOptions detect_options(const Settings *settings)
     };
 }
 
+static void log_views(const QnetDetector *detector)
+{
+    const guint n_views = qnet_detector_get_n_views(detector);
+
+    if (gst_debug_category_get_threshold(GST_CAT_DEFAULT) < GST_LEVEL_DEBUG)
+        return;
+    for (guint i = 0; i < n_views; i++) {
+        g_autofree char *view = qnet_detector_describe_view(detector, i);
+
+        GST_DEBUG("view %u of %u: %s", i + 1, n_views, view);
+    }
+}
+
+static void log_tracks(Finder *finder, QnetFaces tracks)
+{
+    if (gst_debug_category_get_threshold(GST_CAT_DEFAULT) < GST_LEVEL_DEBUG)
+        return;
+
+    g_autoptr(GHashTable) ended = g_steal_pointer(&finder->logged_ids);
+    GHashTableIter iterator;
+    gpointer id;
+
+    finder->logged_ids = g_hash_table_new(NULL, NULL);
+    for (const QnetFace *face = tracks.faces; face < tracks.faces + tracks.n_faces; face++) {
+        id = GSIZE_TO_POINTER(face->id);
+        g_hash_table_add(finder->logged_ids, id);
+        if (!ended || !g_hash_table_remove(ended, id))
+            GST_DEBUG("track %" G_GUINT64_FORMAT " begins at %.0f,%.0f with score %.2f", face->id,
+                      face->box.x, face->box.y, face->score);
+    }
+    if (!ended)
+        return;
+    for (g_hash_table_iter_init(&iterator, ended); g_hash_table_iter_next(&iterator, &id, NULL);)
+        GST_DEBUG("track %" G_GSIZE_FORMAT " ends, unless its face returns", GPOINTER_TO_SIZE(id));
+}
+
 static void count_job(Finder *finder)
 {
     const QnetDetectStats *const stats = qnet_detector_get_stats(finder->job.detector);
@@ -134,13 +212,17 @@ static void count_job(Finder *finder)
     finder->totals.decode_ms += stats->decode_ms;
     finder->totals.n_threads = stats->n_threads;
     pace_add_cost(&finder->pace, finder->job.end_time - finder->job_arrival);
+    log_views(finder->job.detector);
 }
 
 static void take_detections(Finder *finder, QnetFaces faces, const Settings *settings)
 {
     const QnetTrackOptions options = {threshold(settings), .instant = !settings->confirm};
+    const QnetFaces left_out = qnet_detector_get_doubtful(finder->job.detector);
 
     finder->detection_time = finder->job_time;
+    g_array_set_size(finder->left_out, 0);
+    g_array_append_vals(finder->left_out, left_out.faces, left_out.n_faces);
     if (finder->tracking) {
         qnet_tracker_update(finder->tracker, faces, finder->job_time, &options);
     } else {
@@ -189,21 +271,24 @@ static gboolean start_job(Finder *finder, const QnetFrame *frame, gint64 deadlin
 {
     const QnetDetectOptions options = detect_options(settings);
 
-    if (!use_model(finder, settings->model, error) ||
-        !qnet_detector_prepare(finder->job.detector, frame, &options, error))
+    if (!use_model(finder, settings->model, error))
         return FALSE;
+    if (finder->search_stale)
+        qnet_detector_restart(finder->job.detector);
+    qnet_detector_set_search(finder->job.detector, settings_get_search(settings));
+    qnet_detector_set_time(finder->job.detector, finder->pace.time);
 
     if (deadline == FOREVER) {
-        job_run(&finder->job);
+        job_run(&finder->job, frame, &options);
     } else {
         if (!finder->worker)
             finder->worker = worker_new(error);
-        if (!finder->worker)
+        if (!finder->worker || !qnet_detector_prepare(finder->job.detector, frame, &options, error))
             return FALSE;
         worker_start(finder->worker, &finder->job);
     }
     finder->job_pending = TRUE;
-    finder->job_stale = FALSE;
+    finder->job_stale = finder->search_stale = FALSE;
     finder->job_time = finder->pace.time;
     finder->job_arrival = finder->pace.arrival;
     finder->n_passed = 0;
@@ -227,59 +312,42 @@ static gboolean infer(Finder *finder, const QnetFrame *frame, gboolean live,
                                    collect_job(finder, deadline, settings, error));
 }
 
-static gboolean is_in_any(const GArray *regions, QnetPoint point)
+static QnetFaces as_faces(const GArray *array)
 {
-    for (guint i = 0; i < regions->len; i++) {
-        const QnetRect *const region = &g_array_index(regions, QnetRect, i);
-
-        if (point.x >= region->x && point.x < region->x + region->width && point.y >= region->y &&
-            point.y < region->y + region->height)
-            return TRUE;
-    }
-    return FALSE;
+    return (QnetFaces){(const QnetFace *)array->data, array->len};
 }
 
-static QnetRect visible_part(const QnetFrame *frame)
+/* The detector applies the regions too, but a predicted face can drift over their edges. */
+static void add_admitted(GArray *list, QnetFaces faces, const QnetFrame *frame,
+                         const QnetDetectOptions *options)
 {
-    return frame->crop.width
-               ? (QnetRect){frame->crop.x, frame->crop.y, frame->crop.width, frame->crop.height}
-               : (QnetRect){0, 0, frame->width, frame->height};
-}
-
-/* The detector applies the regions too, but a predicted face can drift over their edges. As there,
- * a face that is half out of the picture belongs to the region at that edge. */
-static gboolean is_wanted(const QnetRect *box, const QnetFrame *frame, const Settings *settings)
-{
-    const QnetRect view = visible_part(frame);
-    const QnetPoint centre = {
-        CLAMP(box->x + box->width / 2, view.x, view.x + view.width - 0.5f),
-        CLAMP(box->y + box->height / 2, view.y, view.y + view.height - 0.5f),
-    };
-
-    return qnet_rect_overlap(box, &view) > 0 &&
-           (!settings->regions->len || is_in_any(settings->regions, centre)) &&
-           !is_in_any(settings->exclude_regions, centre);
+    for (guint i = 0; i < faces.n_faces; i++)
+        if (qnet_detect_options_admit(options, frame, &faces.faces[i].box))
+            g_array_append_vals(list, &faces.faces[i], 1);
 }
 
 static FrameFaces report(Finder *finder, const QnetFrame *frame, const Settings *settings)
 {
-    const gboolean inferred = finder->detection_time == finder->pace.time;
-    const QnetFaces known =
-        finder->tracking
-            ? qnet_tracker_report(finder->tracker, finder->pace.time)
-            : (QnetFaces){(const QnetFace *)finder->detections->data, finder->detections->len};
-    const guint most = settings->max_faces ? (guint)settings->max_faces : G_MAXUINT;
+    const QnetDetectOptions options = detect_options(settings);
+    const gint64 time = finder->pace.time;
+    const gboolean inferred = finder->detection_time == time;
     GArray *const reported = g_array_set_size(finder->reported, 0);
+    GArray *const doubtful = g_array_set_size(finder->doubtful, 0);
+    const QnetFaces known = finder->tracking ? qnet_tracker_report(finder->tracker, time)
+                                             : as_faces(finder->detections);
 
-    for (guint i = 0; i < known.n_faces && reported->len < most; i++) {
-        QnetFace face = known.faces[i];
-
-        face.predicted |= !inferred;
-        if (is_wanted(&face.box, frame, settings))
-            g_array_append_val(reported, face);
+    add_admitted(reported, known, frame, &options);
+    for (guint i = 0; i < reported->len; i++)
+        g_array_index(reported, QnetFace, i).predicted |= !inferred;
+    if (settings->max_faces)
+        choice_make(finder->choice, reported, settings->max_faces, time, doubtful);
+    if (finder->tracking) {
+        log_tracks(finder, known);
+        add_admitted(doubtful, qnet_tracker_get_doubtful(finder->tracker, time), frame, &options);
     }
+    add_admitted(doubtful, as_faces(finder->left_out), frame, &options);
     return (FrameFaces){finder->geometry.width, finder->geometry.height, inferred,
-                        .faces = {(const QnetFace *)reported->data, reported->len}};
+                        .faces = as_faces(reported), .doubtful = as_faces(doubtful)};
 }
 
 gboolean finder_find(Finder *finder, const QnetFrame *frame, const FrameTiming *timing,
@@ -287,6 +355,9 @@ gboolean finder_find(Finder *finder, const QnetFrame *frame, const FrameTiming *
 {
     pace_advance(&finder->pace, timing->pts, timing->duration, g_get_monotonic_time());
     follow_changes(finder, frame, settings);
+
+    const gboolean cut = watch_frame(finder, frame, timing->duration);
+
     if (!infer(finder, frame, timing->live, settings, error)) {
         /* No later frame may pass unseen, as though it had no faces. */
         finder_restart(finder);
@@ -297,5 +368,9 @@ gboolean finder_find(Finder *finder, const QnetFrame *frame, const FrameTiming *
     if (finder->tracking && settings->interval > 1)
         qnet_tracker_follow(finder->tracker, frame, finder->pace.time);
     *found = report(finder, frame, settings);
+    found->cut = cut;
+    if (!found->inferred)
+        GST_DEBUG("the network skipped frame %" GST_TIME_FORMAT ": %s", GST_TIME_ARGS(timing->pts),
+                  finder->job_pending ? "it is busy" : "it is not the frame's turn");
     return TRUE;
 }

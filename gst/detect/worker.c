@@ -8,9 +8,9 @@ struct Worker {
     gboolean stopping;
 };
 
-void job_run(Job *job)
+void job_run(Job *job, const QnetFrame *frame, const QnetDetectOptions *options)
 {
-    qnet_detector_finish(job->detector, &job->faces, &job->error);
+    qnet_detector_detect(job->detector, frame, options, &job->faces, &job->error);
     job->end_time = g_get_monotonic_time();
 }
 
@@ -38,7 +38,8 @@ static void set_job(Worker *worker, Job *job)
 static gpointer work(gpointer worker)
 {
     for (Job *job; (job = next_job(worker));) {
-        job_run(job);
+        qnet_detector_finish(job->detector, &job->faces, &job->error);
+        job->end_time = g_get_monotonic_time();
         set_job(worker, NULL);
     }
     return NULL;

@@ -3,7 +3,7 @@
 
 #include <qnet/detector.h>
 
-/* One run of the network, on the frame that `detector` has prepared. */
+/* The search of one frame. */
 typedef struct {
     QnetDetector *detector;
     QnetFaces faces;
@@ -12,7 +12,7 @@ typedef struct {
 } Job;
 
 /* Does the job on the calling thread. */
-void job_run(Job *job);
+void job_run(Job *job, const QnetFrame *frame, const QnetDetectOptions *options);
 
 typedef struct Worker Worker;
 
@@ -21,7 +21,8 @@ Worker *worker_new(GError **error);
 /* Waits for the job under way. */
 void worker_free(Worker *worker);
 
-/* The job and its detector are the worker's until worker_wait() returns TRUE. */
+/* The detector has prepared the frame. It and the job are the worker's until worker_wait() returns
+ * TRUE. */
 void worker_start(Worker *worker, Job *job);
 
 /* Whether the job has ended by `deadline`, a monotonic time. G_MAXINT64 waits for it. */
