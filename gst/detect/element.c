@@ -178,6 +178,9 @@ static gboolean stop(GstBaseTransform *base)
     GstQnetDetect *const self = GST_QNET_DETECT(base);
     Stream *const stream = &self->stream;
 
+    GST_INFO_OBJECT(self,
+                    "%" G_GUINT64_FORMAT " frames, of which the network saw %" G_GUINT64_FORMAT,
+                    self->totals.n_frames, self->totals.network.n_runs);
     g_clear_pointer(&stream->finder, finder_free);
     g_clear_pointer(&stream->painter, painter_free);
     g_clear_pointer(&stream->analytics, analytics_free);
@@ -310,8 +313,10 @@ static gboolean is_live(GstQnetDetect *self)
 
         stream->live = FALSE;
         stream->knows_live = gst_pad_peer_query(GST_BASE_TRANSFORM_SINK_PAD(self), query);
-        if (stream->knows_live)
+        if (stream->knows_live) {
             gst_query_parse_latency(query, &stream->live, NULL, NULL);
+            GST_DEBUG_OBJECT(self, "the source is %s", stream->live ? "live" : "not live");
+        }
     }
     return stream->live;
 }
@@ -331,23 +336,40 @@ static gboolean is_redacted_downstream(GstBaseTransform *base)
     return gst_pad_peer_query(base->srcpad, query);
 }
 
+static const char *nick_of(GstQnetDetect *self, const char *property, int value)
+{
+    GParamSpec *const pspec = g_object_class_find_property(G_OBJECT_GET_CLASS(self), property);
+
+    return g_enum_get_value(G_PARAM_SPEC_ENUM(pspec)->enum_class, value)->value_nick;
+}
+
+static void log_settings(GstQnetDetect *self, const Settings *settings)
+{
+    GST_INFO_OBJECT(self, "model %s, refiner %s, instruction set %s, search %s, overload %s",
+                    qnet_model_get_name(settings->model),
+                    settings->refiner ? qnet_model_get_name(settings->refiner) : "none",
+                    qnet_cpu_name(), nick_of(self, "search", (int)settings_get_search(settings)),
+                    nick_of(self, "overload", (int)settings->overload));
+}
+
 static void before_transform(GstBaseTransform *base, GstBuffer *buffer)
 {
     GstQnetDetect *const self = GST_QNET_DETECT(base);
+    Settings *const settings = &self->stream.settings;
+    const Overload overload = settings->overload;
 
     GST_OBJECT_LOCK(self);
-    if (self->settings_changed)
-        settings_assign(&self->stream.settings, &self->settings);
+    const gboolean changed = self->settings_changed;
+    if (changed)
+        settings_assign(settings, &self->settings);
     self->settings_changed = FALSE;
-    const gboolean confirm = self->settings.confirm;
     GST_OBJECT_UNLOCK(self);
 
-    const gboolean redacted = is_redacted_downstream(base);
-
-    self->stream.settings.confirm = confirm && !redacted;
     /* A redactor would drop the frames that the network skips. */
-    if (!self->stream.settings.overload_is_set)
-        self->stream.settings.overload = redacted ? OVERLOAD_WAIT : OVERLOAD_SKIP;
+    if (!settings->overload_is_set)
+        settings->overload = is_redacted_downstream(base) ? OVERLOAD_WAIT : OVERLOAD_SKIP;
+    if (changed || settings->overload != overload)
+        log_settings(self, settings);
 }
 
 static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, FrameFaces *found)
@@ -356,6 +378,7 @@ static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, Fram
     const GstClockTime pts = GST_BUFFER_PTS(video->buffer), duration = video_frame_duration(video);
 
     if (continuity_breaks(&stream->continuity, &self->parent.segment, pts, duration)) {
+        GST_DEBUG_OBJECT(self, "starting afresh at %" GST_TIME_FORMAT, GST_TIME_ARGS(pts));
         finder_restart(stream->finder);
         stream->knows_live = FALSE;
     }
@@ -401,6 +424,8 @@ static void publish_faces(GstQnetDetect *self, GstBuffer *buffer, const FrameFac
     const GstSegment *const segment = &GST_BASE_TRANSFORM(self)->segment;
     const GstStructure *const meta = faces_meta_attach(buffer, found);
 
+    GST_LOG_OBJECT(self, "frame at %" GST_TIME_FORMAT ": %s", GST_TIME_ARGS(GST_BUFFER_PTS(buffer)),
+                   gst_structure_get_string(meta, "json"));
     interop_attach_regions(buffer, found);
     analytics_attach(stream->analytics, buffer, found,
                      video_running_time(segment, GST_BUFFER_PTS(buffer)));

@@ -85,8 +85,14 @@ static void test_only_overload_skips(void)
 
 static void test_waits_for_a_redactor(void)
 {
-    g_assert_cmpuint(count_own_detections("qnetdetect ! queue ! qnetredact", TRUE, GST_USECOND), ==,
-                     30);
+    static const char *const descriptions[] = {
+        "qnetdetect ! qnetredact",
+        "qnetdetect ! queue ! videoconvert ! video/x-raw,format=RGB ! qnetredact",
+        "qnetdetect ! tee name=t ! queue ! fakesink async=false t. ! queue ! qnetredact",
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(descriptions); i++)
+        g_assert_cmpuint(count_own_detections(descriptions[i], TRUE, GST_USECOND), ==, 30);
     g_assert_cmpuint(
         count_own_detections("qnetdetect overload=skip ! qnetredact allow-predicted=true", TRUE,
                              GST_USECOND),

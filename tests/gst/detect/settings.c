@@ -165,18 +165,6 @@ static void test_confirm(Fixture *f, gconstpointer confirm)
     g_assert_cmpuint(next(f).faces.n_faces, ==, 2);
 }
 
-static void test_redactor_gets_new_faces_at_once(gconstpointer downstream)
-{
-    g_autofree char *description = g_strconcat("qnetdetect draw=none ! ", downstream, NULL);
-    g_autoptr(GstSample) portrait = test_portrait("format=I420");
-    g_autoptr(GstHarness) harness = test_harness(description, gst_sample_get_caps(portrait));
-
-    g_object_set(test_detector(harness), "min-size", 500, NULL);
-    g_assert_cmpuint(test_push(harness, portrait, 0).faces.n_faces, ==, 0);
-    g_object_set(test_detector(harness), "min-size", 0, NULL);
-    g_assert_cmpuint(test_push(harness, portrait, 1).faces.n_faces, ==, 1);
-}
-
 /* The frame goes to the network out of turn, and its faces have new ids. */
 static void assert_restarts(Fixture *f, guint64 *last_id)
 {
@@ -341,14 +329,6 @@ int main(int argc, char **argv)
     g_test_add("/settings/interval", Fixture, NULL, set_up, test_interval, tear_down);
     g_test_add("/settings/confirm", Fixture, "confirm", set_up, test_confirm, tear_down);
     g_test_add("/settings/no-confirm", Fixture, NULL, set_up, test_confirm, tear_down);
-    g_test_add_data_func("/settings/redactor/next", "qnetredact",
-                         test_redactor_gets_new_faces_at_once);
-    g_test_add_data_func("/settings/redactor/far",
-                         "queue ! videoconvert ! video/x-raw,format=RGB ! qnetredact",
-                         test_redactor_gets_new_faces_at_once);
-    g_test_add_data_func("/settings/redactor/branch",
-                         "tee name=t ! queue ! fakesink async=false t. ! queue ! qnetredact",
-                         test_redactor_gets_new_faces_at_once);
     g_test_add("/settings/events", Fixture, NULL, set_up, test_events_end_tracks, tear_down);
     g_test_add("/settings/stats", Fixture, NULL, set_up, test_stats, tear_down);
     g_test_add("/settings/failed-model-change", Fixture, NULL, set_up, test_failed_model_change,

@@ -1,4 +1,5 @@
 gst_tests += [
+  'redact/detected',
   'redact/pixels',
   'redact/stream',
 ]
