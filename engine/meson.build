@@ -14,6 +14,7 @@ subdir('detect')
 subdir('track')
 subdir('cover')
 subdir('refine')
+subdir('visit')
 subdir('run')
 
 engine_lib = static_library('qnet-engine', engine_sources,

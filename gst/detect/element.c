@@ -6,10 +6,12 @@
 #include "continuity.h"
 #include "convert.h"
 #include "elements.h"
+#include "events.h"
 #include "finder.h"
 #include "interop.h"
 #include "message.h"
 #include "negotiation.h"
+#include "refinement.h"
 #include "video/orientation.h"
 #include "video/video.h"
 
@@ -25,6 +27,7 @@ typedef struct {
     guint64 n_frames;
     double draw_ms;
     FinderTotals network;
+    RefinementTotals refiner;
 } Totals;
 
 /* What only the streaming thread touches, from start to stop. */
@@ -37,6 +40,8 @@ typedef struct {
     Continuity continuity;
 
     Finder *finder;
+    Refinement *refinement;
+    QnetVisits *visits; /* NULL until a frame comes with `events` set */
     Painter *painter;
     Analytics *analytics;
     Roster roster;
@@ -126,14 +131,16 @@ static GstStructure *stats_new(const Totals *totals)
     const FinderTotals *const network = &totals->network;
     const double n_runs = MAX(network->n_runs, 1);
 
-    return gst_structure_new("application/x-qnet-stats", "frames", G_TYPE_UINT64, totals->n_frames,
-                             "inferred", G_TYPE_UINT64, network->n_runs, "skipped", G_TYPE_UINT64,
-                             totals->n_frames - network->n_runs, "prepare-ms", G_TYPE_DOUBLE,
-                             network->prepare_ms / n_runs, "network-ms", G_TYPE_DOUBLE,
-                             network->network_ms / n_runs, "decode-ms", G_TYPE_DOUBLE,
-                             network->decode_ms / n_runs, "draw-ms", G_TYPE_DOUBLE,
-                             totals->draw_ms / MAX(totals->n_frames, 1), "cpu", G_TYPE_STRING,
-                             qnet_cpu_name(), "n-threads", G_TYPE_INT, network->n_threads, NULL);
+    return gst_structure_new(
+        "application/x-qnet-stats", "frames", G_TYPE_UINT64, totals->n_frames, "inferred",
+        G_TYPE_UINT64, network->n_runs, "skipped", G_TYPE_UINT64,
+        totals->n_frames - network->n_runs, "prepare-ms", G_TYPE_DOUBLE,
+        network->prepare_ms / n_runs, "network-ms", G_TYPE_DOUBLE, network->network_ms / n_runs,
+        "decode-ms", G_TYPE_DOUBLE, network->decode_ms / n_runs, "refined", G_TYPE_UINT64,
+        totals->refiner.n_runs, "refine-ms", G_TYPE_DOUBLE,
+        totals->refiner.ms / MAX(totals->n_frames, 1), "draw-ms", G_TYPE_DOUBLE,
+        totals->draw_ms / MAX(totals->n_frames, 1), "cpu", G_TYPE_STRING, qnet_cpu_name(),
+        "n-threads", G_TYPE_INT, network->n_threads, NULL);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *pspec)
@@ -168,8 +175,10 @@ static gboolean start(GstBaseTransform *base)
     GST_OBJECT_LOCK(self);
     self->totals = (Totals){0};
     GST_OBJECT_UNLOCK(self);
-    self->stream =
-        (Stream){.finder = finder_new(), .painter = painter_new(), .analytics = analytics_new()};
+    self->stream = (Stream){.finder = finder_new(),
+                            .refinement = refinement_new(),
+                            .painter = painter_new(),
+                            .analytics = analytics_new()};
     return TRUE;
 }
 
@@ -181,7 +190,9 @@ static gboolean stop(GstBaseTransform *base)
     GST_INFO_OBJECT(self,
                     "%" G_GUINT64_FORMAT " frames, of which the network saw %" G_GUINT64_FORMAT,
                     self->totals.n_frames, self->totals.network.n_runs);
+    g_clear_pointer(&stream->visits, events_finish);
     g_clear_pointer(&stream->finder, finder_free);
+    g_clear_pointer(&stream->refinement, refinement_free);
     g_clear_pointer(&stream->painter, painter_free);
     g_clear_pointer(&stream->analytics, analytics_free);
     g_clear_pointer(&stream->converter, gst_video_converter_free);
@@ -191,6 +202,7 @@ static gboolean stop(GstBaseTransform *base)
     self->started = FALSE;
     GST_OBJECT_LOCK(self);
     g_clear_pointer(&self->settings.model, qnet_model_unref);
+    g_clear_pointer(&self->settings.refiner, qnet_model_unref);
     GST_OBJECT_UNLOCK(self);
     g_mutex_unlock(&self->change_lock);
     return TRUE;
@@ -297,6 +309,8 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
         gst_event_unref(event);
         return FALSE;
     }
+    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS || GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
+        g_clear_pointer(&self->stream.visits, events_finish);
     continuity_follow_event(&self->stream.continuity, event, &base->segment);
     orientation_follow(&self->stream.tagged_orientation, base->sinkpad, event);
     return BASE_CLASS->sink_event(base, event);
@@ -372,6 +386,21 @@ static void before_transform(GstBaseTransform *base, GstBuffer *buffer)
         log_settings(self, settings);
 }
 
+static gboolean follow_visits(GstQnetDetect *self, const QnetFrame *frame, GstClockTime pts,
+                              const FrameFaces *found, GError **error)
+{
+    Stream *const stream = &self->stream;
+
+    if (!stream->settings.events) {
+        g_clear_pointer(&stream->visits, events_finish);
+        return TRUE;
+    }
+    if (!stream->visits)
+        stream->visits = events_new(GST_ELEMENT(self));
+    return visits_add_frame(stream->visits, frame, video_stream_time(&self->parent.segment, pts),
+                            found, error);
+}
+
 static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, FrameFaces *found)
 {
     Stream *const stream = &self->stream;
@@ -387,7 +416,10 @@ static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, Fram
     const FrameTiming timing = {pts, duration, is_live(self)};
     g_autoptr(GError) error = NULL;
 
-    if (!finder_find(stream->finder, &frame, &timing, &stream->settings, found, &error)) {
+    if (!finder_find(stream->finder, &frame, &timing, &stream->settings, found, &error) ||
+        !refinement_apply(stream->refinement, &frame, timing.live, &stream->settings, found,
+                          &error) ||
+        !follow_visits(self, &frame, pts, found, &error)) {
         post_error(self, error);
         return FALSE;
     }
@@ -396,15 +428,15 @@ static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, Fram
 }
 
 /* Mapping for writing copies memory that others share, so it waits until there is a face. */
-static gboolean draw_faces(Stream *stream, GstBuffer *buffer, QnetFaces faces)
+static gboolean draw_faces(Stream *stream, GstBuffer *buffer, const FrameFaces *found)
 {
     GstVideoFrame frame;
 
-    if (!faces.n_faces || stream->settings.style.flags == DRAW_NONE)
+    if (!found->faces.n_faces || stream->settings.style.flags == DRAW_NONE)
         return TRUE;
     if (!gst_video_frame_map(&frame, &stream->out_info, buffer, GST_MAP_READWRITE))
         return FALSE;
-    painter_draw(stream->painter, &frame, faces, orientation(stream), &stream->settings.style);
+    painter_draw(stream->painter, &frame, found, orientation(stream), &stream->settings.style);
     gst_video_frame_unmap(&frame);
     return TRUE;
 }
@@ -414,6 +446,7 @@ static void count_frame(GstQnetDetect *self, gint64 draw_time)
     GST_OBJECT_LOCK(self);
     self->totals.n_frames++;
     self->totals.draw_ms += (double)draw_time / G_TIME_SPAN_MILLISECOND;
+    self->totals.refiner = *refinement_get_totals(self->stream.refinement);
     self->totals.network = *finder_get_totals(self->stream.finder);
     GST_OBJECT_UNLOCK(self);
 }
@@ -440,10 +473,13 @@ static GstFlowReturn finish_frame(GstQnetDetect *self, GstBuffer *output, const 
 {
     const gint64 draw_start = g_get_monotonic_time();
 
-    if (!draw_faces(&self->stream, output, found->faces))
+    if (!draw_faces(&self->stream, output, found))
         return fail_to_map(self, "drawing");
     count_frame(self, g_get_monotonic_time() - draw_start);
-    publish_faces(self, output, found);
+
+    const FrameFaces reported =
+        refinement_trim(self->stream.refinement, &self->stream.settings, found);
+    publish_faces(self, output, &reported);
     return GST_FLOW_OK;
 }
 

@@ -5,6 +5,7 @@ plugin_sources += files(
   'continuity.c',
   'convert.c',
   'element.c',
+  'events.c',
   'finder.c',
   'interop.c',
   'message.c',

@@ -137,31 +137,3 @@ void canvas_blend(const Canvas *canvas, const Mask *mask, const Ink *ink)
     for (int i = 0; i < canvas->n_channels; i++)
         blend_channel(canvas->channels[i], *mask, ink->samples[i]);
 }
-
-void channel_accumulate(const Channel *channel, int x, int y, int n, guint32 *restrict sums)
-{
-    const guint8 *const row = sample_at(channel, x, y);
-    const int step = channel->step, shift = channel->shift;
-
-    if (channel->depth > 8) {
-        for (int i = 0; i < n; i++)
-            sums[i] += GST_READ_UINT16_LE(row + i * step) >> shift;
-    } else {
-        for (int i = 0; i < n; i++)
-            sums[i] += row[i * step];
-    }
-}
-
-void channel_store(const Channel *channel, int x, int y, int n, const guint16 *restrict samples)
-{
-    guint8 *const row = sample_at(channel, x, y);
-    const int step = channel->step, shift = channel->shift;
-
-    if (channel->depth > 8) {
-        for (int i = 0; i < n; i++)
-            GST_WRITE_UINT16_LE(row + i * step, samples[i] << shift);
-    } else {
-        for (int i = 0; i < n; i++)
-            row[i * step] = samples[i];
-    }
-}

@@ -41,7 +41,3 @@ Ink canvas_ink(const Canvas *canvas, guint32 rgb);
 
 /* The mask may pass the canvas's edge. Samples that it does not cover keep every bit. */
 void canvas_blend(const Canvas *canvas, const Mask *mask, const Ink *ink);
-
-/* Both work on `n` samples of row `y`, from column `x` on, which must all exist. */
-void channel_accumulate(const Channel *channel, int x, int y, int n, guint32 *sums);
-void channel_store(const Channel *channel, int x, int y, int n, const guint16 *samples);

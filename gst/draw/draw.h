@@ -1,15 +1,17 @@
 /* Draws faces on video frames, for qnetdetect and qnetoverlay. */
 #pragma once
 
+#include "meta/meta.h"
+
 #include <gst/video/video.h>
-#include <qnet/face.h>
-#include <qnet/frame.h>
 
 typedef enum {
     DRAW_NONE = 0,
     DRAW_BOX = 1 << 0,
     DRAW_LANDMARKS = 1 << 1,
     DRAW_LABEL = 1 << 2,
+    DRAW_POSE = 1 << 3,
+    DRAW_MESH = 1 << 4,
 } DrawFlags;
 
 /* The values of the properties `draw`, `color` and `line-width`. */
@@ -38,5 +40,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Painter, painter_free)
 
 /* `frame` is mapped for writing. Its buffer's crop meta, its pixel aspect and `orientation` place
  * the labels, so that they are upright and in view. Any coordinates are harmless. */
-void painter_draw(Painter *painter, GstVideoFrame *frame, QnetFaces faces,
+void painter_draw(Painter *painter, GstVideoFrame *frame, const FrameFaces *found,
                   QnetOrientation orientation, const DrawStyle *style);

@@ -1,5 +1,8 @@
 plugin_sources += files(
   'canvas.c',
+  'details.c',
   'draw.c',
+  'labels.c',
+  'scene.c',
   'style.c',
 )

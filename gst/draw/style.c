@@ -9,6 +9,8 @@ static GType draw_flags_get_type(void)
         {DRAW_BOX, "A box around each face", "box"},
         {DRAW_LANDMARKS, "A dot on each landmark", "landmarks"},
         {DRAW_LABEL, "The track's id and the score", "label"},
+        {DRAW_POSE, "The head's axes", "pose"},
+        {DRAW_MESH, "The contours of the eyes, brows, lips and face", "mesh"},
         {0},
     };
     static gsize type;

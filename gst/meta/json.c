@@ -197,3 +197,28 @@ void faces_json_append_line(GString *json, const char *source, guint64 frame, Gs
     append_found(json, found);
     g_string_append(json, "}\n");
 }
+
+char *visit_json_object(const QnetVisit *visit, guint n_present)
+{
+    const QnetSighting *const at = visit->ended ? &visit->last : &visit->first;
+    GString *const json = g_string_new(NULL);
+
+    append_version(json);
+    g_string_append(json, visit->ended ? ",\"event\":\"left\"" : ",\"event\":\"entered\"");
+    g_string_append(json, ",\"id\":");
+    append_fixed(json, visit->id, 0);
+    g_string_append(json, ",\"timestamp\":");
+    append_integer_or_null(json, sighting_get_time(at), GST_CLOCK_TIME_NONE);
+    append_member(json, ",\"x\":", at->box.x, 1);
+    append_member(json, ",\"y\":", at->box.y, 1);
+    append_member(json, ",\"width\":", at->box.width, 1);
+    append_member(json, ",\"height\":", at->box.height, 1);
+    g_string_append(json, ",\"present\":");
+    append_fixed(json, n_present, 0);
+    if (visit->ended) {
+        g_string_append(json, ",\"duration\":");
+        append_integer_or_null(json, visit_get_duration(visit), GST_CLOCK_TIME_NONE);
+    }
+    g_string_append_c(json, '}');
+    return g_string_free(json, FALSE);
+}

@@ -1,7 +1,7 @@
 /* Writes a frame's faces as JSON, the same in every locale. */
 #pragma once
 
-#include "meta.h"
+#include "visits.h"
 
 /* The meta's `json` field. */
 char *faces_json_object(const FrameFaces *found);
@@ -10,3 +10,6 @@ char *faces_json_object(const FrameFaces *found);
  * UTF-8, or NULL to leave that key out. `pts` is stream time, or GST_CLOCK_TIME_NONE. */
 void faces_json_append_line(GString *json, const char *source, guint64 frame, GstClockTime pts,
                             const FrameFaces *found);
+
+/* The `json` field of the message that a visit has begun or ended. */
+char *visit_json_object(const QnetVisit *visit, guint n_present);

@@ -3,4 +3,5 @@ gst_common_sources += files(
   'json.c',
   'meta.c',
   'transform.c',
+  'visits.c',
 )

@@ -24,7 +24,7 @@ struct _GstQnetOverlay {
     GstVideoInfo info;
     QnetOrientation tagged_orientation;
     Painter *painter;
-    gboolean warned;
+    gboolean warned, warned_of_mesh;
 };
 
 enum {
@@ -34,6 +34,17 @@ enum {
 
 G_DEFINE_FINAL_TYPE(GstQnetOverlay, gst_qnet_overlay, GST_TYPE_VIDEO_FILTER)
 GST_ELEMENT_REGISTER_DEFINE(qnetoverlay, "qnetoverlay", GST_RANK_NONE, GST_TYPE_QNET_OVERLAY)
+
+/* A face that has a pose has been refined, so the detector had a mesh and kept it. */
+static void check_mesh(GstQnetOverlay *self, const FrameFaces *found)
+{
+    if (self->warned_of_mesh || !found->details || !found->details->has_pose ||
+        found->details->n_mesh_points)
+        return;
+    GST_ELEMENT_WARNING(self, STREAM, FORMAT,
+                        ("There is no mesh to draw. Set mesh=true on qnetdetect."), (NULL));
+    self->warned_of_mesh = TRUE;
+}
 
 /* In place of GstVideoFilter's, which maps every frame for writing and so copies shared ones. */
 static GstFlowReturn transform_ip(GstBaseTransform *base, GstBuffer *buffer)
@@ -55,6 +66,8 @@ static GstFlowReturn transform_ip(GstBaseTransform *base, GstBuffer *buffer)
     GST_OBJECT_UNLOCK(self);
     if (style.flags == DRAW_NONE || !found->faces.n_faces)
         return GST_FLOW_OK;
+    if (style.flags & DRAW_MESH)
+        check_mesh(self, found);
 
     GstVideoFrame frame;
     if (!gst_video_frame_map(&frame, &self->info, buffer,
@@ -62,7 +75,7 @@ static GstFlowReturn transform_ip(GstBaseTransform *base, GstBuffer *buffer)
         GST_ELEMENT_ERROR(self, RESOURCE, WRITE, ("A frame cannot be mapped for drawing."), (NULL));
         return GST_FLOW_ERROR;
     }
-    painter_draw(self->painter, &frame, found->faces, orientation, &style);
+    painter_draw(self->painter, &frame, found, orientation, &style);
     gst_video_frame_unmap(&frame);
     return GST_FLOW_OK;
 }
@@ -81,7 +94,9 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
 
 static gboolean start(GstBaseTransform *base)
 {
-    GST_QNET_OVERLAY(base)->warned = FALSE;
+    GstQnetOverlay *const self = GST_QNET_OVERLAY(base);
+
+    self->warned = self->warned_of_mesh = FALSE;
     return TRUE;
 }
 

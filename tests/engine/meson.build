@@ -2,6 +2,6 @@ comma_locale_env = test_env
 # tests/gst makes a locale with a decimal comma.
 comma_locale_env.set('LOCPATH', meson.project_build_root() / 'tests/gst')
 
-foreach part : ['kernels', 'graph', 'formats', 'runtime', 'model', 'image', 'detect', 'track', 'cover']
+foreach part : ['kernels', 'graph', 'formats', 'runtime', 'model', 'image', 'detect', 'track', 'refine', 'visit', 'cover']
   subdir(part)
 endforeach

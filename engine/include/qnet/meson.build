@@ -11,6 +11,7 @@ public_headers = [
   'runner.h',
   'search.h',
   'tracker.h',
+  'visits.h',
   'zoom.h',
 ]
 install_headers(public_headers, subdir: 'qnet')

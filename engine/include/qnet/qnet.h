@@ -13,4 +13,5 @@
 #include <qnet/runner.h>
 #include <qnet/search.h>
 #include <qnet/tracker.h>
+#include <qnet/visits.h>
 #include <qnet/zoom.h>

@@ -1,8 +1,10 @@
 gst_tests += [
   'detect/clips',
+  'detect/events',
   'detect/frames',
   'detect/live',
   'detect/negotiation',
+  'detect/refinement',
   'detect/reports',
   'detect/settings',
   'detect/threads',

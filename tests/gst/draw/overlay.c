@@ -84,7 +84,8 @@ static void check_format(const char *format, int width, int height, int padding)
                                         dot_distance(&plain_face, x, y) - 3);
             const guint16 *const pixel = picture_at(&after, x, y);
 
-            if (outside > 1.5 * slack)
+            /* A dot has a rim of one pixel. */
+            if (outside > 1.5 * slack && dot_distance(&plain_face, x, y) - 4 > 1.5 * slack)
                 assert_pixel(!picture_differs(&before, &after, x, y), x, y);
             if (outside < -1.5 * slack || (outside < -2 && !info->w_sub[1]))
                 assert_pixel(pixel[1] == first && pixel[2] == second && pixel[3] == second &&
@@ -273,6 +274,103 @@ static void test_label_stays_in_view(void)
     g_assert_cmpfloat_with_epsilon(label.x + label.width, 140, 1.5);
 }
 
+static Picture draw_found(const char *description, guint8 grey, FrameFaces found)
+{
+    g_autoptr(GstCaps) caps = picture_caps("RGB", 320, 240, "");
+    g_autoptr(GstHarness) harness = test_harness(description, caps);
+    GstBuffer *const frame = picture_flat(caps, grey);
+
+    found.width = 320;
+    found.height = 240;
+    faces_meta_attach(frame, &found);
+
+    g_autoptr(GstBuffer) drawn = gst_harness_push_and_pull(harness, frame);
+    return picture_read(drawn, caps);
+}
+
+static int count_green_over(const Picture *picture, int level)
+{
+    int count = 0;
+
+    for (int i = 0; i < picture->width * picture->height; i++)
+        count += picture->pixels[i][2] > level;
+    return count;
+}
+
+/* Half-transparent labels would be brighter where two met. */
+static void test_labels_do_not_overlap(void)
+{
+    const char *const description = "qnetoverlay draw=label color=0x8000ff00";
+    QnetFace faces[60];
+
+    for (guint i = 0; i < G_N_ELEMENTS(faces); i++)
+        faces[i] = (QnetFace){i + 1, .score = 0.8f, .box = {i * 53 % 300, i * 37 % 220, 20, 24}};
+
+    g_auto(Picture) one = draw_found(description, 0, (FrameFaces){.faces = {faces, 1}});
+    g_auto(Picture) crowd = draw_found(description, 0, (FrameFaces){.faces = {faces, 60}});
+    g_assert_cmpint(count_green_over(&crowd, 100), >, 10 * count_green_over(&one, 100));
+    g_assert_cmpint(count_green_over(&crowd, 130), ==, 0);
+    for (guint i = 1; i < G_N_ELEMENTS(faces); i++) {
+        const QnetRect box = faces[i].box;
+
+        if (box.y > 20)
+            g_assert_cmpint(picture_at(&crowd, box.x + 10, box.y + 12)[2], ==, 0);
+    }
+}
+
+static void test_dots_show_on_their_own_color(void)
+{
+    const QnetFace small = {.box = {40, 40, 16, 20}, .landmark_mask = 1, .landmarks = {{46, 48}}};
+    const FrameFaces found = {.faces = {&small, 1}};
+    g_auto(Picture) white = draw_found("qnetoverlay draw=landmarks color=0xffffff", 255, found);
+    g_auto(Picture) black = draw_found("qnetoverlay draw=landmarks color=0xff000000", 0, found);
+
+    g_assert_cmpint(320 * 240 - count_green_over(&white, 128), >=, 4);
+    g_assert_cmpint(count_green_over(&black, 128), >=, 4);
+}
+
+static void test_pose(void)
+{
+    static const struct {
+        QnetPose pose;
+        int x, y; /* on the blue axis, which points ahead */
+    } cases[] = {{{-60}, 110, 120}, {{0, 60}, 160, 70}, {{60, 0, 90}, 160, 170}};
+    const QnetFace face = {.box = {110, 70, 100, 100}};
+
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const QnetFaceDetails details = {TRUE, cases[i].pose};
+        g_auto(Picture) after = draw_found("qnetoverlay draw=pose", 0,
+                                           (FrameFaces){.faces = {&face, 1}, .details = &details});
+
+        g_assert_cmpint(picture_at(&after, cases[i].x, cases[i].y)[3], >, 200);
+    }
+
+    g_auto(Picture) unknown =
+        draw_found("qnetoverlay draw=pose+mesh", 0, (FrameFaces){.faces = {&face, 1}});
+    g_assert_cmpint(count_green_over(&unknown, 0), ==, 0);
+}
+
+static void test_mesh(void)
+{
+    const QnetFace face = {.box = {20, 20, 280, 200}};
+    QnetPoint points[468];
+
+    /* Point 152 is the chin, and point 4 is on no contour. */
+    for (gsize i = 0; i < G_N_ELEMENTS(points); i++)
+        points[i] = i == 152 ? (QnetPoint){100.5f, 200.5f}
+                    : i == 4 ? (QnetPoint){250.5f, 50.5f}
+                             : (QnetPoint){100, 50};
+    for (guint n = 467; n <= 468; n++) {
+        const QnetFaceDetails details = {.mesh = points, .n_mesh_points = n};
+        g_auto(Picture) after = draw_found("qnetoverlay draw=mesh color=0xffffff", 0,
+                                           (FrameFaces){.faces = {&face, 1}, .details = &details});
+
+        g_assert_cmpint(picture_at(&after, 100, 200)[1], >, 128);
+        g_assert_cmpint(picture_at(&after, 100, 120)[1] > 128, ==, n == 468);
+        g_assert_cmpint(picture_at(&after, 250, 50)[1] > 128, ==, n != 468);
+    }
+}
+
 static float hostile_number(void)
 {
     static const float numbers[] = {NAN,           INFINITY, -INFINITY, 3e38f, -3e38f,
@@ -303,6 +401,27 @@ static void test_hostile_faces(void)
         g_autoptr(GstBuffer) drawn =
             draw(descriptions[round % 2], caps, noise, faces, G_N_ELEMENTS(faces));
         picture_assert_same_padding(noise, drawn, caps);
+    }
+}
+
+static void test_hostile_details(void)
+{
+    QnetPoint points[468];
+
+    for (int round = 0; round < 40; round++) {
+        const QnetFaceDetails details = {TRUE,
+                                         {hostile_number(), hostile_number(), hostile_number()},
+                                         .mesh = points,
+                                         .n_mesh_points = G_N_ELEMENTS(points)};
+
+        for (gsize i = 0; i < G_N_ELEMENTS(points); i++)
+            points[i] =
+                (QnetPoint){i % 50 ? 60 : -32000, i == 10 ? hostile_number() : i % 7 * 5000};
+
+        g_auto(Picture) after =
+            draw_found("qnetoverlay draw=pose+mesh", 0,
+                       (FrameFaces){.faces = {&plain_face, 1}, .details = &details});
+        g_assert_cmpint(picture_at(&after, 319, 0)[1], ==, 0);
     }
 }
 
@@ -346,7 +465,12 @@ int main(int argc, char **argv)
     g_test_add_func("/overlay/label", test_label);
     g_test_add_func("/overlay/labels-are-upright", test_labels_are_upright);
     g_test_add_func("/overlay/label-stays-in-view", test_label_stays_in_view);
+    g_test_add_func("/overlay/labels-do-not-overlap", test_labels_do_not_overlap);
+    g_test_add_func("/overlay/dots-show-on-their-own-color", test_dots_show_on_their_own_color);
+    g_test_add_func("/overlay/pose", test_pose);
+    g_test_add_func("/overlay/mesh", test_mesh);
     g_test_add_func("/overlay/hostile-faces", test_hostile_faces);
+    g_test_add_func("/overlay/hostile-details", test_hostile_details);
     g_test_add_func("/overlay/shared-frames", test_shared_frames);
     g_test_add_func("/overlay/no-meta-warns-once", test_no_meta_warns_once);
     return g_test_run();

@@ -1,0 +1,4 @@
+engine_sources += files(
+  'shot.c',
+  'visits.c',
+)

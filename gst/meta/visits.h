@@ -1,0 +1,14 @@
+/* From frames' faces to visits, in the same way for the element's events and for the command. */
+#pragma once
+
+#include "meta.h"
+
+#include <qnet/visits.h>
+
+/* `time` is stream time, or GST_CLOCK_TIME_NONE. */
+gboolean visits_add_frame(QnetVisits *visits, const QnetFrame *frame, GstClockTime time,
+                          const FrameFaces *found, GError **error);
+
+/* Both may be GST_CLOCK_TIME_NONE. */
+GstClockTime sighting_get_time(const QnetSighting *sighting);
+GstClockTime visit_get_duration(const QnetVisit *visit);

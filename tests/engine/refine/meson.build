@@ -1,0 +1,10 @@
+test('refiner',
+  executable('test-refiner', 'refiner.c',
+    link_with: pictures_lib,
+    dependencies: [engine_dep, allocations_dep],
+  ),
+  env: test_env,
+  protocol: 'tap',
+  suite: 'engine',
+  timeout: 600,
+)

@@ -1,0 +1,10 @@
+test('visits',
+  executable('test-visits', 'visits.c',
+    link_with: pictures_lib,
+    dependencies: [engine_dep, support_dep],
+  ),
+  env: test_env,
+  protocol: 'tap',
+  suite: 'engine',
+  timeout: 600,
+)
