@@ -154,7 +154,7 @@ static void draw_landmarks(Painter *painter, const Scene *scene, const Figure *f
 static guint32 face_color(const QnetFace *face, const DrawStyle *style)
 {
     /* Bright, and far apart in CIELAB also to those who lack any one kind of cone. */
-    static const guint32 palette[] = {0x00ffff, 0xffcc00, 0xdd0099, 0xddff99,
+    static const guint32 palette[] = {0x44ffff, 0xffcc00, 0xdd0099, 0xddff99,
                                       0x88aaff, 0xdd0000, 0xaa00ff, 0xff8899};
 
     if (style->color)
