@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 #define CHAIN                                                                                      \
-    "qnetdetect name=detect updates=on_change ! qnetredact allow-predicted=true ! qnetjson"
+    "qnetdetect name=detect updates=on_change events=true ! qnetredact allow-predicted=true ! "    \
+    "qnetframe ! qnetjson"
 #define SMALL_PORTRAIT                                                                             \
     "filesrc location=" TEST_PORTRAIT " ! jpegdec ! videoscale ! "                                 \
     "video/x-raw,width=128,height=150 ! imagefreeze"
@@ -94,13 +95,13 @@ static void stream_close(Stream *stream)
     gst_sample_unref(stream->blank);
 }
 
-/* The face comes and goes, so that tracks begin and end. */
+/* The face comes and goes, so that tracks and visits begin and end. */
 static void push_frames(gpointer state, guint count)
 {
     Stream *const stream = state;
 
     for (; count; count--, stream->n_frames++) {
-        GstSample *const sample = stream->n_frames % 50 < 40 ? stream->face : stream->blank;
+        GstSample *const sample = stream->n_frames % 150 < 40 ? stream->face : stream->blank;
 
         g_assert_cmpint(gst_harness_push(stream->harness, test_frame(sample, stream->n_frames)), ==,
                         GST_FLOW_OK);
@@ -270,7 +271,7 @@ static void test_upheaval(void)
         " ! videoconvert ! videoscale add-borders=false ! capsfilter name=input caps=video/x-raw "
         "caps-change-mode=delayed ! qnetdetect name=detect ! "
         "capsfilter name=output caps=video/x-raw caps-change-mode=delayed ! "
-        "qnetoverlay draw=box+label ! qnetjson ! fakesink");
+        "qnetframe ! qnetoverlay draw=box+label ! qnetjson ! fakesink");
     g_autoptr(GstElement) detect = gst_bin_get_by_name(GST_BIN(pipeline), "detect");
     g_autoptr(GstElement) input = gst_bin_get_by_name(GST_BIN(pipeline), "input");
     g_autoptr(GstElement) output = gst_bin_get_by_name(GST_BIN(pipeline), "output");

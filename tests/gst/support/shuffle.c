@@ -20,8 +20,12 @@ static const struct {
     {"interval", {"1", "2", "5"}},
     {"overload", {"skip", "skip", "wait"}},
     {"orientation", {"auto", "identity", "90r"}},
+    {"search", {"auto", "once", "thorough"}},
+    {"refiner", {"default", "none", "/nowhere/lost.qnet"}},
+    {"mesh", {"false", "false", "true"}},
+    {"events", {"false", "true", "true"}},
     {"updates", {"none", "every_frame", "on_change"}},
-    {"draw", {"box+landmarks+label", "none", "label"}},
+    {"draw", {"box+landmarks+label", "none", "label+pose+mesh"}},
     {"color", {"0", "0xffff0000", "0x8000ff00"}},
     {"line-width", {"0", "1", "9"}},
 };
