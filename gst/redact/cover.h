@@ -11,7 +11,7 @@ typedef struct {
 
 /* Everything that a face touches as it moves in straight lines through `places`. */
 typedef struct {
-    Place places[4];
+    Place places[5];
     guint n_places;
 } Cover;
 

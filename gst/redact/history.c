@@ -10,6 +10,10 @@
 #define MAX_TRAVEL 2.5
 #define MAX_GROWTH 1.5
 
+/* Within the motion window, a box that shrinks by more than this in area has lost part of its face.
+ */
+#define MAX_SHRINKAGE 1.2
+
 /* A face with no known id continues a track that is this near, in its own sizes, and this alike. */
 #define MAX_LINK_DISTANCE 0.75
 #define MAX_LINK_RATIO 1.5
@@ -265,6 +269,26 @@ static guint count_until(const GArray *sightings, Moment moment)
     return n;
 }
 
+static double area_of(const Sighting *sighting)
+{
+    return sighting->place.width * sighting->place.height;
+}
+
+/* A recent sighting that is much larger than sighting `i`, or NULL. */
+static const Sighting *find_whole_face(const Track *track, guint i, Moment now, gint64 hold)
+{
+    const Sighting *largest = NULL;
+    double area = MAX_SHRINKAGE * area_of(sighting_at(track, i));
+
+    while (i-- > 0 && is_within(sighting_at(track, i)->moment, now, MIN(hold, MOTION_WINDOW))) {
+        if (area_of(sighting_at(track, i)) > area) {
+            largest = sighting_at(track, i);
+            area = area_of(largest);
+        }
+    }
+    return largest;
+}
+
 /* A face that is not seen may have stopped or gone on a little, so the way between is covered. */
 static Cover track_cover(const Track *track, Moment now, const Reach *reach)
 {
@@ -285,9 +309,15 @@ static Cover track_cover(const Track *track, Moment now, const Reach *reach)
     const gint64 trusted = MAX(MOTION_WINDOW, MIN_SPAN_FRAMES * reach->frame);
     const gint64 unseen = MIN(MIN(since, until), trusted) + reach->field;
 
-    if (last && unseen == 0)
-        return (Cover){{last->place}, 1};
     if (last) {
+        const Sighting *const whole = find_whole_face(track, n_past - 1, now, reach->hold);
+
+        if (whole)
+            cover.places[cover.n_places++] = whole->place;
+        if (unseen == 0) {
+            cover.places[cover.n_places++] = last->place;
+            return cover;
+        }
         cover.places[cover.n_places++] = extrapolate(track, n_past - 1, unseen);
         cover.places[cover.n_places++] = last->place;
     }

@@ -6,11 +6,13 @@ Run it under `meson devenv`. docs/covers.md has the method.
 
 import argparse
 import json
+from collections import deque
 
 import numpy as np
 from element import clip, contents, data, feed, samples
 
-HIDDEN_SHARE = 0.9
+# A labelled box also holds corners of background, and whatever is in front of the face.
+HIDDEN_SHARE = 0.75
 
 
 def redactor(properties):
@@ -54,7 +56,10 @@ def report_pictures(properties):
 
 def report_clip(name, properties):
     boxes = np.loadtxt(data(f"video/{name}.gt.txt"), delimiter=",")
-    frames = masks(clip(data(f"video/{name}.webm"), redactor(properties)))
+    every_frame = masks(clip(data(f"video/{name}.webm"), redactor(properties)))
+    frames = deque(
+        every_frame, maxlen=len(boxes)
+    )  # the labels are for a clip's last frames
     results = [(is_hidden(mask, box), mask.mean()) for mask, box in zip(frames, boxes)]
     shown = [index for index, (hidden, _) in enumerate(results) if not hidden]
     black = np.mean([share for _, share in results])

@@ -7,17 +7,21 @@
 /* From the brows to the chin. */
 static const QnetRect face = {104, 88, 60, 66};
 
-static gboolean is_black(GstBuffer *frame, GstCaps *caps, QnetRect box)
+static double black_share(GstBuffer *frame, GstCaps *caps, QnetRect box)
 {
     g_auto(Picture) picture = picture_read(frame, caps);
+    int n_black = 0;
 
     for (int y = (int)box.y; y < box.y + box.height; y++) {
-        for (int x = (int)box.x; x < box.x + box.width; x++) {
-            if (picture_at(&picture, x, y)[1] > 16)
-                return FALSE;
-        }
+        for (int x = (int)box.x; x < box.x + box.width; x++)
+            n_black += picture_at(&picture, x, y)[1] <= 16;
     }
-    return TRUE;
+    return n_black / (box.width * box.height);
+}
+
+static gboolean is_black(GstBuffer *frame, GstCaps *caps, QnetRect box)
+{
+    return black_share(frame, caps, box) == 1;
 }
 
 static gboolean is_untouched(GstBuffer *frame, GstSample *original)
@@ -179,6 +183,57 @@ static void test_cover_ends_with_its_scene(void)
     }
 }
 
+typedef struct {
+    GStrv labels; /* "x,y,width,height" for each frame */
+    guint n_frames, n_shown;
+} Audit;
+
+/* The labelled box also holds some of the book that is in front of the face. */
+static void audit_frame(GstElement *sink, GstBuffer *frame, GstPad *pad, Audit *audit)
+{
+    g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
+    g_auto(GStrv) numbers = g_strsplit(audit->labels[audit->n_frames++], ",", 4);
+    float box[4];
+
+    for (guint i = 0; i < G_N_ELEMENTS(box); i++)
+        box[i] = (float)g_ascii_strtod(numbers[i], NULL);
+    audit->n_shown += black_share(frame, caps, (QnetRect){box[0], box[1], box[2], box[3]}) < 0.75;
+}
+
+static guint count_shown(const char *clip, GStrv labels, const char *properties)
+{
+    g_autoptr(GstElement) pipeline = test_pipeline(
+        "filesrc name=file ! decodebin ! qnetdetect draw=none refiner=none %s ! " REDACT
+        " ! fakesink name=sink signal-handoffs=true",
+        properties);
+    g_autoptr(GstElement) file = gst_bin_get_by_name(GST_BIN(pipeline), "file");
+    g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "sink");
+    Audit audit = {labels};
+
+    g_object_set(file, "location", clip, NULL);
+    g_signal_connect(sink, "handoff", G_CALLBACK(audit_frame), &audit);
+    g_assert_true(test_play(pipeline, NULL));
+    g_assert_cmpuint(audit.n_frames, ==, g_strv_length(labels));
+    return audit.n_shown;
+}
+
+static void test_occluded_face(void)
+{
+    g_autofree char *clip = test_data_or_skip("video/faceocc2.webm");
+    g_autofree char *path = test_data_or_skip("video/faceocc2.gt.txt");
+    g_autofree char *text = NULL;
+
+    if (!clip || !path || !test_elements_or_skip("vp8dec"))
+        return;
+    g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
+
+    g_auto(GStrv) labels = g_strsplit(g_strstrip(text), "\n", -1);
+    const guint n_shown = count_shown(clip, labels, "");
+
+    g_assert_cmpuint(n_shown, <=, 8);
+    g_assert_cmpuint(count_shown(clip, labels, "threshold=0.3"), <=, n_shown);
+}
+
 int main(int argc, char **argv)
 {
     test_gst_init(&argc, &argv);
@@ -198,5 +253,6 @@ int main(int argc, char **argv)
                          test_turned_upstream);
     g_test_add_func("/detected/turned/not", test_tag_outlasts_an_idle_flip);
     g_test_add_func("/detected/cut", test_cover_ends_with_its_scene);
+    g_test_add_func("/detected/occluded", test_occluded_face);
     return g_test_run();
 }

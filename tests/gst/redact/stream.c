@@ -134,6 +134,19 @@ static void test_cover_does_not_fly_off(void)
     }
 }
 
+/* As when a hand hides half of the face from the network, but not from a viewer. */
+static void test_box_shrinks_suddenly(void)
+{
+    const QnetRect whole = {100, 30, 48, 56}, part = {124, 30, 24, 28};
+    g_autoptr(GstCaps) caps = grey_caps(NULL);
+    g_autoptr(GstHarness) harness = redactor("", caps);
+
+    for (guint i = 0; i < 12; i++) {
+        push(harness, white_frame(caps, i, &(QnetFace){.id = 1, .box = i < 3 ? whole : part}));
+        g_assert_cmpint(pull(harness, caps, i, i <= 8 ? &whole : &part) > 0.04, ==, i <= 8);
+    }
+}
+
 static void test_first_sighting_leaves_no_cover_behind(void)
 {
     g_autoptr(GstCaps) caps = grey_caps(NULL);
@@ -417,6 +430,7 @@ int main(int argc, char **argv)
     g_test_add_func("/redact/cover-does-not-fly-off", test_cover_does_not_fly_off);
     g_test_add_func("/redact/first-sighting-leaves-no-cover-behind",
                     test_first_sighting_leaves_no_cover_behind);
+    g_test_add_func("/redact/box-shrinks-suddenly", test_box_shrinks_suddenly);
     g_test_add_func("/redact/every-meta", test_every_meta);
     g_test_add_func("/redact/neighbour-keeps-its-hold", test_neighbour_keeps_its_hold);
     g_test_add_func("/redact/both-fields", test_both_fields);
