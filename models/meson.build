@@ -2,6 +2,7 @@ known_models = [
   'blazeface',
   'blazeface-full',
   'blazeface-sparse',
+  'centerface',
   'face-mesh',
   'facedetector-1mb',
   'retinaface',

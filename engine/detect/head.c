@@ -5,7 +5,7 @@
 #include "kernels/exp.h"
 #include "model/fields.h"
 
-#define MAX_BOX_VALUES 16
+#define MAX_BOX_VALUES (4 * QNET_DISTANCE_BINS)
 #define N_POINTS 5
 
 struct QnetHead {
@@ -20,12 +20,14 @@ typedef struct {
     QnetPoint corner; /* the cell's top left */
     float stride, side;
     float box[MAX_BOX_VALUES];
-    float points[2 * N_POINTS];
+    float offset[2];
+    float points[3 * N_POINTS]; /* each has x, y and perhaps a visibility */
 } Prediction;
 
 /* Where a family's landmarks are counted from, and in what unit. */
 typedef struct {
     QnetPoint origin, unit;
+    gboolean y_first;
 } Basis;
 
 static QnetRect box_around(const Basis *basis, const float *offset, float width, float height)
@@ -40,8 +42,9 @@ static void set_landmark(QnetFace *face, QnetLandmark landmark, const Basis *bas
                          const float *offset)
 {
     face->landmark_mask |= 1u << landmark;
-    face->landmarks[landmark] = (QnetPoint){basis->origin.x + offset[0] * basis->unit.x,
-                                            basis->origin.y + offset[1] * basis->unit.y};
+    face->landmarks[landmark] =
+        (QnetPoint){basis->origin.x + offset[basis->y_first] * basis->unit.x,
+                    basis->origin.y + offset[!basis->y_first] * basis->unit.y};
 }
 
 static QnetPoint cell_centre(const Prediction *p)
@@ -124,6 +127,43 @@ static Basis decode_blazeface(const QnetHead *head, const Prediction *p, QnetFac
     return basis;
 }
 
+static Basis decode_centerface(const QnetHead *head, const Prediction *p, QnetFace *face)
+{
+    face->box = box_around(&(Basis){cell_centre(p), {p->stride, p->stride}},
+                           (float[]){p->offset[1], p->offset[0]}, qnet_exp(p->box[1]) * p->stride,
+                           qnet_exp(p->box[0]) * p->stride);
+    return (Basis){
+        {face->box.x, face->box.y}, {face->box.width, face->box.height}, .y_first = TRUE};
+}
+
+/* The mean of the bins' indices, weighted by the softmax of their logits. */
+static float expected_distance(const float *logits)
+{
+    float greatest = logits[0], total = 0, moment = 0;
+
+    for (int i = 1; i < QNET_DISTANCE_BINS; i++)
+        greatest = MAX(greatest, logits[i]);
+    for (int i = 0; i < QNET_DISTANCE_BINS; i++) {
+        const float weight = qnet_exp(logits[i] - greatest);
+
+        total += weight;
+        moment += weight * (float)i;
+    }
+    return moment / total;
+}
+
+static Basis decode_yolov8(const QnetHead *head, const Prediction *p, QnetFace *face)
+{
+    const QnetPoint centre = cell_centre(p);
+    float sides[4]; /* left, top, right, bottom */
+
+    for (int i = 0; i < 4; i++)
+        sides[i] = expected_distance(&p->box[i * QNET_DISTANCE_BINS]) * p->stride;
+    face->box = (QnetRect){centre.x - sides[0], centre.y - sides[1], sides[0] + sides[2],
+                           sides[1] + sides[3]};
+    return (Basis){p->corner, {2 * p->stride, 2 * p->stride}};
+}
+
 /* Each sets the box and returns the basis of the five usual landmarks. */
 static Basis (*const decoders[])(const QnetHead *, const Prediction *, QnetFace *) = {
     [QNET_HEAD_YUNET] = decode_yunet,
@@ -133,6 +173,8 @@ static Basis (*const decoders[])(const QnetHead *, const Prediction *, QnetFace 
     [QNET_HEAD_ULTRAFACE] = decode_ultraface,
     [QNET_HEAD_CORNERS] = decode_corners,
     [QNET_HEAD_BLAZEFACE] = decode_blazeface,
+    [QNET_HEAD_CENTERFACE] = decode_centerface,
+    [QNET_HEAD_YOLOV8] = decode_yolov8,
 };
 
 QnetHead *qnet_head_new(const QnetModel *model, const QnetPlan *plan, int width, int height,
@@ -170,10 +212,13 @@ void qnet_head_free(QnetHead *head)
     g_free(head);
 }
 
-/* Copies a prediction's values for one role. FALSE if one is not finite. */
+/* Copies a prediction's values for one role, if the head has it. FALSE if one is not finite. */
 static gboolean gather(const QnetHead *head, int level, QnetRole role, int cell, int anchor,
                        float *values)
 {
+    if (!head->values[level][role])
+        return TRUE;
+
     const QnetField *const field = &head->levels[level].fields[role];
     const float *const first =
         head->values[level][role] + cell * field->cell_step + anchor * field->anchor_step;
@@ -201,6 +246,7 @@ static void append_face(const QnetHead *head, int level, int cell, int anchor, f
 {
     const QnetHeadLevel *const rule = &head->rule->levels[level];
     const int column = cell % head->levels[level].columns, row = cell / head->levels[level].columns;
+    const int point_size = qnet_fields_n_values(head->rule, QNET_ROLE_LANDMARKS) / N_POINTS;
     const gboolean has_points = head->values[level][QNET_ROLE_LANDMARKS] != NULL;
     Prediction prediction = {
         .corner = {column * rule->stride, row * rule->stride},
@@ -209,13 +255,15 @@ static void append_face(const QnetHead *head, int level, int cell, int anchor, f
     };
 
     if (!gather(head, level, QNET_ROLE_BOXES, cell, anchor, prediction.box) ||
-        (has_points && !gather(head, level, QNET_ROLE_LANDMARKS, cell, anchor, prediction.points)))
+        !gather(head, level, QNET_ROLE_OFFSETS, cell, anchor, prediction.offset) ||
+        !gather(head, level, QNET_ROLE_LANDMARKS, cell, anchor, prediction.points))
         return;
 
     QnetFace face = {.score = score};
     const Basis basis = decoders[head->rule->type](head, &prediction, &face);
     for (int i = 0; has_points && i < N_POINTS; i++)
-        set_landmark(&face, QNET_LANDMARK_RIGHT_EYE + i, &basis, &prediction.points[2 * i]);
+        set_landmark(&face, QNET_LANDMARK_RIGHT_EYE + i, &basis,
+                     &prediction.points[point_size * i]);
     if (is_sound(&face))
         g_array_append_val(candidates, face);
 }

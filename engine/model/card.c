@@ -18,6 +18,8 @@ static const char *const head_names[] = {
     [QNET_HEAD_ULTRAFACE] = "ultraface",
     [QNET_HEAD_CORNERS] = "corners",
     [QNET_HEAD_BLAZEFACE] = "blazeface",
+    [QNET_HEAD_CENTERFACE] = "centerface",
+    [QNET_HEAD_YOLOV8] = "yolov8",
     [QNET_HEAD_MESH] = "mesh",
     NULL,
 };
@@ -163,7 +165,7 @@ const char *qnet_card_head_name(QnetHeadType type)
 
 const char *qnet_card_role_key(const QnetHeadRule *head, QnetRole role)
 {
-    static const char *const keys[] = {"scores", "objectness", "boxes", "landmarks"};
+    static const char *const keys[] = {"scores", "objectness", "boxes", "offsets", "landmarks"};
 
     return role == QNET_ROLE_SCORES && head->logits ? "logits" : keys[role];
 }
@@ -179,6 +181,9 @@ static void read_outputs(QnetKeyReader *reader, QnetHeadRule *head)
     qnet_keys_require(reader, "boxes");
     if (is_yunet != qnet_keys_has(reader, "objectness"))
         qnet_keys_refuse(reader, "objectness", "must be given for a yunet head, and for no other");
+    if ((head->type == QNET_HEAD_CENTERFACE) != qnet_keys_has(reader, "offsets"))
+        qnet_keys_refuse(reader, "offsets",
+                         "must be given for a centerface head, and for no other");
     if (qnet_keys_has(reader, "landmarks") &&
         (head->type == QNET_HEAD_BLAZEFACE || head->type == QNET_HEAD_CORNERS))
         qnet_keys_refuse(reader, "landmarks", "means nothing to this type of head");
@@ -197,7 +202,7 @@ static void read_outputs(QnetKeyReader *reader, QnetHeadRule *head)
 static void read_detector_head(QnetKeyReader *reader, QnetHeadRule *head)
 {
     qnet_keys_allow_only(reader, QNET_WORDS("type", "strides", "anchors", "per-cell", "scores",
-                                            "logits", "objectness", "boxes", "landmarks",
+                                            "logits", "objectness", "boxes", "offsets", "landmarks",
                                             "threshold", "nms-threshold", "suppression"));
     head->threshold = 0.5f;
     head->nms_threshold = 0.3f;

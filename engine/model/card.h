@@ -37,6 +37,8 @@ typedef enum {
     QNET_HEAD_ULTRAFACE,
     QNET_HEAD_CORNERS,
     QNET_HEAD_BLAZEFACE,
+    QNET_HEAD_CENTERFACE,
+    QNET_HEAD_YOLOV8,
     QNET_HEAD_MESH, /* a refiner's, which has a QnetMeshRule and never a QnetHeadRule */
 } QnetHeadType;
 
@@ -51,6 +53,7 @@ typedef enum {
     QNET_ROLE_SCORES,
     QNET_ROLE_OBJECTNESS,
     QNET_ROLE_BOXES,
+    QNET_ROLE_OFFSETS, /* of the centres, where the boxes are only sizes */
     QNET_ROLE_LANDMARKS,
     QNET_N_ROLES,
 } QnetRole;
@@ -86,6 +89,7 @@ typedef struct {
     gboolean non_commercial;
     QnetCardFile weights, side_file;
     gboolean has_input;
+    gboolean input_is_assumed; /* nothing said how the model is fed */
     QnetInputRule input;
     QnetHeadRule head;
     QnetMeshRule *mesh; /* NULL unless the model is a refiner */

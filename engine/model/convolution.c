@@ -105,8 +105,9 @@ static gboolean build(QnetGraph *graph, const QnetConvolution *c, QnetLoadFlags 
 QnetModel *qnet_model_new_convolution(const QnetConvolution *convolution, QnetLoadFlags flags,
                                       GError **error)
 {
-    g_autoptr(QnetGraph) graph = qnet_graph_new();
+    g_return_val_if_fail(convolution, NULL);
 
+    g_autoptr(QnetGraph) graph = qnet_graph_new();
     if (!build(graph, convolution, flags, error))
         return NULL;
 

@@ -4,19 +4,60 @@
 
 int qnet_fields_n_values(const QnetHeadRule *head, QnetRole role)
 {
-    const gboolean one_score = head->type == QNET_HEAD_YUNET || head->type == QNET_HEAD_SCRFD ||
-                               head->type == QNET_HEAD_BLAZEFACE;
+    static const struct {
+        int scores, boxes, landmarks;
+    } counts[] = {
+        [QNET_HEAD_YUNET] = {1, 4, 10},
+        [QNET_HEAD_RETINAFACE] = {2, 4, 10},
+        [QNET_HEAD_RETINAFACE_PLANAR] = {2, 4, 10},
+        [QNET_HEAD_SCRFD] = {1, 4, 10},
+        [QNET_HEAD_ULTRAFACE] = {2, 4, 10},
+        [QNET_HEAD_CORNERS] = {2, 4},
+        [QNET_HEAD_BLAZEFACE] = {1, 16},
+        [QNET_HEAD_CENTERFACE] = {1, 2, 10},
+        [QNET_HEAD_YOLOV8] = {1, 4 * QNET_DISTANCE_BINS, 15},
+    };
 
     switch (role) {
     case QNET_ROLE_SCORES:
-        return one_score ? 1 : 2;
+        return counts[head->type].scores;
     case QNET_ROLE_BOXES:
-        return head->type == QNET_HEAD_BLAZEFACE ? 16 : 4;
+        return counts[head->type].boxes;
+    case QNET_ROLE_OFFSETS:
+        return 2;
     case QNET_ROLE_LANDMARKS:
-        return 10;
+        return counts[head->type].landmarks;
     default:
         return 1;
     }
+}
+
+/* Where a role's values lie among those that its output has for one prediction. */
+typedef struct {
+    int first, n_stored;
+} Slot;
+
+static gboolean shares_boxes_output(const QnetHeadRule *head, QnetRole role)
+{
+    return head->type == QNET_HEAD_YOLOV8 && head->outputs[role] &&
+           g_str_equal(head->outputs[role][0], head->outputs[QNET_ROLE_BOXES][0]);
+}
+
+/* YOLOv8's exports join a prediction's box, score and landmarks in one output. */
+static Slot find_slot(const QnetHeadRule *head, QnetRole role)
+{
+    static const QnetRole order[] = {QNET_ROLE_BOXES, QNET_ROLE_SCORES, QNET_ROLE_LANDMARKS};
+    Slot slot = {0};
+
+    if (!shares_boxes_output(head, role))
+        return (Slot){0, qnet_fields_n_values(head, role)};
+    for (guint i = 0; i < G_N_ELEMENTS(order); i++) {
+        if (order[i] == role)
+            slot.first = slot.n_stored;
+        if (shares_boxes_output(head, order[i]))
+            slot.n_stored += qnet_fields_n_values(head, order[i]);
+    }
+    return slot;
 }
 
 static int count_cells(int side, int stride)
@@ -60,7 +101,7 @@ static gboolean has_channels_last(const QnetShape *shape, const QnetHeadLevel *l
 gboolean qnet_fields_fit(const QnetHeadRule *head, QnetRole role, int level, int width, int height,
                          const QnetShape *shape)
 {
-    const int n_values = qnet_fields_n_values(head, role);
+    const int n_values = find_slot(head, role).n_stored;
     const gboolean in_rows =
         n_values == 1 || (shape->rank > 0 && shape->dims[shape->rank - 1] == n_values);
 
@@ -92,7 +133,7 @@ static const char *output_name(const QnetHeadRule *head, QnetRole role, int leve
     return head->outputs[role][head->outputs[role][1] ? level : 0];
 }
 
-/* A cube fits both layouts. Scores and boxes are never both cubes, so one of them tells. */
+/* A cube fits both layouts, so it takes that of the outputs that are not cubes. */
 static gboolean level_has_channels_last(const QnetHeadRule *head, int level, const QnetGraph *graph,
                                         const QnetShape *shapes, int width, int height)
 {
@@ -103,7 +144,7 @@ static gboolean level_has_channels_last(const QnetHeadRule *head, int level, con
         const int output = head->outputs[roles[i]]
                                ? qnet_fields_find_output(graph, output_name(head, roles[i], level))
                                : -1;
-        const int n_values = qnet_fields_n_values(head, roles[i]);
+        const int n_values = find_slot(head, roles[i]).n_stored;
 
         if (output >= 0 && has_channels_last(&shapes[output], own, n_values, width, height) &&
             !is_planar(&shapes[output], own, n_values, width, height))
@@ -116,13 +157,16 @@ static QnetField place_field(const QnetHeadRule *head, QnetRole role, int level,
                              int height, const QnetShape *shape, gboolean channels_last)
 {
     const QnetHeadLevel *const own = &head->levels[level];
-    const gsize n_values = qnet_fields_n_values(head, role);
+    const Slot slot = find_slot(head, role);
+    const gsize n_values = slot.n_stored;
     const gboolean shared = !head->outputs[role][1] && head->n_levels > 1;
 
-    if (shared || channels_last || head->type == QNET_HEAD_CORNERS ||
-        !is_planar(shape, own, (int)n_values, width, height)) {
+    if (shared || head->type == QNET_HEAD_CORNERS ||
+        (channels_last && has_channels_last(shape, own, slot.n_stored, width, height)) ||
+        !is_planar(shape, own, slot.n_stored, width, height)) {
         return (QnetField){
-            .offset = shared ? count_predictions(head, 0, level, width, height) * n_values : 0,
+            .offset = count_predictions(head, 0, shared ? level : 0, width, height) * n_values +
+                      slot.first,
             .cell_step = own->n_anchors * n_values,
             .anchor_step = n_values,
             .value_step = 1,
@@ -133,6 +177,7 @@ static QnetField place_field(const QnetHeadRule *head, QnetRole role, int level,
     const gboolean by_value = head->type == QNET_HEAD_RETINAFACE_PLANAR && role == QNET_ROLE_SCORES;
     const gsize plane = (gsize)count_cells(width, own->stride) * count_cells(height, own->stride);
     return (QnetField){
+        .offset = plane * slot.first,
         .cell_step = 1,
         .anchor_step = by_value ? plane : plane * n_values,
         .value_step = by_value ? plane * own->n_anchors : plane,
@@ -181,10 +226,11 @@ static gboolean count_corners(const QnetShape *shapes, QnetLevelFields *level, G
 gboolean qnet_fields_find(const QnetHeadRule *head, const QnetGraph *graph, const QnetShape *shapes,
                           int width, int height, QnetLevelFields *levels, GError **error)
 {
-    for (int i = 0; i < head->n_levels; i++) {
-        const gboolean channels_last =
-            level_has_channels_last(head, i, graph, shapes, width, height);
+    gboolean channels_last = FALSE;
 
+    for (int i = 0; i < head->n_levels; i++)
+        channels_last |= level_has_channels_last(head, i, graph, shapes, width, height);
+    for (int i = 0; i < head->n_levels; i++) {
         levels[i].columns = count_cells(width, head->levels[i].stride);
         levels[i].rows = count_cells(height, head->levels[i].stride);
         for (QnetRole role = 0; role < QNET_N_ROLES; role++) {

@@ -3,6 +3,9 @@
 
 #include "model/card.h"
 
+/* YOLOv8 gives each side of a box as a logit for each of this many distances. */
+#define QNET_DISTANCE_BINS 16
+
 /* One role's values on one level. Value v of prediction a in cell c is at
  * offset + c * cell_step + a * anchor_step + v * value_step. */
 typedef struct {

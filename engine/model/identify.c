@@ -21,13 +21,25 @@ typedef enum {
     ONLY_AWNN = 1 << 1,
     /* The graph turns anchors into boxes itself, which takes an exponential. */
     DECODES = 1 << 2,
+    /* Detectors of other things have outputs of these shapes among their own. */
+    NO_OTHER_OUTPUTS = 1 << 3,
 } Trait;
 
-/* The known cards that stand for their families. */
-static const struct {
-    const char *card;
+typedef struct {
+    const char *name; /* of the known card that stands for it */
     Trait traits;
-} families[] = {
+    const char *card; /* instead, where no member has a licence that lets it be a known model */
+} Family;
+
+static const char yolov8_card[] = "[card]\nversion=1\n"
+                                  "[weights]\nfile=yolov8-face.onnx\n"
+                                  "[input]\nchannels=rgb\nscale=0.003921569\n"
+                                  "fit=centre\nmultiple=32\nlongest-side=640\n"
+                                  "[head]\ntype=yolov8\nstrides=8;16;32\n"
+                                  "logits=p3;p4;p5\nboxes=p3;p4;p5\nlandmarks=p3;p4;p5\n"
+                                  "threshold=0.45\nnms-threshold=0.5\n";
+
+static const Family families[] = {
     {"yunet"},
     {"retinaface-awnn", ONLY_AWNN | ANY_NAMES},
     {"retinaface"},
@@ -38,6 +50,8 @@ static const struct {
     {"scrfd", ANY_NAMES},
     {"blazeface", ANY_NAMES},
     {"blazeface-full", ANY_NAMES},
+    {"centerface", ANY_NAMES | NO_OTHER_OUTPUTS},
+    {"yolov8-face", ANY_NAMES | NO_OTHER_OUTPUTS, yolov8_card},
 };
 
 QnetCard *qnet_identify_by_checksum(const char *path)
@@ -106,6 +120,17 @@ static void set_fixed_size(GKeyFile *keys, const QnetPictureForm *form)
     g_key_file_set_integer(keys, "input", "height", form->height);
 }
 
+/* For whoever reads the card that `qnet calibrate` writes. */
+static void note_assumption(GKeyFile *keys, const char *assumption)
+{
+    g_autofree char *comment =
+        g_strdup_printf(" Assumed, since the file does not say how it is fed:\n %s.\n"
+                        " If it was trained otherwise, correct [input] and calibrate again.",
+                        assumption);
+
+    g_key_file_set_comment(keys, "input", "channels", comment, NULL);
+}
+
 /* With no word from the file, pixels are a quantised input's levels, or else go in as they are. */
 static QnetInputHint guess_hint(const QnetModelFile *file)
 {
@@ -128,8 +153,13 @@ static QnetCard *make_headless_card(const char *name, const QnetModelFile *file,
 
     if (form.n_channels) {
         const QnetInputHint hint = guess_hint(file);
+        const gboolean takes_levels =
+            ((QnetTensor *)file->graph->inputs->pdata[0])->grid.kind != QNET_GRID_NONE;
 
         set_hint(keys, &hint, &form);
+        if (!hint.present)
+            note_assumption(keys, takes_levels ? "pixels are the levels of its quantised input"
+                                               : "pixels go in as they are, from 0 to 255");
         g_key_file_set_string(keys, "input", "fit", form.width ? "stretch" : "pad");
         g_key_file_set_integer(keys, "input", "longest-side", DEFAULT_LONGEST_SIDE);
         if (form.width)
@@ -137,8 +167,10 @@ static QnetCard *make_headless_card(const char *name, const QnetModelFile *file,
 
         /* What no card could say, such as a side of a million pixels, is no picture. */
         QnetCard *const card = qnet_card_new(name, keys, NULL);
-        if (card)
+        if (card) {
+            card->input_is_assumed = !hint.present && !takes_levels;
             return card;
+        }
         g_key_file_remove_group(keys, "input", NULL);
     }
     return qnet_card_new(name, keys, error);
@@ -152,26 +184,43 @@ typedef struct {
     int width, height;
 } Trial;
 
-/* The output with the usual name or, where that is allowed, the only one of the right shape. */
+static gboolean fits(const Trial *trial, QnetRole role, int level, const QnetTensor *output)
+{
+    return qnet_fields_fit(trial->head, role, level, trial->width, trial->height,
+                           &qnet_sized_graph_value(trial->sized, output)->shape);
+}
+
+/* A level has as many scores as the next has box values, so counts alone would confuse them. */
+static gboolean holds_coarser_boxes(const Trial *trial, int level, const QnetTensor *output)
+{
+    return level >= 0 && level + 1 < trial->head->n_levels &&
+           fits(trial, QNET_ROLE_BOXES, level + 1, output);
+}
+
+/* The output with the usual name or, where that is allowed, the one that its shape singles out. */
 static const QnetTensor *choose_output(const Trial *trial, QnetRole role, int level,
                                        const char *usual_name)
 {
     const GPtrArray *const outputs = trial->sized->graph->outputs;
-    const QnetTensor *found = NULL;
-    int n_found = 0;
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
 
     for (guint i = 0; i < outputs->len; i++) {
-        const QnetTensor *const output = outputs->pdata[i];
+        QnetTensor *const output = outputs->pdata[i];
 
-        if (!qnet_fields_fit(trial->head, role, level, trial->width, trial->height,
-                             &qnet_sized_graph_value(trial->sized, output)->shape))
+        if (!fits(trial, role, level, output))
             continue;
         if (g_str_equal(output->name, usual_name))
             return output;
-        found = output;
-        n_found++;
+        if (role != QNET_ROLE_SCORES || !holds_coarser_boxes(trial, level, output))
+            g_ptr_array_add(found, output);
     }
-    return n_found == 1 && trial->traits & ANY_NAMES ? found : NULL;
+
+    /* CenterFace's sizes and offsets have one shape, and come in that order. */
+    const gboolean has_twin = trial->head->outputs[QNET_ROLE_OFFSETS] &&
+                              (role == QNET_ROLE_BOXES || role == QNET_ROLE_OFFSETS);
+    if (!(trial->traits & ANY_NAMES) || found->len != (has_twin ? 2 : 1))
+        return NULL;
+    return found->pdata[role == QNET_ROLE_OFFSETS];
 }
 
 /* The node that computed a tensor's values, wherever they have been moved since. */
@@ -222,11 +271,24 @@ static gboolean name_outputs(const Trial *trial, QnetRole role, GKeyFile *keys)
     return TRUE;
 }
 
+static guint count_outputs(const QnetHeadRule *head)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (QnetRole role = 0; role < QNET_N_ROLES; role++) {
+        for (char **name = head->outputs[role]; name && *name; name++)
+            g_hash_table_add(names, *name);
+    }
+    return g_hash_table_size(names);
+}
+
 static gboolean name_all_outputs(const Trial *trial, GKeyFile *keys)
 {
     const guint n_outputs = trial->sized->graph->outputs->len;
     guint n_named = 0;
 
+    if (trial->traits & NO_OTHER_OUTPUTS && n_outputs != count_outputs(trial->head))
+        return FALSE;
     for (QnetRole role = 0; role < QNET_N_ROLES; role++) {
         if (!trial->head->outputs[role])
             continue;
@@ -261,9 +323,18 @@ static gboolean matches_at(QnetCard *family, Trait traits, const QnetGraph *grap
     return sized && name_all_outputs(&(Trial){&family->head, traits, sized, width, height}, keys);
 }
 
-static QnetCard *try_family(const char *family_name, Trait traits, const char *name,
-                            const QnetModelFile *file)
+static QnetCard *get_family_card(const Family *family)
 {
+    if (!family->card)
+        return qnet_registry_get_card(family->name, NULL);
+
+    g_autoptr(GBytes) text = g_bytes_new_static(family->card, strlen(family->card));
+    return qnet_card_parse(family->name, text, NULL);
+}
+
+static QnetCard *try_family(const Family *row, const char *name, const QnetModelFile *file)
+{
+    const Trait traits = row->traits;
     const QnetGraph *const graph = file->graph;
     const QnetPictureForm form = qnet_picture_form(graph);
     const gboolean is_awnn = g_str_equal(file->format, "awnn");
@@ -272,7 +343,7 @@ static QnetCard *try_family(const char *family_name, Trait traits, const char *n
         !(traits & DECODES) != !has_exponential(graph))
         return NULL;
 
-    g_autoptr(QnetCard) family = qnet_registry_get_card(family_name, NULL);
+    g_autoptr(QnetCard) family = get_family_card(row);
     g_autoptr(GKeyFile) keys = new_keys(name);
     const QnetInputRule *const rule = &family->input;
 
@@ -283,14 +354,20 @@ static QnetCard *try_family(const char *family_name, Trait traits, const char *n
     if (file->hint.present || (is_awnn && !(traits & ONLY_AWNN))) {
         const QnetInputHint hint = guess_hint(file);
         set_hint(keys, &hint, &form);
+    } else {
+        g_autofree char *assumption =
+            g_strdup_printf("it is fed as %s is, whose outputs it has", row->name);
+        note_assumption(keys, assumption);
     }
 
     if (!rule->width && matches_at(family, traits, graph, PROBE_WIDTH, PROBE_HEIGHT, keys))
         return qnet_card_new(name, keys, NULL);
 
-    const QnetPictureForm size =
-        form.width ? form : (QnetPictureForm){.width = rule->width, .height = rule->height};
-    if (!size.width || !matches_at(family, traits, graph, size.width, size.height, keys))
+    /* An ncnn file may have one size built in and not declare it. */
+    QnetPictureForm size = form;
+    if (!size.width)
+        qnet_picture_largest_size(rule, &size.width, &size.height);
+    if (!matches_at(family, traits, graph, size.width, size.height, keys))
         return NULL;
     set_fixed_size(keys, &size);
     return qnet_card_new(name, keys, NULL);
@@ -299,7 +376,7 @@ static QnetCard *try_family(const char *family_name, Trait traits, const char *n
 QnetCard *qnet_identify_by_outputs(const char *name, const QnetModelFile *file, GError **error)
 {
     for (guint i = 0; i < G_N_ELEMENTS(families); i++) {
-        QnetCard *const card = try_family(families[i].card, families[i].traits, name, file);
+        QnetCard *const card = try_family(&families[i], name, file);
 
         if (card)
             return card;
@@ -352,7 +429,8 @@ void qnet_identify_explain(const QnetCard *card, const QnetGraph *graph, GError 
                 "[head] as docs/cards.md explains, and use the card as the model:\n\n"
                 "%s\n"
                 "[head]\n"
-                "# Or yunet, retinaface-planar, scrfd, ultraface, corners, blazeface.\n"
+                "# Or yunet, retinaface-planar, scrfd, ultraface, corners, blazeface, centerface,\n"
+                "# yolov8.\n"
                 "type=retinaface\n"
                 "strides=8;16;32\n"
                 "anchors=16 32;64 128;256 512\n"

@@ -11,6 +11,7 @@
 typedef struct {
     QnetLoadFlags flags;
     GPtrArray *stamps;
+    QnetInputHint hint; /* if present, it overrules the file's */
 } Load;
 
 /* A reader may open the files that share the model's stem, and a .mud file names any beside it. */
@@ -42,6 +43,9 @@ static QnetModel *load_weights(const Load *load, const char *name, const char *p
     stamp_weights(load->stamps, path);
     if (!qnet_formats_read_file(path, &file, error))
         return NULL;
+
+    if (load->hint.present)
+        file.hint = load->hint;
 
     g_auto(GStrv) external_files = g_steal_pointer(&file.external_files);
     for (char **external = external_files; external && *external; external++)
@@ -76,11 +80,12 @@ static QnetModel *load_known(const Load *load, const char *name, GError **error)
     if (path)
         return load_weights(load, name, path, g_steal_pointer(&card), error);
 
-    if (card->weights.has_source)
-        g_set_error(error, failure->domain, failure->code, "%s. To download: qnet models get %s",
-                    failure->message, name);
-    else
-        g_propagate_error(error, g_steal_pointer(&failure));
+    g_autofree char *command =
+        card->weights.has_source
+            ? g_strconcat(" (to download it: qnet models get ", name, ")", NULL)
+            : g_strdup("");
+    g_set_error(error, failure->domain, failure->code, "%s. Its maker is at %s%s", failure->message,
+                card->maker, command);
     return NULL;
 }
 
@@ -116,7 +121,7 @@ static QnetModel *load_bare_file(const Load *load, const char *given, GError **e
         return NULL;
     }
 
-    QnetCard *const card = qnet_identify_by_checksum(path);
+    QnetCard *const card = load->hint.present ? NULL : qnet_identify_by_checksum(path);
     g_autofree char *name = card ? g_strdup(card->origin) : g_path_get_basename(given);
     return load_weights(load, name, path, card, error);
 }
@@ -126,6 +131,31 @@ static gboolean is_card_path(const char *path)
     const char *const extension = strrchr(path, '.');
 
     return extension && g_ascii_strcasecmp(extension, QNET_CARD_SUFFIX) == 0;
+}
+
+static QnetLoadFlags flags_from_environment(void)
+{
+    return g_strcmp0(g_getenv("QNET_FLOAT"), "1") == 0 ? QNET_LOAD_FLOAT : QNET_LOAD_DEFAULT;
+}
+
+QnetModel *qnet_model_load_with_input(const char *path, QnetLoadFlags flags, gboolean bgr,
+                                      const float *mean, const float *scale, GError **error)
+{
+    g_return_val_if_fail(path && mean && scale, NULL);
+
+    g_autoptr(GBytes) known = qnet_registry_get_text(path);
+    if (known || is_card_path(path) || g_str_equal(path, "default")) {
+        g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
+                    "%s: its card says how it is fed; to feed it otherwise, give the model's file",
+                    path);
+        return NULL;
+    }
+
+    g_autoptr(GPtrArray) stamps = qnet_stamps_new();
+    const Load load = {flags | flags_from_environment(),
+                       stamps,
+                       {TRUE, bgr, {mean[0], mean[1], mean[2]}, {scale[0], scale[1], scale[2]}}};
+    return load_bare_file(&load, path, error);
 }
 
 QnetModel *qnet_model_load_full(const char *name, QnetLoadFlags flags, GError **error)
@@ -138,8 +168,7 @@ QnetModel *qnet_model_load_full(const char *name, QnetLoadFlags flags, GError **
     const char *const wanted = is_default ? qnet_get_default_model() : name;
     g_autoptr(GBytes) known = qnet_registry_get_text(wanted);
 
-    if (g_strcmp0(g_getenv("QNET_FLOAT"), "1") == 0)
-        flags |= QNET_LOAD_FLOAT;
+    flags |= flags_from_environment();
 
     g_autofree char *identity = known ? g_strdup(wanted) : g_canonicalize_filename(wanted, NULL);
     g_autofree char *key = g_strdup_printf("%u %s", flags, identity);

@@ -1,6 +1,7 @@
 engine_sources += files(
   'card.c',
   'convolution.c',
+  'digest.c',
   'fields.c',
   'identify.c',
   'keys.c',

@@ -10,6 +10,7 @@
 struct QnetModel {
     QnetShare share; /* first, for shared.c */
     char *name, *path;
+    char *digest; /* NULL until it is asked for */
     const char *format;
     QnetLoadFlags flags;
     QnetGraph *graph;
@@ -59,8 +60,7 @@ static gboolean apply_card(QnetModel *model, const GPtrArray *unsimplified, GErr
 {
     const QnetCard *const card = model->card;
     const gboolean has_head = card->head.type != QNET_HEAD_NONE;
-    const gboolean use_ranges =
-        g_key_file_has_group(card->keys, "ranges") && !(model->flags & QNET_LOAD_FLOAT);
+    const gboolean use_ranges = qnet_model_has_ranges(model) && !(model->flags & QNET_LOAD_FLOAT);
 
     if (card->has_input && !check_channels(model, error))
         return FALSE;
@@ -124,6 +124,7 @@ void qnet_model_free(QnetModel *model)
     g_clear_pointer(&model->picture_program, qnet_program_free);
     g_clear_pointer(&model->card, qnet_card_free);
     qnet_graph_free(model->graph);
+    g_free(model->digest);
     g_free(model->name);
     g_free(model->path);
     g_free(model);
@@ -195,54 +196,85 @@ const QnetHeadRule *qnet_model_get_head_rule(const QnetModel *model, GError **er
 
 const char *qnet_model_get_name(const QnetModel *model)
 {
+    g_return_val_if_fail(model, NULL);
     return model->name;
+}
+
+const char *qnet_model_get_digest(const QnetModel *model)
+{
+    g_return_val_if_fail(model, NULL);
+
+    char **const digest = (char **)&model->digest;
+
+    if (g_once_init_enter(digest))
+        g_once_init_leave(digest,
+                          qnet_model_compute_digest(model->graph, model->card, model->flags));
+    return *digest;
 }
 
 gboolean qnet_model_is_fallback(const QnetModel *model)
 {
+    g_return_val_if_fail(model, FALSE);
     return FALSE;
 }
 
 float qnet_model_get_threshold(const QnetModel *model)
 {
+    g_return_val_if_fail(model, 0);
     return model->card->head.threshold;
 }
 
 const char *qnet_model_get_format(const QnetModel *model)
 {
+    g_return_val_if_fail(model, NULL);
     return model->format;
 }
 
 const char *qnet_model_get_head_type(const QnetModel *model)
 {
+    g_return_val_if_fail(model, NULL);
     return qnet_card_head_name(model->card->mesh ? QNET_HEAD_MESH : model->card->head.type);
 }
 
 gboolean qnet_model_takes_picture(const QnetModel *model)
 {
+    g_return_val_if_fail(model, FALSE);
     return model->card->has_input;
+}
+
+gboolean qnet_model_input_is_assumed(const QnetModel *model)
+{
+    g_return_val_if_fail(model, FALSE);
+    return model->card->input_is_assumed;
+}
+
+gboolean qnet_model_has_ranges(const QnetModel *model)
+{
+    g_return_val_if_fail(model, FALSE);
+    return g_key_file_has_group(model->card->keys, "ranges");
 }
 
 guint qnet_model_get_n_inputs(const QnetModel *model)
 {
+    g_return_val_if_fail(model, 0);
     return model->graph->inputs->len;
 }
 
 const char *qnet_model_get_input_name(const QnetModel *model, guint index)
 {
-    g_return_val_if_fail(index < model->graph->inputs->len, NULL);
+    g_return_val_if_fail(model && index < model->graph->inputs->len, NULL);
     return ((QnetTensor *)model->graph->inputs->pdata[index])->name;
 }
 
 const QnetShape *qnet_model_get_input_shape(const QnetModel *model, guint index)
 {
-    g_return_val_if_fail(index < model->graph->inputs->len, NULL);
+    g_return_val_if_fail(model && index < model->graph->inputs->len, NULL);
     return &((QnetTensor *)model->graph->inputs->pdata[index])->shape;
 }
 
 gboolean qnet_model_get_input_levels(const QnetModel *model, guint index, QnetLevels *levels)
 {
-    g_return_val_if_fail(index < model->graph->inputs->len, FALSE);
+    g_return_val_if_fail(model && index < model->graph->inputs->len && levels, FALSE);
 
     const QnetGrid *const grid = &((QnetTensor *)model->graph->inputs->pdata[index])->grid;
     if (grid->kind == QNET_GRID_NONE)
@@ -253,11 +285,12 @@ gboolean qnet_model_get_input_levels(const QnetModel *model, guint index, QnetLe
 
 guint qnet_model_get_n_outputs(const QnetModel *model)
 {
+    g_return_val_if_fail(model, 0);
     return model->graph->outputs->len;
 }
 
 const char *qnet_model_get_output_name(const QnetModel *model, guint index)
 {
-    g_return_val_if_fail(index < model->graph->outputs->len, NULL);
+    g_return_val_if_fail(model && index < model->graph->outputs->len, NULL);
     return ((QnetTensor *)model->graph->outputs->pdata[index])->name;
 }

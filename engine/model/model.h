@@ -12,6 +12,9 @@
 QnetModel *qnet_model_new(const char *name, const char *path, QnetModelFile *file, QnetCard *card,
                           QnetLoadFlags flags, GError **error);
 
+/* See qnet_model_get_digest(). */
+char *qnet_model_compute_digest(const QnetGraph *graph, const QnetCard *card, QnetLoadFlags flags);
+
 /* Simplified, with the card's ranges attached. */
 const QnetGraph *qnet_model_get_graph(const QnetModel *model);
 

@@ -93,6 +93,8 @@ const char *qnet_get_default_refiner(void)
 
 QnetKnownModel *qnet_known_model_new(const char *name, GError **error)
 {
+    g_return_val_if_fail(name, NULL);
+
     g_autoptr(QnetCard) card = qnet_registry_get_card(name, error);
     if (!card)
         return NULL;
@@ -114,6 +116,8 @@ QnetKnownModel *qnet_known_model_new(const char *name, GError **error)
 
 void qnet_known_model_free(QnetKnownModel *known)
 {
+    if (!known)
+        return;
     g_free(known->description);
     g_free(known->licence);
     g_free(known->maker);

@@ -102,6 +102,8 @@ void qnet_shared_add(QnetModel *model, const char *key, GPtrArray *stamps)
 
 QnetModel *qnet_model_ref(QnetModel *model)
 {
+    g_return_val_if_fail(model, NULL);
+
     G_LOCK(living);
     ((QnetShare *)model)->n_references++;
     G_UNLOCK(living);
@@ -112,6 +114,8 @@ void qnet_model_unref(QnetModel *model)
 {
     QnetShare *const share = (QnetShare *)model;
 
+    if (!model)
+        return;
     G_LOCK(living);
     const gboolean last = --share->n_references == 0;
     if (last)

@@ -28,6 +28,13 @@ typedef enum {
 
 QNET_API QnetModel *qnet_model_load_full(const char *name, QnetLoadFlags flags, GError **error);
 
+/* A model file that is fed pictures as (pixel - mean) * scale, whatever the file or a known card
+ * says. `mean` and `scale` have three values, in the model's order of channels. It is not shared.
+ */
+QNET_API QnetModel *qnet_model_load_with_input(const char *path, QnetLoadFlags flags, gboolean bgr,
+                                               const float *mean, const float *scale,
+                                               GError **error);
+
 /* One convolution with a square window and a bias, on inputs from -1 to 1. */
 typedef struct {
     int channels, height, width; /* of the input */
@@ -49,6 +56,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetModel, qnet_model_unref)
 /* The name of the model's card, such as "yunet" (also for "default"), or else of its file. */
 QNET_API const char *qnet_model_get_name(const QnetModel *model);
 
+/* A SHA-256 of the network, its weights and its card, in hexadecimal. Within a release, models with
+ * one digest give the same results. */
+QNET_API const char *qnet_model_get_digest(const QnetModel *model);
+
 /* Always FALSE: every build has YuNet. */
 QNET_API gboolean qnet_model_is_fallback(const QnetModel *model);
 
@@ -58,11 +69,17 @@ QNET_API float qnet_model_get_threshold(const QnetModel *model);
 /* "onnx", "tflite", "ncnn", "awnn" or "espresso". */
 QNET_API const char *qnet_model_get_format(const QnetModel *model);
 
-/* The type of the card's head, such as "scrfd". NULL if the model is not a face detector. */
+/* The type of the card's head, such as "scrfd", or "mesh" for a refiner. NULL if it has none. */
 QNET_API const char *qnet_model_get_head_type(const QnetModel *model);
 
 /* Whether the model's one input is a picture. */
 QNET_API gboolean qnet_model_takes_picture(const QnetModel *model);
+
+/* Whether it takes a picture and nothing says how. It then gets RGB from 0 to 255. */
+QNET_API gboolean qnet_model_input_is_assumed(const QnetModel *model);
+
+/* Whether its card has ranges that were measured by calibration. */
+QNET_API gboolean qnet_model_has_ranges(const QnetModel *model);
 
 QNET_API guint qnet_model_get_n_inputs(const QnetModel *model);
 QNET_API const char *qnet_model_get_input_name(const QnetModel *model, guint index);

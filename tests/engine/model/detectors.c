@@ -42,12 +42,18 @@ static void assert_finds_portrait(QnetModel *model)
 }
 
 /* As if it had been trained again: no checksum leads to its card. */
-static QnetModel *load_as_unknown(const char *path)
+static QnetModel *load_as_unknown(const char *path, gboolean rename_outputs)
 {
     g_autoptr(GError) error = NULL;
     QnetModelFile file;
 
     g_assert_true(qnet_formats_read_file(path, &file, NULL));
+    for (guint i = 0; rename_outputs && i < file.graph->outputs->len; i++) {
+        QnetTensor *const output = file.graph->outputs->pdata[i];
+
+        g_free(output->name);
+        output->name = g_strdup_printf("out%u", i);
+    }
 
     QnetModel *const model = qnet_model_new("unknown", path, &file, NULL, 0, &error);
     g_assert_no_error(error);
@@ -73,12 +79,33 @@ static void test_known_model(gconstpointer name)
     g_assert_cmpstr(qnet_model_get_name(by_checksum), ==, name);
     assert_finds_portrait(by_checksum);
 
-    g_autoptr(QnetModel) by_outputs = load_as_unknown(known->path);
+    g_autoptr(QnetModel) by_outputs = load_as_unknown(known->path, FALSE);
     g_assert_cmpstr(qnet_model_get_head_type(by_outputs), ==,
                     qnet_model_get_head_type(by_checksum));
     g_assert_cmpmem(qnet_model_get_input_rule(by_outputs), sizeof(QnetInputRule),
                     qnet_model_get_input_rule(by_checksum), sizeof(QnetInputRule));
     assert_finds_portrait(by_outputs);
+}
+
+static void test_any_names(void)
+{
+    static const char *const files[][2] = {
+        {"models/scrfd_onnx/scrfd_500m_bnkps.onnx", "scrfd"},
+        {"models/scrfd_ncnn/scrfd_500m_kps-opt2.param", "scrfd"},
+        {"models/centerface/centerface_bnmerged.onnx", "centerface"},
+        {"models/yolov8_face/yolov8-lite-t.onnx", "yolov8"},
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = test_data_or_skip(files[i][0]);
+        if (!path)
+            return;
+
+        g_autoptr(QnetModel) model = load_as_unknown(path, TRUE);
+        g_assert_cmpstr(qnet_model_get_head_type(model), ==, files[i][1]);
+        g_assert_nonnull(qnet_model_get_head_rule(model, NULL)->outputs[QNET_ROLE_LANDMARKS]);
+        assert_finds_portrait(model);
+    }
 }
 
 static void test_built_in(void)
@@ -148,6 +175,7 @@ int main(int argc, char **argv)
 
     g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
     g_test_add_func("/detectors/built-in", test_built_in);
+    g_test_add_func("/detectors/any-names", test_any_names);
     g_test_add_func("/detectors/awnn-face", test_awnn_face);
     g_test_add_func("/detectors/awnn-sample", test_awnn_sample);
     g_test_add_func("/detectors/not-a-face-detector", test_not_a_face_detector);

@@ -28,6 +28,7 @@ typedef struct {
 } Case;
 
 #define LN2 0.6931472f
+#define LN3 1.0986123f
 
 static const Case cases[] = {
     {"yunet",
@@ -104,6 +105,29 @@ static const Case cases[] = {
      {36, 16, 10, 12},
      0xe7,
      {43, 28}},
+    {"centerface",
+     "type=centerface\nstrides=16\nscores=s\nboxes=b\noffsets=o\nlandmarks=l",
+     {{"s", {4, {1, 1, 2, 3}}, 0, 5, 1, 1, {0.7f}},
+      {"b", {4, {1, 2, 2, 3}}, 0, 5, 6, 2, {LN2, 0}},
+      {"o", {4, {1, 2, 2, 3}}, 0, 5, 6, 2, {-0.5f, 0.25f}},
+      {"l", {4, {1, 10, 2, 3}}, 0, 17, 6, 2, {0.25f, 0.75f}}},
+     0.7f,
+     {36, 0, 16, 32},
+     0x1f,
+     {48, 8}},
+    /* Equal logits put a side 7.5 cells away. The last side has bins 14 and 15 as 1 to 3. */
+    {"yolov8-planes",
+     "type=yolov8\nstrides=16\nlogits=p\nboxes=p\nlandmarks=p",
+     {{"p", {4, {1, 80, 2, 3}}, -50, 62 * 6 + 5, 6, 8, {0, LN3, 2 * LN2, 0, 0, 0, 0.25f, -0.5f}}},
+     0.8f,
+     {-80, -96, 240, 356},
+     0x1f,
+     {40, 0}},
+    {"yolov8-rows-without-landmarks",
+     "type=yolov8\nstrides=16\nlogits=p\nboxes=p",
+     {{"p", {4, {1, 2, 3, 65}}, -50, 5 * 65 + 62, 1, 3, {0, LN3, 2 * LN2}}},
+     0.8f,
+     {-80, -96, 240, 356}},
 };
 
 static QnetGraph *make_graph(const Case *c)

@@ -84,6 +84,7 @@ static void test_missing(void)
     assert_refused("nowhere/face.onnx", "nowhere/face.onnx: ");
     assert_refused("nowhere/face.qnet", "nowhere/face.qnet: ");
     assert_refused("scrfd-ncnn", "put scrfd_500m_kps-opt2.param and scrfd_500m_kps-opt2.bin in ");
+    assert_refused("scrfd-ncnn", "https://github.com/deepinsight/insightface");
     assert_refused("scrfd-ncnn", "qnet models get scrfd-ncnn");
 }
 
@@ -130,6 +131,11 @@ static void test_changed_file(void)
     g_autoptr(QnetModel) second = load(path);
     g_autoptr(QnetModel) same_as_second = load(path);
     g_assert_true(second != first && second == same_as_second);
+    g_assert_cmpstr(qnet_model_get_digest(second), ==, qnet_model_get_digest(first));
+
+    g_free(write_file("tiny.bin", (const float[G_N_ELEMENTS(tiny_bin)]){0, 1}, sizeof tiny_bin));
+    g_autoptr(QnetModel) retrained = load(path);
+    g_assert_cmpstr(qnet_model_get_digest(retrained), !=, qnet_model_get_digest(first));
 }
 
 static gpointer load_often(gpointer path)
