@@ -7,6 +7,7 @@ engine_sources += files(
   'files.c',
   'formats.c',
   'ncnn/arithmetic.c',
+  'ncnn/expression.c',
   'ncnn/keys.c',
   'ncnn/layout.c',
   'ncnn/mud.c',

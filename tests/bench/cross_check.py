@@ -18,6 +18,7 @@ import generated_onnx
 import generated_tflite
 import ncnn
 import numpy as np
+import onnx
 import onnxruntime
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
@@ -30,11 +31,13 @@ QUANTISED_TOLERANCE = 0.01
 # The mean and the scale of a pixel, by the model's folder.
 NORMALISATION = {
     "blazeface": (127.5, 1 / 127.5),
+    "face_mesh": (0, 1 / 255),
     "facedetector_1mb_ncnn": (115, 1),
     "retinaface_mobile025_onnx": (115, 1),
     "scrfd_ncnn": (127.5, 1 / 128),
     "scrfd_onnx": (127.5, 1 / 128),
     "ultraface": (127, 1 / 128),
+    "yolov8_face": (0, 1 / 255),
 }
 
 
@@ -55,7 +58,12 @@ def run_onnx(model, x):
     # Without VNNI its uint8 kernels saturate partial sums. The cure fails on int8 activations.
     if "uint8" in model.name or "RFB" in model.name:
         options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(model, options)
+    source = onnx.load(model)
+    if "centerface" in model.name:
+        # It declares a batch of ten small pictures, which its users override.
+        for port in (source.graph.input[0], *source.graph.output):
+            port.type.tensor_type.ClearField("shape")
+    session = onnxruntime.InferenceSession(source.SerializeToString(), options)
     results = session.run(None, {session.get_inputs()[0].name: x})
     return {port.name: y for port, y in zip(session.get_outputs(), results, strict=True)}
 
@@ -96,7 +104,7 @@ def picture_for(model, picture, interpolation=cv2.INTER_LINEAR):
         dtype, (height, width) = port["dtype"], port["shape"][1:3]
     elif "RFB-320" in model.name:
         height, width = 240, 320
-    elif "2023mar" in model.name or "640_640" in model.name:
+    elif any(part in model.name for part in ("2023mar", "640_640", "yolov8")):
         height, width = 640, 640
     mean, scale = NORMALISATION.get(model.parent.name, (0, 1))
     pixels = cv2.resize(picture, (width, height), interpolation=interpolation)

@@ -54,6 +54,58 @@ def classifier(random):
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
 
 
+def exporters(random):
+    """What the standard's cases lack. Each result is an output."""
+    nodes, weights = [], []
+
+    def stored(*shape):
+        name = f"w{len(weights)}"
+        values = random.normal(0, 0.4, shape).astype(np.float32)
+        weights.append(numpy_helper.from_array(values, name))
+        return name
+
+    def add(kind, *inputs, **attributes):
+        nodes.append(helper.make_node(kind, inputs, [f"y{len(nodes)}"], **attributes))
+        return nodes[-1].output[0]
+
+    for side, attributes in (
+        (2, {"strides": [2, 2]}),
+        (4, {"strides": [2, 2], "pads": [1, 1, 1, 1]}),
+        (3, {"strides": [2, 2], "pads": [1, 1, 1, 1], "output_padding": [1, 0]}),
+        (3, {"strides": [3, 3], "pads": [5, 0, 1, 7], "dilations": [2, 1]}),
+        (1, {"strides": [2, 2]}),
+        (3, {"strides": [2, 2], "auto_pad": "SAME_LOWER"}),
+    ):
+        add("ConvTranspose", "x", stored(3, 5, side, side), stored(5), **attributes)
+    add("ConvTranspose", "x", stored(3, 2, 4, 4), strides=[2, 2], group=3)
+
+    runtime = {"domain": "com.microsoft"}
+    for activation, parameters in (
+        ("Relu", None),
+        ("LeakyRelu", [0.2]),
+        ("Clip", [-0.5, 1.0]),
+        ("HardSigmoid", [0.2, 0.4]),
+        ("Sigmoid", None),
+        ("Tanh", None),
+    ):
+        inputs = "x", stored(3, 3, 1, 1), stored(3), "x"
+        add("FusedConv", *inputs, activation=activation, activation_params=parameters, **runtime)
+    add("FusedGemm", add("Flatten", "x"), stored(1440, 4), stored(4), activation="Relu", **runtime)
+    add("QuickGelu", "x", alpha=1.0, **runtime)
+    add("MatMul", "x", add("Transpose", "x", perm=[0, 1, 3, 2]))
+    add("MatMul", stored(3, 5, 24), "x")
+    add("MatMul", "x", stored(20))
+    add("Pow", add("Exp", "x"), stored(20))
+
+    def port(name, shape=None):
+        return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+
+    outputs = [port(node.output[0]) for node in nodes]
+    graph = helper.make_graph(nodes, "exporters", [port("x", SHAPE)], outputs, weights)
+    opsets = [helper.make_opsetid("", 13), helper.make_opsetid("com.microsoft", 1)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+
 class OneBatch:
     def __init__(self, x):
         self.batches = iter([{"x": x}])
@@ -69,6 +121,10 @@ def cases(folder):
     source = folder / "classifier.onnx"
     onnx.save(classifier(random), source)
     yield source, x
+
+    path = folder / "exporters.onnx"
+    onnx.save(exporters(random), path, save_as_external_data=True, size_threshold=0)
+    yield path, x
 
     logging.disable(logging.WARNING)
     for form, kind, per_channel in itertools.product(

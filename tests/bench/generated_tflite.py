@@ -153,6 +153,39 @@ def movement(m):
     m.layer("RESHAPE", [deep, shape], (9, 96))
 
 
+def exporters(m):
+    integer = ("int32",)
+    difference = m.layer("SQUARED_DIFFERENCE", [0, m.reals(4)], SHAPE)
+    positive = m.layer("EXP", [0], SHAPE)
+    m.layer("RSQRT", [positive], SHAPE)
+    m.layer("SQUARE", [difference], SHAPE)
+    m.layer("POW", [positive, m.reals(4)], SHAPE)
+    m.layer("CAST", [m.layer("CAST", [0], SHAPE, None, integer)], SHAPE)
+    for axis, shape in ((-1, (1, 9, 12)), (1, (1, 12, 4))):
+        m.layer("ARG_MAX", [0, m.ints(axis)], shape, "ArgMax", integer, outputType=TYPES["int32"])
+
+    def more_outputs(*shapes):
+        outputs = [m.tensor(shape, "float32") for shape in shapes]
+        m.graph.operators[-1].outputs += outputs
+        m.graph.outputs += outputs
+
+    m.layer("SPLIT", [m.ints(3), 0], (1, 9, 12, 2), "Split", numSplits=2)
+    more_outputs((1, 9, 12, 2))
+    m.layer("SPLIT_V", [0, m.ints([2, -1, 3]), m.ints(-2)], (1, 9, 2, 4), "SplitV", numSplits=3)
+    more_outputs((1, 9, 7, 4), (1, 9, 3, 4))
+    m.layer("SPACE_TO_DEPTH", [0], (1, 3, 4, 36), "SpaceToDepth", blockSize=3)
+    for padding, side, size in (
+        (SAME, 4, (18, 24)),
+        (SAME, 3, (17, 24)),
+        (VALID, 3, (19, 26)),
+        (VALID, 2, (18, 24)),
+    ):
+        shape = (1, *size, 5)
+        inputs = [m.ints(shape), m.reals(5, side, side, 4), 0, m.reals(5)]
+        window = {"padding": padding, "strideH": 2, "strideW": 2}
+        m.layer("TRANSPOSE_CONV", inputs, shape, "TransposeConv", **window)
+
+
 def integer_network(m):
     """The scales are in no simple ratio, which would make ties common."""
     point = {"strideH": 1, "strideW": 1}
@@ -176,13 +209,14 @@ def integer_network(m):
     g = m.layer("FULLY_CONNECTED", inputs, (1, 5), "FullyConnected", ("int8", 0.01, 0))
     h = m.layer("LOGISTIC", [g], (1, 5), None, ("int8", 1 / 256, -128))
     m.layer("DEQUANTIZE", [h], (1, 5))
+    m.layer("CAST", [x], SHAPE)
 
 
 def cases(folder):
     """Yields each model's path with an input for it."""
     random = np.random.default_rng(1)
     reals = random.normal(0, 3, SHAPE).astype(np.float32)
-    for build in (arithmetic, windows, movement):
+    for build in (arithmetic, windows, movement, exporters):
         model = Model(random, "float32")
         build(model)
         yield model.save(folder / f"{build.__name__}.tflite"), reals

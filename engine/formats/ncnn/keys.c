@@ -3,6 +3,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #define FIRST_ARRAY_KEY (-23300)
 
@@ -21,6 +22,11 @@ static gboolean parse_numbers(const char *text, GArray *numbers)
     }
 }
 
+static gboolean is_quoted(const char *text)
+{
+    return text[0] == '"' && g_str_has_suffix(text + 1, "\"");
+}
+
 void qnet_ncnn_parse_key(QnetNcnnReader *r, const char *word)
 {
     char *end;
@@ -30,14 +36,16 @@ void qnet_ncnn_parse_key(QnetNcnnReader *r, const char *word)
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
 
     if (end == word || *end != '=' || key < 0 || key >= QNET_NCNN_KEYS ||
-        !parse_numbers(end + 1, values)) {
+        !(is_quoted(end + 1) ? !counted : parse_numbers(end + 1, values))) {
         qnet_build_fail(&r->build, QNET_ERROR_INVALID, "'%.40s' is not key=number", word);
     } else if (counted && g_array_index(values, double, 0) != values->len - 1) {
         qnet_build_fail(&r->build, QNET_ERROR_INVALID,
                         "the array '%.40s' does not start with its length, %u", word,
                         values->len - 1);
-    } else if (r->keys[key]) {
+    } else if (r->keys[key] || r->texts[key]) {
         qnet_build_fail(&r->build, QNET_ERROR_INVALID, "key %d is given twice", (int)key);
+    } else if (is_quoted(end + 1)) {
+        r->texts[key] = g_strndup(end + 2, strlen(end + 2) - 1);
     } else {
         if (counted)
             g_array_remove_index(values, 0);
@@ -49,23 +57,35 @@ void qnet_ncnn_refuse_unread_keys(QnetNcnnReader *r)
 {
     /* Keys 30 and 31 are hints: of shapes, and of which processors to use. */
     for (int key = 0; key < 30; key++) {
-        const GArray *const values = r->keys_read >> key & 1 ? NULL : r->keys[key];
+        const GArray *const values = r->keys[key];
+        gboolean is_set = r->texts[key] && r->texts[key][0];
 
         for (guint i = 0; values && i < values->len; i++)
-            if (g_array_index(values, double, i) != 0)
-                qnet_build_fail(&r->build, QNET_ERROR_UNSUPPORTED, "key %d is not supported", key);
+            is_set |= g_array_index(values, double, i) != 0;
+        if (is_set && !(r->keys_read >> key & 1))
+            qnet_build_fail(&r->build, QNET_ERROR_UNSUPPORTED, "key %d is not supported", key);
     }
 }
 
 void qnet_ncnn_clear_keys(QnetNcnnReader *r)
 {
-    for (int key = 0; key < QNET_NCNN_KEYS; key++)
+    for (int key = 0; key < QNET_NCNN_KEYS; key++) {
         g_clear_pointer(&r->keys[key], g_array_unref);
+        g_clear_pointer(&r->texts[key], g_free);
+    }
     r->keys_read = 0;
+}
+
+const char *qnet_ncnn_text(QnetNcnnReader *r, int key)
+{
+    r->keys_read |= (guint32)(r->texts[key] != NULL) << key;
+    return r->texts[key];
 }
 
 int qnet_ncnn_length(QnetNcnnReader *r, int key)
 {
+    if (r->texts[key])
+        qnet_build_fail(&r->build, QNET_ERROR_INVALID, "key %d takes numbers, not text", key);
     r->keys_read |= 1u << key;
     return r->keys[key] ? (int)r->keys[key]->len : 0;
 }

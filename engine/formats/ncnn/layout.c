@@ -10,6 +10,18 @@ static const int axes_by_rank[5][4] = {
     [4] = {1, 2, 3, 4},
 };
 
+/* An expression names its inputs with one digit. */
+#define MAX_SIZE_INPUTS 10
+
+int qnet_ncnn_named_axis(int rank, char name)
+{
+    for (int i = 0; i < 4; i++) {
+        if ("cdhw"[i] == name)
+            return axes_by_rank[rank][i];
+    }
+    return 0;
+}
+
 static QnetTensor *one_int(QnetNcnnReader *r, int value)
 {
     return qnet_build_ints(&r->build, &value, 1);
@@ -194,9 +206,16 @@ static QnetTensor *interp_sizes(QnetNcnnReader *r)
 {
     const int height = qnet_ncnn_int(r, 3, 0, 0, QNET_MAX_ELEMENTS);
     const int width = qnet_ncnn_int(r, 4, 0, 0, QNET_MAX_ELEMENTS);
-    QnetTensor *const like = r->n_inputs == 2 ? r->inputs[1]->tensor : NULL;
+    QnetTensor *const like = r->n_inputs > 1 ? r->inputs[1]->tensor : NULL;
+    const gboolean follows_second = qnet_ncnn_flag(r, 5);
+    QnetTensor *given[2];
+    const int n_given = qnet_ncnn_expressions(r, 9, given, 2);
 
-    if (qnet_ncnn_flag(r, 5) != (like != NULL))
+    if (n_given == 1)
+        return qnet_build_fail(&r->build, QNET_ERROR_UNSUPPORTED, "it must give both w and h");
+    if (n_given == 2)
+        return join_sizes(r, (QnetTensor *[]){given[1], given[0]}, 2);
+    if (r->n_inputs != 1 + follows_second)
         return qnet_build_fail(&r->build, QNET_ERROR_INVALID, "5=1 and a second input go together");
     if (!like && (height == 0 || width == 0))
         return NULL;
@@ -263,13 +282,22 @@ static QnetTensor *flatten(QnetNcnnReader *r)
     return qnet_build_reshape(&r->build, r->x, (QnetShape){2, {1, -1}});
 }
 
-/* A size of 0 is that of the input's axis of the same name. */
+/* Keys 12 and 13 say that the shapes include a batch axis, unless they hold this. */
+#define NO_BATCH_AXIS 233
+
+/* A size of 0 is that of the input's axis of the same name. Expressions go from w outwards. */
 static QnetTensor *reshape(QnetNcnnReader *r)
 {
-    QnetTensor *sizes[5] = {one_int(r, 1)};
+    QnetTensor *sizes[5] = {one_int(r, 1)}, *given[4];
+    const int n_given = qnet_ncnn_expressions(r, 6, given, 4);
     int count = 1;
 
-    for (int i = 0; i < 4; i++) {
+    if (qnet_ncnn_float(r, 12, NO_BATCH_AXIS) != NO_BATCH_AXIS ||
+        qnet_ncnn_float(r, 13, NO_BATCH_AXIS) != NO_BATCH_AXIS)
+        return qnet_build_fail(&r->build, QNET_ERROR_UNSUPPORTED, "a batch axis is not supported");
+    for (; count <= n_given; count++)
+        sizes[count] = given[n_given - count];
+    for (int i = 0; n_given == 0 && i < 4; i++) {
         const int size =
             qnet_ncnn_int(r, axis_keys[i], QNET_NCNN_UNSET, QNET_NCNN_UNSET, QNET_MAX_ELEMENTS);
         const int axis = axes_by_rank[r->rank][i];
@@ -330,12 +358,12 @@ const QnetNcnnLayer qnet_ncnn_layout_layers[] = {
     {"Crop", crop, 1, 2},
     {"Flatten", flatten, 1, 1},
     {"Input", input, 0, 0},
-    {"Interp", interp, 1, 2},
+    {"Interp", interp, 1, MAX_SIZE_INPUTS},
     {"MemoryData", memory_data, 0, 0},
     {"Noop", unchanged, 1, 1},
     {"Padding", padding, 1, 1},
     {"Permute", permute, 1, 1},
-    {"Reshape", reshape, 1, 1},
+    {"Reshape", reshape, 1, MAX_SIZE_INPUTS},
     {"ShuffleChannel", shuffle_channel, 1, 1},
     {"Slice", slice, 1, 1, TRUE},
     {"Split", unchanged, 1, 1, TRUE},

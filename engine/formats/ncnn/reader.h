@@ -25,6 +25,7 @@ typedef struct {
 
     /* The layer being read. */
     GArray *keys[QNET_NCNN_KEYS]; /* of double; NULL if absent */
+    char *texts[QNET_NCNN_KEYS];  /* instead, for a key in quotes */
     guint32 keys_read;
     QnetNcnnBlob **inputs;
     int n_inputs, n_outputs;
@@ -65,6 +66,15 @@ float qnet_ncnn_float(QnetNcnnReader *r, int key, float fallback);
 int qnet_ncnn_length(QnetNcnnReader *r, int key);
 float qnet_ncnn_float_at(QnetNcnnReader *r, int key, int index);
 int qnet_ncnn_int_at(QnetNcnnReader *r, int key, int index);
+
+/* What a key has in quotes, or NULL. */
+const char *qnet_ncnn_text(QnetNcnnReader *r, int key);
+
+/* Builds each of a key's expressions as a list of one whole number. Returns how many there are. */
+int qnet_ncnn_expressions(QnetNcnnReader *r, int key, QnetTensor **values, int capacity);
+
+/* The tensor axis that a blob of this rank calls 'c', 'd', 'h' or 'w'; 0 if it has none. */
+int qnet_ncnn_named_axis(int rank, char name);
 
 /* The tensor axis for a blob axis of the first input, which may count from the end. */
 int qnet_ncnn_axis(QnetNcnnReader *r, int axis);

@@ -1,5 +1,6 @@
 /* Convolutions, dense layers and pools, in float and in ncnn's own int8. */
 #include "formats/ncnn/reader.h"
+#include "formats/rearrange.h"
 
 #include <math.h>
 
@@ -214,6 +215,38 @@ static QnetTensor *convolution_depthwise(QnetNcnnReader *r)
     return convolution_in_groups(r, TRUE);
 }
 
+static QnetTensor *deconvolution_in_groups(QnetNcnnReader *r, gboolean grouped)
+{
+    QnetWindow window = qnet_ncnn_convolution_window(r);
+    const QnetShape shape = qnet_ncnn_weight_shape(r, 6, &window);
+    const int groups = grouped ? qnet_ncnn_int(r, 7, 1, 1, shape.dims[0]) : 1;
+    const int more_columns = qnet_ncnn_int(r, 18, 0, 0, QNET_MAX_WINDOW);
+    QnetNumberType type = QNET_NUMBER_FLOAT32;
+    const QnetTensor *const filters = qnet_ncnn_read_tagged(r, shape, &type);
+    const QnetTensor *const bias =
+        qnet_ncnn_flag(r, 5) ? qnet_ncnn_read_floats(r, (QnetShape){1, {shape.dims[0]}}) : NULL;
+
+    if (window.padding != QNET_PADDING_EXPLICIT || type == QNET_NUMBER_INT8 ||
+        type == QNET_NUMBER_INT16)
+        return qnet_build_fail(&r->build, QNET_ERROR_UNSUPPORTED,
+                               "only float weights and explicit padding are supported");
+    window.x.pad_end -= more_columns;
+    window.y.pad_end -= qnet_ncnn_int(r, 19, more_columns, 0, QNET_MAX_WINDOW);
+    qnet_ncnn_need_picture(r);
+    reveal_channels(r->x, (gint64)shape.dims[1] * groups);
+    return activate(r, qnet_build_transposed_conv(&r->build, r->x, filters, bias, &window, groups));
+}
+
+static QnetTensor *deconvolution(QnetNcnnReader *r)
+{
+    return deconvolution_in_groups(r, FALSE);
+}
+
+static QnetTensor *deconvolution_depthwise(QnetNcnnReader *r)
+{
+    return deconvolution_in_groups(r, TRUE);
+}
+
 static QnetTensor *inner_product(QnetNcnnReader *r)
 {
     QnetBuilder *const b = &r->build;
@@ -291,6 +324,8 @@ static QnetTensor *pooling(QnetNcnnReader *r)
 const QnetNcnnLayer qnet_ncnn_window_layers[] = {
     {"Convolution", convolution, 1, 1},
     {"ConvolutionDepthWise", convolution_depthwise, 1, 1},
+    {"Deconvolution", deconvolution, 1, 1},
+    {"DeconvolutionDepthWise", deconvolution_depthwise, 1, 1},
     {"InnerProduct", inner_product, 1, 1},
     {"Pooling", pooling, 1, 1},
     {NULL},

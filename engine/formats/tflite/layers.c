@@ -1,4 +1,5 @@
 /* Layers that have neither weights nor a window. */
+#include "formats/rearrange.h"
 #include "formats/tflite/reader.h"
 
 #include <math.h>
@@ -151,6 +152,48 @@ static QnetTensor *build_neg(QnetTfliteReader *r)
     return qnet_build_linear(&r->builder, take_either(r), -1, 0);
 }
 
+static QnetTensor *build_square(QnetTfliteReader *r)
+{
+    QnetTensor *const x = take_either(r);
+
+    return qnet_build_op(&r->builder, QNET_OP_MUL, x, x);
+}
+
+static QnetTensor *build_squared_difference(QnetTfliteReader *r)
+{
+    QnetTensor *const difference = build_binary(r);
+
+    return qnet_build_op(&r->builder, QNET_OP_MUL, difference, difference);
+}
+
+static QnetTensor *build_rsqrt(QnetTfliteReader *r)
+{
+    QnetTensor *const root = build_unary(r);
+
+    return qnet_build_op(&r->builder, QNET_OP_DIV, qnet_build_scalar(&r->builder, 1), root);
+}
+
+/* It takes no notice of scales: what it converts are a quantised tensor's levels. */
+static QnetTensor *build_cast(QnetTfliteReader *r)
+{
+    QnetBuilder *const b = &r->builder;
+    QnetTensor *x = take_either(r), from = {0}, to = {0};
+
+    if (!x)
+        return NULL;
+    qnet_tflite_set_type(r, qnet_flat_table_at(r->tensors, qnet_flat_integer_at(r->inputs, 0)),
+                         &from);
+    qnet_tflite_set_type(r, r->result, &to);
+    if (from.grid.kind != QNET_GRID_NONE) {
+        x = qnet_build_linear(b, x, 1 / from.grid.scale, (float)from.grid.zero + 0.5f);
+        x = qnet_build_op(b, QNET_OP_FLOOR, x, NULL);
+    }
+    if (to.grid.kind == QNET_GRID_NONE)
+        return qnet_build_op(b, to.integer ? QNET_OP_TRUNCATE : QNET_OP_IDENTITY, x, NULL);
+    x = qnet_build_op(b, QNET_OP_TRUNCATE, x, NULL);
+    return qnet_build_linear(b, x, to.grid.scale, (float)-to.grid.zero * to.grid.scale);
+}
+
 static QnetTensor *build_relu(QnetTfliteReader *r)
 {
     return qnet_build_clip(&r->builder, take_either(r), 0, INFINITY);
@@ -199,6 +242,61 @@ static QnetTensor *build_concatenation(QnetTfliteReader *r)
     const int axis = axis_in_layout(r, qnet_tflite_int(r, AXIS, 0));
     return qnet_tflite_activate(
         r, qnet_build_along(&r->builder, QNET_OP_CONCAT, axis, parts, r->inputs.count), ACTIVATION);
+}
+
+static int constant_axis(QnetTfliteReader *r, guint index)
+{
+    const QnetShape list = constant_list(r, index);
+
+    if (list.rank != 1)
+        qnet_tflite_invalid(r, "it takes one axis");
+    return axis_in_layout(r, list.dims[0]);
+}
+
+/* Its first input is the axis. */
+static QnetTensor *build_split(QnetTfliteReader *r)
+{
+    QnetTfliteValue *const value = qnet_tflite_value(r, 1);
+
+    r->makes_picture = value && value->is_picture;
+
+    QnetTensor *const x =
+        r->makes_picture ? qnet_tflite_as_picture(r, value) : qnet_tflite_as_plain(r, value);
+    return qnet_build_equal_part(&r->builder, x, constant_axis(r, 0), r->output, r->n_outputs);
+}
+
+/* One size may be -1, for the rest. The parts after that one are counted from the end. */
+static QnetTensor *build_split_v(QnetTfliteReader *r)
+{
+    QnetTensor *const x = take_either(r);
+    const QnetTensor *const sizes = constant_input(r, 1);
+    guint rest = r->n_outputs;
+    float before = 0, after = 0;
+
+    if (!sizes || qnet_shape_elements(&sizes->shape) != (gssize)r->n_outputs)
+        return qnet_tflite_invalid(r, "it needs a size for each output");
+    for (guint i = 0; i < r->n_outputs; i++) {
+        if (sizes->values[i] == -1 && rest == r->n_outputs)
+            rest = i;
+        else if (!(sizes->values[i] >= 1))
+            return qnet_tflite_invalid(r, "a size is %g", sizes->values[i]);
+        before += i < r->output ? sizes->values[i] : 0;
+        after += i > r->output ? sizes->values[i] : 0;
+    }
+
+    const float own = sizes->values[r->output], from_end = after > 0 ? -after : QNET_MAX_ELEMENTS;
+    QnetTensor *const start =
+        qnet_build_scalar(&r->builder, r->output <= rest ? before : -after - own);
+    QnetTensor *const end =
+        qnet_build_scalar(&r->builder, r->output < rest ? before + own : from_end);
+    return qnet_build_slice(&r->builder, x, constant_axis(r, 2), start, end);
+}
+
+static QnetTensor *build_arg_max(QnetTfliteReader *r)
+{
+    QnetTensor *const x = qnet_tflite_plain(r, 0);
+
+    return qnet_build_op(&r->builder, QNET_OP_ARG_MAX, x, qnet_tflite_plain(r, 1));
 }
 
 static QnetTensor *build_pack(QnetTfliteReader *r)
@@ -383,10 +481,17 @@ static QnetTensor *build_depth_to_space(QnetTfliteReader *r)
     return y;
 }
 
+static QnetTensor *build_space_to_depth(QnetTfliteReader *r)
+{
+    return qnet_build_space_to_depth(&r->builder, qnet_tflite_picture(r), qnet_tflite_int(r, 0, 0));
+}
+
 /* A row with no function only converts its input to its output's type. */
 const QnetTfliteLayer qnet_tflite_plain_layers[] = {
     {"ABS", build_unary, QNET_OP_ABS},
     {"ADD", build_arithmetic, QNET_OP_ADD},
+    {"ARG_MAX", build_arg_max},
+    {"CAST", build_cast},
     {"CEIL", build_unary, QNET_OP_CEIL},
     {"CONCATENATION", build_concatenation},
     {"DENSIFY"},
@@ -407,6 +512,7 @@ const QnetTfliteLayer qnet_tflite_plain_layers[] = {
     {"PACK", build_pack},
     {"PAD", build_pad},
     {"PADV2", build_pad},
+    {"POW", build_binary, QNET_OP_POW},
     {"PRELU", build_binary, QNET_OP_PRELU},
     {"QUANTIZE"},
     {"REDUCE_MAX", build_reduce, QNET_OP_REDUCE_MAX},
@@ -416,9 +522,15 @@ const QnetTfliteLayer qnet_tflite_plain_layers[] = {
     {"RESHAPE", build_reshape},
     {"RESIZE_BILINEAR", build_resize_bilinear},
     {"RESIZE_NEAREST_NEIGHBOR", build_resize_nearest},
+    {"RSQRT", build_rsqrt, QNET_OP_SQRT},
     {"SHAPE", build_shape},
     {"SOFTMAX", build_softmax},
+    {"SPACE_TO_DEPTH", build_space_to_depth},
+    {"SPLIT", build_split, .many_outputs = TRUE},
+    {"SPLIT_V", build_split_v, .many_outputs = TRUE},
     {"SQRT", build_unary, QNET_OP_SQRT},
+    {"SQUARE", build_square},
+    {"SQUARED_DIFFERENCE", build_squared_difference, QNET_OP_SUB},
     {"SQUEEZE", build_squeeze},
     {"STRIDED_SLICE", build_strided_slice},
     {"SUB", build_arithmetic, QNET_OP_SUB},

@@ -31,13 +31,16 @@ typedef struct {
     QnetFlatVector inputs; /* the current layer's */
     QnetFlatTable options;
     QnetOp op;
-    gboolean makes_picture; /* the layer's result is N, C, H, W */
+    guint output, n_outputs; /* the one being built, and all */
+    QnetFlatTable result;    /* its tensor in the file */
+    gboolean makes_picture;  /* the layer's result is N, C, H, W */
 } QnetTfliteReader;
 
 typedef struct {
     const char *type;
     QnetTensor *(*build)(QnetTfliteReader *r);
     QnetOp op;
+    gboolean many_outputs; /* `build` is called once for each */
 } QnetTfliteLayer;
 
 /* Each ends with a row of zeros. */

@@ -70,9 +70,11 @@ static const char *unique_name(Model *model, gint64 index)
     g_autofree char *own = qnet_tflite_name(qnet_flat_table_at(model->reader.tensors, index));
     const gboolean is_free = own[0] != '\0' && !g_tree_lookup(model->names, own);
     char *const name = is_free ? g_strdup(own) : g_strdup_printf("%s#%d", own, (int)index);
+    const char *const given = g_tree_lookup(model->names, name);
 
-    g_tree_replace(model->names, name, name);
-    return name;
+    /* Inserting keeps the key that is there, which a layer may still be using. */
+    g_tree_insert(model->names, name, given ? (gpointer)given : name);
+    return given ? given : name;
 }
 
 static QnetTfliteValue *undefined_value(QnetTfliteReader *r, gint64 index)
@@ -129,6 +131,7 @@ static void build_layer(Model *model, const QnetTfliteLayer *layer, gint64 index
 
     /* A conversion leaves the layout for later, so that an input's grid can stay on the input. */
     r->op = layer->op;
+    r->result = tensor;
     r->makes_picture = only_converts && x->is_picture && x->picture;
     QnetTensor *const source = r->makes_picture ? x->picture : x->plain;
     QnetTensor *result = only_converts ? qnet_build_op(&r->builder, QNET_OP_IDENTITY, source, NULL)
@@ -159,15 +162,22 @@ static void read_operator(Model *model, QnetFlatTable entry)
     const QnetTfliteLayer *const layer = find_layer(type);
     const char *const name = unique_name(model, index);
 
-    qnet_build_begin(&r->builder, name, name);
     r->inputs = qnet_flat_vector(entry, OPERATOR_INPUTS, 4);
     r->options = qnet_flat_table(entry, OPERATOR_OPTIONS);
+    r->n_outputs = outputs.count;
     if (!layer)
         qnet_tflite_unsupported(r, "the operator is not supported");
-    else if (outputs.count != 1 || r->inputs.count > QNET_MAX_INPUTS)
-        qnet_tflite_invalid(r, "it must have one output and at most %d inputs", QNET_MAX_INPUTS);
-    else
-        build_layer(model, layer, index, name);
+    else if (outputs.count < 1 || outputs.count > (layer->many_outputs ? QNET_MAX_INPUTS : 1) ||
+             r->inputs.count > QNET_MAX_INPUTS)
+        qnet_tflite_invalid(r, "it cannot have %u inputs and %u outputs", r->inputs.count,
+                            outputs.count);
+    for (r->output = 0; layer && !r->builder.error && r->output < outputs.count; r->output++) {
+        const gint64 own_index = qnet_flat_integer_at(outputs, r->output);
+        const char *const own_name = r->output ? unique_name(model, own_index) : name;
+
+        qnet_build_begin(&r->builder, name, own_name);
+        build_layer(model, layer, own_index, own_name);
+    }
     g_prefix_error(&r->builder.error, "layer '%s' (%s): ", name, type);
 }
 

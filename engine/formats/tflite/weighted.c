@@ -1,4 +1,5 @@
 /* Layers with weights or a window. */
+#include "formats/rearrange.h"
 #include "formats/tflite/reader.h"
 
 /* The options of convolutions and pools start alike. */
@@ -124,6 +125,46 @@ static QnetTensor *build_depthwise_conv(QnetTfliteReader *r)
     return convolve_picture(r, arrange_filters(r, weights, 3, shape), 4);
 }
 
+/* Sets the pads that make `length` pixels of `input`; with no length, the usual number. */
+static void fit_transposed(QnetWindowAxis *axis, gboolean same, int input, const float *length)
+{
+    const double overlap = (double)axis->size - axis->stride;
+    const double usual = same ? overlap : MIN(overlap, 0);
+    const double total = length ? (double)input * axis->stride + overlap - *length : usual;
+    const int pads = (int)fmin(fmax(total, -G_MAXINT), G_MAXINT);
+
+    axis->pad_begin = same ? MAX(pads, 0) / 2 : 0;
+    axis->pad_end = pads - axis->pad_begin;
+}
+
+/* Its inputs are the result's shape, the weights, the picture and a bias. */
+static QnetTensor *build_transpose_conv(QnetTfliteReader *r)
+{
+    const QnetTensor *const shape = qnet_tflite_plain(r, 0);
+    const QnetTfliteValue *const weights = find_weights(r, 4);
+    QnetTensor *const x = qnet_tflite_as_picture(r, qnet_tflite_value(r, 2));
+    const QnetTensor *const bias = qnet_tflite_has_input(r, 3) ? qnet_tflite_plain(r, 3) : NULL;
+
+    if (!shape || !weights || !x)
+        return NULL;
+
+    const int *const dims = weights->plain->shape.dims;
+    const QnetShape input =
+        qnet_tflite_shape(r, qnet_flat_table_at(r->tensors, qnet_flat_integer_at(r->inputs, 2)));
+    const gboolean is_stored = shape->values && qnet_shape_elements(&shape->shape) == 4;
+    QnetWindow window = read_window(r, dims[1], dims[2]);
+    const gboolean same = window.padding != QNET_PADDING_EXPLICIT;
+
+    fit_transposed(&window.y, same, input.dims[1], is_stored ? &shape->values[1] : NULL);
+    fit_transposed(&window.x, same, input.dims[2], is_stored ? &shape->values[2] : NULL);
+    r->makes_picture = TRUE;
+
+    const QnetTensor *const filters =
+        arrange_filters(r, weights, 0, (QnetShape){4, {dims[0], dims[3], dims[1], dims[2]}});
+    return qnet_tflite_activate(
+        r, qnet_build_transposed_conv(&r->builder, x, filters, bias, &window, 1), 3);
+}
+
 static QnetTensor *build_fully_connected(QnetTfliteReader *r)
 {
     enum {
@@ -158,5 +199,6 @@ const QnetTfliteLayer qnet_tflite_weighted_layers[] = {
     {"DEPTHWISE_CONV_2D", build_depthwise_conv},
     {"FULLY_CONNECTED", build_fully_connected},
     {"MAX_POOL_2D", build_pool, QNET_OP_MAX_POOL},
+    {"TRANSPOSE_CONV", build_transpose_conv},
     {0},
 };

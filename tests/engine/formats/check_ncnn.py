@@ -96,6 +96,18 @@ class CrossCheck(unittest.TestCase):
         self.check("ConvolutionDepthWise l 1 1 x y 0=9 1=3 3=2 6=162 7=3", float32(162))
         self.check("Pooling p 1 1 x p 4=1;Convolution l 1 1 p y 0=5 1=1 6=30", float32(30))
 
+    def test_deconvolution(self):
+        for keys in ["", "3=2", "3=2 4=1 18=1", "3=3 2=2 4=2 15=0 14=1 16=3 9=1", "3=4 18=2 19=0"]:
+            self.check(f"Deconvolution l 1 1 x y 0=5 1=3 11=2 5=1 6=180 {keys}", float32(180) + floats(5))
+        self.check("DeconvolutionDepthWise l 1 1 x y 0=9 1=4 3=2 4=1 6=288 7=3", float32(288))
+
+    def test_expressions(self):
+        for sizes in ["-1", "*(0w,0h),0c", "2,//(0w,2),-1", "0w,-(0h,+(4,6)),max(0d,2),/(*(0c,0h),2)"]:
+            self.check(f'Reshape l 1 1 x y 6="{sizes}"')
+        pool = "Split s 1 2 x a b;Pooling p 1 1 b p 1=2 2=2"
+        self.check(f'{pool};Reshape l 2 1 a p y 6="1w,-1"')
+        self.check(f'{pool};Interp l 2 1 p a y 0=1 9="1w,ceil(*(0h,1.5))"')
+
     def test_inner_product(self):
         self.check("InnerProduct l 1 1 x y 0=3 1=1 2=2772 9=1", float32(2772) + floats(3))
         self.check("Reshape r 1 1 x r 0=14 1=-1;InnerProduct l 1 1 r y 0=3 2=42", float16(42))
