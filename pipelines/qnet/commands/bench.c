@@ -69,21 +69,20 @@ static gboolean time_whole(QnetRunner *runner, const BenchOptions *options, Timi
     return TRUE;
 }
 
-/* In runs of their own, since reading the clock at each step slows the whole. */
-static gboolean time_steps(QnetRunner *runner, const BenchOptions *options, double *least_ms,
-                           GError **error)
+gboolean bench_time_steps(QnetRunner *runner, int n_runs, double seconds, double *least_ms,
+                          GError **error)
 {
     const guint n_steps = qnet_runner_get_n_steps(runner);
     g_autofree double *step_ms = g_new(double, n_steps);
-    const gint64 start = g_get_monotonic_time();
-    guint n_done = 0;
+    const gint64 end = g_get_monotonic_time() + (gint64)(seconds * G_USEC_PER_SEC);
+    int n_done = 0;
 
     do {
         if (!qnet_runner_profile(runner, step_ms, error))
             return FALSE;
         for (guint i = 0; i < n_steps; i++)
             least_ms[i] = n_done ? MIN(least_ms[i], step_ms[i]) : step_ms[i];
-    } while (bench_wants_more(options, ++n_done, start, SECONDS / 4));
+    } while (++n_done < n_runs || g_get_monotonic_time() < end);
     return TRUE;
 }
 
@@ -130,9 +129,13 @@ static Status bench_model(const char *name, const BenchOptions *options)
 
     g_autofree double *step_ms = g_new0(double, qnet_runner_get_n_steps(workload.runner));
     g_autoptr(GError) error = NULL;
+    const int n_runs = options->n_runs;
     Timing timing;
+
+    /* Steps get runs of their own, since reading the clock at each slows the whole. */
     if (!time_whole(workload.runner, options, &timing, &error) ||
-        !time_steps(workload.runner, options, step_ms, &error))
+        !bench_time_steps(workload.runner, n_runs ? n_runs : LEAST_RUNS, n_runs ? 0 : SECONDS / 4,
+                          step_ms, &error))
         return command_fail(error);
 
     (options->workload.json ? print_json : print_table)(&workload, timing, step_ms);

@@ -19,6 +19,10 @@ Timing bench_summarise(GArray *milliseconds);
 /* Whether to time another run, when `n_done` have been since `start`, a monotonic time. */
 gboolean bench_wants_more(const BenchOptions *options, guint n_done, gint64 start, double seconds);
 
+/* Stores each step's least time over at least one run, `n_runs` runs and `seconds`. */
+gboolean bench_time_steps(QnetRunner *runner, int n_runs, double seconds, double *least_ms,
+                          GError **error);
+
 double bench_gmacs(guint64 multiply_adds, double milliseconds);
 
 void bench_set_timing(JsonObject *object, Timing timing, guint64 multiply_adds);

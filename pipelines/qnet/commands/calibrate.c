@@ -1,5 +1,6 @@
 /* qnet calibrate: measures a model's ranges on pictures and clips, and writes its card. */
 #include "common/command.h"
+#include "feeding.h"
 #include "media/frames.h"
 
 #include <qnet/calibration.h>
@@ -40,11 +41,10 @@ static gboolean add_inputs(Progress *progress, char **operands, int interval, GE
     return TRUE;
 }
 
-static Status calibrate(const char *name, char **media, int interval, const char *path)
+static Status calibrate(QnetModel *model, char **media, int interval, const char *path)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(QnetModel) model = qnet_model_load_full(name, QNET_LOAD_FLOAT, &error);
-    g_autoptr(QnetCalibration) calibration = model ? qnet_calibration_new(model, &error) : NULL;
+    g_autoptr(QnetCalibration) calibration = qnet_calibration_new(model, &error);
     Progress progress = {calibration};
     if (!calibration || !add_inputs(&progress, media, interval, &error))
         return command_fail(error);
@@ -53,6 +53,9 @@ static Status calibrate(const char *name, char **media, int interval, const char
     if (!card || !g_file_set_contents(path, card, -1, &error))
         return command_fail(error);
     command_say("wrote %s; frames measured: %u", path, progress.n_frames);
+    if (qnet_model_input_is_assumed(model))
+        command_say("assumed that the model takes RGB from 0 to 255, as the card notes; if it does "
+                    "not, calibrate again with --mean, --scale or --channels");
 
     /* Most often because the card is not beside its weights. */
     g_autoptr(QnetModel) calibrated = qnet_model_load(path, &error);
@@ -64,6 +67,7 @@ static Status calibrate(const char *name, char **media, int interval, const char
 Status command_calibrate(char **argv)
 {
     g_autofree char *path = NULL;
+    g_auto(Feeding) feeding = {0};
     int interval = DEFAULT_INTERVAL;
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "The card to write", "NAME.qnet"},
@@ -76,6 +80,7 @@ Status command_calibrate(char **argv)
         context, "Runs a model in float on pictures, clips or folders of them, and writes its card "
                  "with\nthe ranges seen. About a hundred varied pictures are enough.");
     g_option_context_add_main_entries(context, entries, NULL);
+    feeding_add_options(context, &feeding);
 
     g_auto(GStrv) operands = NULL;
     if (!command_parse(context, argv, &operands))
@@ -92,5 +97,8 @@ Status command_calibrate(char **argv)
         command_say("%s: no such folder", folder);
         return STATUS_FAILED;
     }
-    return calibrate(operands[0], operands + 1, interval, path);
+
+    g_autoptr(QnetModel) model = NULL;
+    const Status status = feeding_load_model(&feeding, operands[0], QNET_LOAD_FLOAT, &model);
+    return status == STATUS_DONE ? calibrate(model, operands + 1, interval, path) : status;
 }

@@ -1,35 +1,173 @@
-/* qnet inspect: what the engine makes of a model. */
-#include "workload.h"
+/* qnet inspect: what the engine makes of a model, where its time goes, and what would help. */
+#include "bench.h"
 
 #include <stdio.h>
+#include <string.h>
 
-static void print_steps(const QnetRunner *runner)
+#define SECONDS 0.1
+/* A smaller share of the time is not worth advice. */
+#define LEAST_SHARE 0.02
+
+/* How the runtime's kernel names tell the two causes of a float step that a user can remove. */
+#define MEASURES_INPUT "dynamic"
+#define INTERPRETED "float "
+
+typedef struct {
+    const Workload *workload;
+    guint n_steps;
+    double *shares; /* of the time, for each step */
+    double total_ms;
+} Profile;
+
+static const QnetRunnerStep *get_step(const Profile *profile, guint index)
 {
-    printf("\n%-30s %-20s %13s  %-19s %s\n", "kernel", "result", "multiply-adds", "scales",
-           "layers");
-    for (guint i = 0; i < qnet_runner_get_n_steps(runner); i++) {
-        const QnetRunnerStep *step = qnet_runner_get_step(runner, i);
+    return qnet_runner_get_step(profile->workload->runner, index);
+}
+
+static double float_share(const Profile *profile, guint *n_steps)
+{
+    double share = 0;
+
+    *n_steps = 0;
+    for (guint i = 0; i < profile->n_steps; i++) {
+        if (!get_step(profile, i)->integer) {
+            share += profile->shares[i];
+            ++*n_steps;
+        }
+    }
+    return share;
+}
+
+static double kernel_share(const Profile *profile, const char *kernel)
+{
+    double share = 0;
+
+    for (guint i = 0; i < profile->n_steps; i++)
+        share += g_str_equal(get_step(profile, i)->kernel, kernel) ? profile->shares[i] : 0;
+    return share;
+}
+
+static gboolean is_batch(const Workload *workload)
+{
+    QnetShape shape = {0};
+
+    if (qnet_model_get_n_inputs(workload->model) > 0)
+        qnet_runner_get_input(workload->runner, 0, &shape);
+    return shape.rank == 4 && shape.dims[0] > 1;
+}
+
+static void advise_on_operators(const Profile *profile, GStrvBuilder *advice)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < profile->n_steps; i++) {
+        const char *const kernel = get_step(profile, i)->kernel;
+
+        if (!g_str_has_prefix(kernel, INTERPRETED) || !g_hash_table_add(seen, (gpointer)kernel))
+            continue;
+
+        const double share = kernel_share(profile, kernel);
+        g_autofree char *text = g_strdup_printf(
+            "%s has no integer kernel here and takes %.0f%% of the time: export the model without "
+            "it, if you can",
+            kernel + strlen(INTERPRETED), 100 * share);
+        if (share >= LEAST_SHARE)
+            g_strv_builder_add(advice, text);
+    }
+}
+
+/* Other layers are then float only because their neighbours are. */
+static gboolean lacks_ranges(const Profile *profile)
+{
+    const QnetModel *const model = profile->workload->model;
+    gboolean measures = FALSE;
+
+    for (guint i = 0; i < profile->n_steps; i++)
+        measures |= strstr(get_step(profile, i)->kernel, MEASURES_INPUT) != NULL;
+    return measures && qnet_model_takes_picture(model) && !qnet_model_has_ranges(model);
+}
+
+static GStrv advise(const Profile *profile)
+{
+    g_autoptr(GStrvBuilder) advice = g_strv_builder_new();
+
+    if (profile->workload->is_float) {
+        g_strv_builder_add(advice, "leave out --float and QNET_FLOAT, to use the integer kernels");
+    } else if (is_batch(profile->workload)) {
+        g_strv_builder_add(advice, "a batch runs in float: feed one picture at a time");
+    } else if (lacks_ranges(profile)) {
+        g_strv_builder_add(advice, "layers without ranges measure their input at every run and "
+                                   "pass floats on: 'qnet calibrate' keeps them in integers");
+    } else {
+        advise_on_operators(profile, advice);
+    }
+    return g_strv_builder_end(advice);
+}
+
+static void print_table(const Profile *profile)
+{
+    g_auto(GStrv) advice = advise(profile);
+    guint n_float;
+    const double share = float_share(profile, &n_float);
+
+    workload_print_summary(profile->workload);
+    printf("time    %.3f ms; %u of the %u steps are float, and take %.1f%% of it\n",
+           profile->total_ms, n_float, profile->n_steps, 100 * share);
+    for (char **line = advice; *line; line++)
+        printf("advice  %s\n", *line);
+
+    printf("\n%-30s %-7s %6s  %-20s %13s  %-19s %s\n", "kernel", "kind", "time", "result",
+           "multiply-adds", "scales", "layers");
+    for (guint i = 0; i < profile->n_steps; i++) {
+        const QnetRunnerStep *step = get_step(profile, i);
         g_autofree char *shape = qnet_shape_to_string(&step->shape);
         g_autofree char *layers = workload_printable(step->layers);
         g_autofree char *scales =
             step->max_scale > 0 ? g_strdup_printf("%.3g..%.3g", step->min_scale, step->max_scale)
-                                : g_strdup("float");
+                                : g_strdup("-");
 
-        printf("%-30s %-20s %13" G_GUINT64_FORMAT "  %-19s %s\n", step->kernel, shape,
+        printf("%-30s %-7s %5.1f%%  %-20s %13" G_GUINT64_FORMAT "  %-19s %s\n", step->kernel,
+               step->integer ? "integer" : "float", 100 * profile->shares[i], shape,
                step->multiply_adds, scales, layers);
     }
 }
 
-static void print_json(const Workload *workload)
+static void print_json(const Profile *profile)
 {
-    JsonObject *object = workload_to_json(workload);
-    JsonArray *steps = json_array_new();
+    JsonObject *object = workload_to_json(profile->workload);
+    JsonArray *steps = json_array_new(), *lines = json_array_new();
+    g_auto(GStrv) advice = advise(profile);
+    guint n_float;
 
-    for (guint i = 0; i < qnet_runner_get_n_steps(workload->runner); i++)
-        json_array_add_object_element(
-            steps, workload_step_to_json(qnet_runner_get_step(workload->runner, i)));
+    for (guint i = 0; i < profile->n_steps; i++) {
+        JsonObject *step = workload_step_to_json(get_step(profile, i));
+
+        json_object_set_double_member(step, "time_share", profile->shares[i]);
+        json_array_add_object_element(steps, step);
+    }
+    for (char **line = advice; *line; line++)
+        json_array_add_string_element(lines, *line);
+    json_object_set_double_member(object, "float_time_share", float_share(profile, &n_float));
+    json_object_set_array_member(object, "advice", lines);
     json_object_set_array_member(object, "steps", steps);
     workload_print_json(object);
+}
+
+static Status inspect(const Workload *workload, gboolean as_json)
+{
+    const guint n_steps = qnet_runner_get_n_steps(workload->runner);
+    g_autofree double *shares = g_new0(double, n_steps);
+    Profile profile = {workload, n_steps, shares};
+    g_autoptr(GError) error = NULL;
+
+    if (!bench_time_steps(workload->runner, 1, SECONDS, shares, &error))
+        return command_fail(error);
+    for (guint i = 0; i < n_steps; i++)
+        profile.total_ms += shares[i];
+    for (guint i = 0; profile.total_ms > 0 && i < n_steps; i++)
+        shares[i] /= profile.total_ms;
+    (as_json ? print_json : print_table)(&profile);
+    return STATUS_DONE;
 }
 
 Status command_inspect(char **argv)
@@ -38,8 +176,9 @@ Status command_inspect(char **argv)
     g_auto(GStrv) operands = NULL;
     g_autoptr(GOptionContext) context = g_option_context_new("MODEL");
     g_option_context_set_summary(
-        context, "Shows a model's layers, shapes, scales and multiply-adds, and the kernel that "
-                 "each layer gets.\nMODEL is a name from 'qnet models', a card or a model file.");
+        context, "Shows the steps that a model runs as, which of them are float, their shares of "
+                 "the time, and\nwhat would make it faster. MODEL is a name from 'qnet models', a "
+                 "card or a model file.");
     workload_add_options(context, &options);
     if (!command_parse(context, argv, &operands))
         return STATUS_USAGE;
@@ -48,14 +187,5 @@ Status command_inspect(char **argv)
 
     g_auto(Workload) workload = {0};
     const Status status = workload_open(&workload, operands[0], &options);
-    if (status != STATUS_DONE)
-        return status;
-
-    if (options.json) {
-        print_json(&workload);
-    } else {
-        workload_print_summary(&workload);
-        print_steps(workload.runner);
-    }
-    return STATUS_DONE;
+    return status == STATUS_DONE ? inspect(&workload, options.json) : status;
 }

@@ -3,11 +3,13 @@ qnet_sources += files(
   'bench.c',
   'calibrate.c',
   'detect.c',
+  'feeding.c',
   'inspect.c',
   'models.c',
   'npy.c',
   'redact.c',
   'run.c',
+  'sizes.c',
   'workload.c',
   'watch.c',
 )

@@ -1,4 +1,5 @@
 /* qnet run: any network, from .npy files or a picture to .npy files. */
+#include "feeding.h"
 #include "media/frames.h"
 #include "npy.h"
 #include "shape.h"
@@ -151,6 +152,13 @@ static Status run_model(Run *run, char **inputs, const char *folder)
     g_autofree char *lower_case = g_ascii_strdown(inputs[0], -1);
     const gboolean is_picture =
         qnet_model_takes_picture(run->model) && !g_str_has_suffix(lower_case, ".npy");
+    if (is_picture && qnet_model_input_is_assumed(run->model))
+        return command_usage("%s does not say how it is fed a picture. Give its card, or --mean, "
+                             "--scale and --channels:\n"
+                             "--scale 1 for 0 to 255, --scale 1/255 for 0 to 1, --mean 127.5 "
+                             "--scale 1/127.5 for -1 to 1",
+                             qnet_model_get_name(run->model));
+
     g_autoptr(GError) error = NULL;
     const gboolean done =
         (is_picture ? feed_picture(run, inputs[0], &error) : feed_tensors(run, inputs, &error)) &&
@@ -164,6 +172,7 @@ Status command_run(char **argv)
 {
     Run run = {.inference_size = -1};
     g_autofree char *folder = NULL;
+    g_auto(Feeding) feeding = {0};
     gboolean use_float = FALSE;
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &folder, "The folder to write to", "DIR"},
@@ -179,6 +188,7 @@ Status command_run(char **argv)
         context, "Runs any network on a picture, or on one .npy file for each of its inputs.\n"
                  "Writes DIR/<output name>.npy, as float32, with '_' for each '/' in the name.");
     g_option_context_add_main_entries(context, entries, NULL);
+    feeding_add_options(context, &feeding);
 
     g_auto(GStrv) operands = NULL;
     if (!command_parse(context, argv, &operands))
@@ -188,11 +198,9 @@ Status command_run(char **argv)
     if (run.n_threads < 0 || run.inference_size < -1)
         return command_usage("--n-threads must be at least 0, and --inference-size at least -1");
 
-    g_autoptr(GError) error = NULL;
-    g_autoptr(QnetModel) model =
-        qnet_model_load_full(operands[0], use_float ? QNET_LOAD_FLOAT : QNET_LOAD_DEFAULT, &error);
-    if (!model)
-        return command_fail(error);
+    g_autoptr(QnetModel) model = NULL;
+    const Status status = feeding_load_model(
+        &feeding, operands[0], use_float ? QNET_LOAD_FLOAT : QNET_LOAD_DEFAULT, &model);
     run.model = model;
-    return run_model(&run, operands + 1, folder);
+    return status == STATUS_DONE ? run_model(&run, operands + 1, folder) : status;
 }

@@ -1,12 +1,16 @@
 #include "workload.h"
 
 #include "shape.h"
+#include "sizes.h"
 
 #include <stdio.h>
 
 /* The frame that a camera is most likely to give. */
 #define USUAL_WIDTH 1920
 #define USUAL_HEIGHT 1080
+
+/* A search for a size takes far less, unless the model is absurd. */
+#define SEARCH_SECONDS 5
 
 void workload_add_options(GOptionContext *context, WorkloadOptions *options)
 {
@@ -43,51 +47,135 @@ static gboolean parse_shape(const char *text, int most, QnetShape *shape)
     return shape->rank > 0;
 }
 
-static Status feed_picture(Workload *workload, const WorkloadOptions *options)
+static gboolean feed_picture(Workload *workload, Size size, int inference_size, int n_threads,
+                             GError **error)
 {
-    QnetShape size = {2, {USUAL_WIDTH, USUAL_HEIGHT}};
-    if (options->size &&
-        (!parse_shape(options->size, QNET_MAX_FRAME_SIDE, &size) || size.rank != 2))
-        return command_usage("--size must be like 640x384, up to %d a side", QNET_MAX_FRAME_SIDE);
-
-    const int width = size.dims[0], height = size.dims[1];
-    g_autofree guint8 *pixels = g_malloc((gsize)width * height);
-    for (gsize i = 0; i < (gsize)width * height; i++)
+    const gsize length = (gsize)size.width * size.height;
+    g_autofree guint8 *pixels = g_malloc(length);
+    for (gsize i = 0; i < length; i++)
         pixels[i] = (guint8)(i * 7 / 5);
 
-    const QnetFrame frame = {QNET_FORMAT_GRAY8, width, height, {pixels}, {width}};
-    g_autoptr(GError) error = NULL;
-    workload->runner = qnet_runner_new_for_frame(workload->model, &frame, options->size ? 0 : -1,
-                                                 options->n_threads, &error);
-    return workload->runner ? STATUS_DONE : command_fail(error);
+    const QnetFrame frame = {QNET_FORMAT_GRAY8, size.width, size.height, {pixels}, {size.width}};
+    workload->runner =
+        qnet_runner_new_for_frame(workload->model, &frame, inference_size, n_threads, error);
+    return workload->runner != NULL;
 }
 
-static Status feed_tensors(Workload *workload, const WorkloadOptions *options)
+/* NULL for `shapes` is the declared ones. */
+static gboolean feed_tensors(Workload *workload, const QnetShape *shapes, int n_threads,
+                             GError **error)
 {
-    const guint n_inputs = qnet_model_get_n_inputs(workload->model);
-    if (options->size)
-        return command_usage("--size is for a model that is fed a picture; use --shape alone");
-    if (options->shapes && g_strv_length(options->shapes) != n_inputs)
-        return command_usage("the model has %u inputs; give --shape once for each", n_inputs);
-
-    g_autofree QnetShape *shapes = options->shapes ? g_new0(QnetShape, n_inputs) : NULL;
-    for (guint i = 0; shapes && i < n_inputs; i++)
-        if (!parse_shape(options->shapes[i], G_MAXINT, &shapes[i]))
-            return command_usage("--shape must be like 1x3x224x224");
-
-    g_autoptr(GError) error = NULL;
-    workload->runner = qnet_runner_new(workload->model, shapes, options->n_threads, &error);
-    if (!workload->runner)
-        return command_fail(error);
+    workload->runner = qnet_runner_new(workload->model, shapes, n_threads, error);
 
     /* Zeros and ones are also valid as token ids. */
-    for (guint i = 0; i < n_inputs; i++) {
+    for (guint i = 0; workload->runner && i < qnet_model_get_n_inputs(workload->model); i++) {
         QnetShape shape;
         float *values = qnet_runner_get_input(workload->runner, i, &shape);
         for (gsize j = shape_count_elements(&shape); j-- > 0;)
             values[j] = (float)(j % 2);
     }
-    return STATUS_DONE;
+    return workload->runner != NULL;
+}
+
+static Status feed_size(Workload *workload, const WorkloadOptions *options)
+{
+    g_autoptr(GError) error = NULL;
+    QnetShape size;
+
+    if (options->shapes || !qnet_model_takes_picture(workload->model))
+        return command_usage("--size is for a model that is fed a picture; use --shape alone");
+    if (!parse_shape(options->size, QNET_MAX_FRAME_SIDE, &size) || size.rank != 2)
+        return command_usage("--size must be like 640x384, up to %d a side", QNET_MAX_FRAME_SIDE);
+    return feed_picture(workload, (Size){size.dims[0], size.dims[1]}, 0, options->n_threads, &error)
+               ? STATUS_DONE
+               : command_fail(error);
+}
+
+static Status feed_shapes(Workload *workload, const WorkloadOptions *options)
+{
+    const guint n_inputs = qnet_model_get_n_inputs(workload->model);
+    if (g_strv_length(options->shapes) != n_inputs)
+        return command_usage("the model has %u inputs; give --shape once for each", n_inputs);
+
+    g_autofree QnetShape *shapes = g_new0(QnetShape, n_inputs);
+    for (guint i = 0; i < n_inputs; i++)
+        if (!parse_shape(options->shapes[i], G_MAXINT, &shapes[i]))
+            return command_usage("--shape must be like 1x3x224x224");
+
+    g_autoptr(GError) error = NULL;
+    return feed_tensors(workload, shapes, options->n_threads, &error) ? STATUS_DONE
+                                                                      : command_fail(error);
+}
+
+static gboolean leaves_size_free(const QnetModel *model)
+{
+    for (guint i = 0; i < qnet_model_get_n_inputs(model); i++) {
+        const QnetShape *const shape = qnet_model_get_input_shape(model, i);
+
+        for (int axis = 1; axis < shape->rank; axis++) {
+            if (shape->dims[axis] < 0)
+                return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+/* Each input's last two free axes get the size, and any others 1. */
+static gboolean try_tensors(Workload *workload, Size size, int n_threads)
+{
+    const guint n_inputs = qnet_model_get_n_inputs(workload->model);
+    g_autofree QnetShape *shapes = g_new(QnetShape, n_inputs);
+
+    for (guint i = 0; i < n_inputs; i++) {
+        const int sides[QNET_MAX_RANK] = {size.width, size.height, 1, 1, 1, 1};
+
+        shapes[i] = *qnet_model_get_input_shape(workload->model, i);
+        for (int axis = shapes[i].rank, n_free = 0; axis-- > 0;) {
+            if (shapes[i].dims[axis] < 0)
+                shapes[i].dims[axis] = axis ? sides[n_free++] : 1;
+        }
+    }
+    return feed_tensors(workload, shapes, n_threads, NULL);
+}
+
+static gboolean try_picture(Workload *workload, Size size, int n_threads)
+{
+    return qnet_model_takes_picture(workload->model) &&
+           feed_picture(workload, size, 0, n_threads, NULL);
+}
+
+static gboolean search_sizes(Workload *workload, gboolean (*try_size)(Workload *, Size, int),
+                             int n_threads)
+{
+    g_autoptr(GArray) sizes = sizes_list();
+    const gint64 end = g_get_monotonic_time() + SEARCH_SECONDS * G_TIME_SPAN_SECOND;
+
+    for (guint i = 0; i < sizes->len && g_get_monotonic_time() < end; i++) {
+        if (try_size(workload, g_array_index(sizes, Size, i), n_threads))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* ncnn files seldom declare their size, though a Reshape or a dense layer may fix it. */
+static Status feed_default(Workload *workload, int n_threads)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (qnet_model_takes_picture(workload->model)
+            ? feed_picture(workload, (Size){USUAL_WIDTH, USUAL_HEIGHT}, -1, n_threads, &error)
+            : feed_tensors(workload, NULL, n_threads, &error))
+        return STATUS_DONE;
+    if (!leaves_size_free(workload->model) ||
+        !g_error_matches(error, QNET_ERROR, QNET_ERROR_INVALID))
+        return command_fail(error);
+    if (search_sizes(workload, try_picture, n_threads) ||
+        search_sizes(workload, try_tensors, n_threads))
+        return STATUS_DONE;
+    command_say(
+        "%s\nThe file declares no size, and no usual one fits. Give it with --size or --shape.",
+        error->message);
+    return STATUS_FAILED;
 }
 
 Status workload_open(Workload *workload, const char *name, const WorkloadOptions *options)
@@ -96,14 +184,15 @@ Status workload_open(Workload *workload, const char *name, const WorkloadOptions
         return command_usage("--n-threads cannot be negative");
 
     g_autoptr(GError) error = NULL;
+    workload->is_float = options->use_float || g_strcmp0(g_getenv("QNET_FLOAT"), "1") == 0;
     workload->model = qnet_model_load_full(
-        name, options->use_float ? QNET_LOAD_FLOAT : QNET_LOAD_DEFAULT, &error);
+        name, workload->is_float ? QNET_LOAD_FLOAT : QNET_LOAD_DEFAULT, &error);
     if (!workload->model)
         return command_fail(error);
 
-    const Status status = qnet_model_takes_picture(workload->model) && !options->shapes
-                              ? feed_picture(workload, options)
-                              : feed_tensors(workload, options);
+    const Status status = options->size     ? feed_size(workload, options)
+                          : options->shapes ? feed_shapes(workload, options)
+                                            : feed_default(workload, options->n_threads);
     if (status != STATUS_DONE)
         return status;
 
@@ -128,11 +217,6 @@ char *workload_printable(const char *name)
         if (g_ascii_iscntrl(*c))
             *c = '?';
     return text;
-}
-
-static double integer_share(const Workload *workload)
-{
-    return (double)workload->integer_multiply_adds / (double)MAX(workload->multiply_adds, 1);
 }
 
 static void print_tensor(const char *label, const char *name, const QnetShape *shape)
@@ -162,8 +246,7 @@ void workload_print_summary(const Workload *workload)
     printf("cpu     %s, n-threads %d\n", qnet_cpu_name(),
            qnet_runner_get_n_threads(workload->runner));
     printf("memory  %zu KiB\n", (qnet_runner_get_memory(workload->runner) + 1023) / 1024);
-    printf("work    %" G_GUINT64_FORMAT " multiply-adds, %.1f%% on integer kernels\n",
-           workload->multiply_adds, 100 * integer_share(workload));
+    printf("work    %" G_GUINT64_FORMAT " multiply-adds\n", workload->multiply_adds);
 }
 
 static void set_shape(JsonObject *object, const QnetShape *shape)
@@ -207,7 +290,9 @@ JsonObject *workload_to_json(const Workload *workload)
     json_object_set_int_member(object, "n_threads", qnet_runner_get_n_threads(workload->runner));
     json_object_set_int_member(object, "memory_bytes", qnet_runner_get_memory(workload->runner));
     json_object_set_int_member(object, "multiply_adds", workload->multiply_adds);
-    json_object_set_double_member(object, "integer_share", integer_share(workload));
+    json_object_set_double_member(object, "integer_share",
+                                  (double)workload->integer_multiply_adds /
+                                      (double)MAX(workload->multiply_adds, 1));
     return object;
 }
 

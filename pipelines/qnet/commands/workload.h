@@ -20,6 +20,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WorkloadOptions, workload_options_clear)
 typedef struct {
     QnetModel *model;
     QnetRunner *runner;
+    gboolean is_float; /* by request */
     guint64 multiply_adds, integer_multiply_adds;
 } Workload;
 

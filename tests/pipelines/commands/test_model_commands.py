@@ -21,6 +21,14 @@ def write_tiny():
     return "tiny.param"
 
 
+def write_param(*layers, weights=b""):
+    """An ncnn model whose input, x, has no declared size."""
+    lines = ["7767517", f"{len(layers) + 1} {len(layers) + 1}", "Input x 0 1 x", *layers]
+    Path("net.param").write_text("\n".join(lines))
+    Path("net.bin").write_bytes(weights)
+    return "net.param"
+
+
 def write_shapes(names, tag="tensor-conv"):
     Path("shapes.json").write_text(json.dumps({"dataset_files": names, "tags": [tag]}))
     return "shapes.json"
@@ -68,6 +76,52 @@ class Inspect(CommandTest):
         self.assertGreaterEqual(self.report("default")["integer_share"], 0.95)
         self.assertEqual(self.report("default", "--float")["integer_share"], 0)
 
+    def test_names_the_float_steps_and_their_time(self):
+        write_param(
+            "Convolution c 1 1 x c 0=2 1=1 6=6",
+            "Softmax s 1 1 c y 0=2 1=1",
+            weights=bytes(4) + WEIGHTS.tobytes(),
+        )
+        model = "net.qnet"
+        self.qnet("calibrate", "net.param", PORTRAIT, "-o", model)
+        report = self.report(model)
+        floats = [step for step in report["steps"] if not step["integer"]]
+        self.assertIn("float Softmax", [step["kernel"] for step in floats])
+        self.assertAlmostEqual(sum(step["time_share"] for step in report["steps"]), 1)
+        self.assertAlmostEqual(
+            sum(step["time_share"] for step in floats), report["float_time_share"]
+        )
+        self.assertIn("Softmax has no integer kernel", " ".join(report["advice"]))
+        self.assertRegex(
+            self.qnet("inspect", model).stdout,
+            rf"{len(floats)} of the \d+ steps are float, and take [\d.]+% of it",
+        )
+
+    def test_finds_a_size_that_the_file_does_not_declare(self):
+        conv = "Convolution c 1 1 x c 0=2 1=1 6=6", bytes(4) + WEIGHTS.tobytes()
+        dense = "InnerProduct d 1 1 x c 0=1 2=784", bytes(4 + 4 * 784)
+        for (first, weights), reshape, shape in (
+            (conv, "0=50176 1=2", [1, 3, 224, 224]),
+            (conv, "0=1369 1=2", [1, 3, 37, 37]),
+            (dense, "0=1", [1, 1, 28, 28]),
+        ):
+            model = write_param(first, f"Reshape r 1 1 c y {reshape}", weights=weights)
+            self.assertEqual(self.report(model)["inputs"][0]["shape"], shape)
+
+    def test_pnnx_expressions(self):
+        def write(sizes):
+            return write_param(
+                "Convolution c 1 1 x c 0=2 1=1 6=6",
+                f'Reshape r 1 1 c y 6="{sizes}"',
+                weights=bytes(4) + WEIGHTS.tobytes(),
+            )
+
+        report = self.report(write("*(0w,//(0h,2)),-1,0c"), "--size", "7x6")
+        self.assertEqual(report["outputs"][0]["shape"], [1, 2, 2, 21])
+        for sizes in ("1w", "*(0w", "sin(2)", "1,1,1,1,1", "abs(" * 1000):
+            result = self.qnet("inspect", write(sizes), status=1)
+            self.assertRegex(result.stderr, "line 5, Reshape 'r': .*expression")
+
 
 class Run(CommandTest):
     def test_every_kind_of_array(self):
@@ -109,6 +163,23 @@ class Run(CommandTest):
             self.assertIn(cause, result.stderr)
         self.assertFalse(Path("out").exists())
 
+    def test_a_float_model_must_be_told_how_it_is_fed(self):
+        Path("flat.ppm").write_bytes(b"P6 5 4 255\n" + bytes([200, 100, 40]) * 20)
+        command = ["run", write_tiny(), "flat.ppm", "-o", "out", "--float"]
+        self.assertRegex(self.qnet(*command, status=2).stderr, "card, or --mean")
+        self.assertFalse(Path("out").exists())
+        for options, fed in (
+            ("--scale=1", [200, 100, 40]),
+            ("--channels=bgr", [40, 100, 200]),
+            ("--mean=100,0,20 --scale=1/4", [25, 25, 5]),
+        ):
+            self.qnet(*command, *options.split())
+            np.testing.assert_allclose(np.load("out/.._out.npy")[0, :, 0, 0], WEIGHTS @ fed)
+        for option in ("--mean=0,5", "--scale=0", "--scale=1/0", "--channels=yuv"):
+            self.qnet(*command, option, status=2)
+        result = self.qnet("run", "default", PORTRAIT, "-o", "x", "--mean=1", status=1)
+        self.assertIn("its card says how it is fed", result.stderr)
+
     def test_classifier_on_pictures(self):
         """The classes are those that LiteRT gives after OpenCV's area scaling."""
         need("avdec_bmp")
@@ -145,6 +216,16 @@ class Calibrate(CommandTest):
         wanted, got = np.load(largest), np.load(Path("int8", largest.name))
         self.assertLess(np.linalg.norm(got - wanted) / np.linalg.norm(wanted), 0.2)
         self.assertFalse(np.array_equal(got, wanted))
+
+    def test_says_what_it_assumed(self):
+        command = ["calibrate", write_tiny(), PORTRAIT, "-o", "tiny.qnet"]
+        self.assertIn("assumed", self.qnet(*command).stderr)
+        self.assertRegex(Path("tiny.qnet").read_text(), r"# Assumed.*\n#.*from 0 to 255")
+        self.qnet("run", "tiny.qnet", PORTRAIT, "-o", "out")
+
+        self.assertNotIn("assumed", self.qnet(*command, "--scale=1/4").stderr)
+        self.assertNotIn("Assumed", Path("tiny.qnet").read_text())
+        self.assertIn("scale=0.25;", Path("tiny.qnet").read_text())
 
     def test_replaces_ranges_that_do_not_fit(self):
         self.qnet("calibrate", write_tiny(), PORTRAIT, "-o", "tiny.qnet")
