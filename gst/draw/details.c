@@ -1,6 +1,6 @@
 #include "details.h"
 
-#define CASING_OPACITY 0.45
+#define CASING_OPACITY 0.3
 #define AXIS_LENGTH 0.4  /* of the face's size */
 #define GAZE_LENGTH 0.85 /* the same for the axis that points ahead, and so is seen shortened */
 
@@ -69,7 +69,7 @@ static void stroke(const Scene *scene, AddPath add_path, const QnetPoint *points
         cairo_set_line_width(cr, inner ? width : casing);
         add_path(cr, points, n_points);
         cairo_stroke(cr);
-        scene_blend(scene, &mask, inner ? rgb : color_get_contrast(rgb));
+        scene_blend(scene, &mask, inner ? rgb : color_get_rim(rgb));
     }
 }
 
@@ -121,7 +121,7 @@ static double get_size(const Scene *scene, const Figure *figure)
 void details_draw_mesh(const Scene *scene, const Figure *figure)
 {
     const guint n = figure->details ? figure->details->n_mesh_points : 0;
-    const double width = fmax(fmin(get_size(scene, figure) / 130, 0.75 * scene->line_width), 0.75);
+    const double width = fmax(fmin(get_size(scene, figure) / 70, 0.9 * scene->line_width), 0.9);
 
     if (n == N_MEDIAPIPE_POINTS || n == N_MEDIAPIPE_POINTS + N_IRIS_POINTS)
         stroke(scene, add_contours, figure->details->mesh, n, width, figure->rgb);
@@ -160,6 +160,6 @@ void details_draw_pose(const Scene *scene, const Figure *figure)
 
         cairo_matrix_transform_distance(&to_frame, &x, &y);
         stroke(scene, add_line, (QnetPoint[]){origin, {origin.x + x, origin.y + y}}, 2,
-               fmax(fmin(size / 50, 1.5 * scene->line_width), 1.25), axes[i].rgb);
+               fmax(fmin(size / 36, 1.5 * scene->line_width), 1.5), axes[i].rgb);
     }
 }

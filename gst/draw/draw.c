@@ -138,16 +138,15 @@ static void draw_landmarks(Painter *painter, const Scene *scene, const Figure *f
 {
     const QnetFace *const face = figure->face;
     const double side = fminf(face->box.width, face->box.height);
-    const double least = fmin(scene->line_width / 2, side / 14);
-    const double fitting = fmax(fmin(scene->line_width + 1, side / 30), least);
+    const double least = fmin(scene->font_size / 8, side / 14);
+    const double fitting = fmax(fmin(scene->font_size / 4 - 0.5, side / 24), least);
     const double radius = round(2 * CLAMP(fitting, MIN_DOT_RADIUS, MAX_DOT_RADIUS)) / 2;
 
     if (painter->dot_opacity != scene->opacity) {
         g_hash_table_remove_all(painter->dots);
         painter->dot_opacity = scene->opacity;
     }
-    draw_dots(painter, scene, face, radius + fmax(radius / 3, 0.75),
-              color_get_contrast(figure->rgb));
+    draw_dots(painter, scene, face, radius + fmax(radius / 3, 0.75), color_get_rim(figure->rgb));
     draw_dots(painter, scene, face, radius, figure->rgb);
 }
 

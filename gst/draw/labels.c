@@ -4,6 +4,8 @@
 
 /* Placing takes time in the square of this, and more could not be read. */
 #define MAX_LABELS 256
+/* With more faces than this, whole labels would hide the picture. */
+#define MAX_WHOLE_LABELS 24
 
 /* In units of the font's size. */
 #define ADVANCE 0.6
@@ -81,11 +83,12 @@ static gboolean is_free(const Layout *layout, const Label *label, Edges place)
     return TRUE;
 }
 
-/* In a crowd a label shrinks to the id, and then goes, rather than cover a face or a label. */
+/* A label shrinks to the id, moves below its face, and last goes, rather than cover another face or
+ * label. */
 static gboolean place_label(const Layout *layout, Label *label)
 {
     for (int attempt = 0; attempt < 8; attempt++) {
-        const gboolean brief = attempt & 2;
+        const gboolean brief = attempt & 2 || layout->n_labels > MAX_WHOLE_LABELS;
         const int corner = (attempt & 1) | (attempt & 4) >> 1;
         const Edges place =
             find_place(layout->scene, label->face, corner, write_text(label, brief));
@@ -130,7 +133,7 @@ static void draw_label(const Scene *scene, cairo_font_face_t *font, const Label 
     cairo_move_to(cr, place.left + round(width / 2.0 + x), place.top + round(height / 2.0 + y));
     cairo_show_text(cr, label->text);
     cairo_new_path(cr);
-    scene_blend(scene, &mask, color_get_contrast(label->figure->rgb));
+    scene_blend(scene, &mask, color_get_letters(label->figure->rgb));
 }
 
 /* Scores change places from frame to frame, and labels would then jump. Ids do not. */

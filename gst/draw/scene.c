@@ -100,9 +100,17 @@ Edges edges_transform(Edges edges, const cairo_matrix_t *matrix)
                    fmax(edges.left, edges.right), fmax(edges.top, edges.bottom)};
 }
 
-guint32 color_get_contrast(guint32 rgb)
+static guint get_brightness(guint32 rgb)
 {
-    const guint brightness = (3 * (rgb >> 16 & 0xff) + 6 * (rgb >> 8 & 0xff) + (rgb & 0xff)) / 10;
+    return (3 * (rgb >> 16 & 0xff) + 6 * (rgb >> 8 & 0xff) + (rgb & 0xff)) / 10;
+}
 
-    return brightness > 90 ? 0x000000 : 0xffffff;
+guint32 color_get_letters(guint32 rgb)
+{
+    return get_brightness(rgb) > 110 ? 0x000000 : 0xffffff;
+}
+
+guint32 color_get_rim(guint32 rgb)
+{
+    return get_brightness(rgb) > 60 ? 0x000000 : 0xffffff;
 }

@@ -47,8 +47,10 @@ Mask mask_of_surface(cairo_surface_t *surface, int x, int y, int width, int heig
 
 Edges edges_transform(Edges edges, const cairo_matrix_t *matrix);
 
-/* Black or white, whichever stands out more against `rgb`. */
-guint32 color_get_contrast(guint32 rgb);
+/* Black or white, to stand out against `rgb`. A rim is white only where it must be, since that
+ * washes out a thin line's colour. */
+guint32 color_get_letters(guint32 rgb);
+guint32 color_get_rim(guint32 rgb);
 
 /* Whether Cairo's fixed-point numbers hold it with room to spare. */
 static inline gboolean point_is_drawable(QnetPoint point)

@@ -308,7 +308,7 @@ static void test_labels_do_not_overlap(void)
 
     g_auto(Picture) one = draw_found(description, 0, (FrameFaces){.faces = {faces, 1}});
     g_auto(Picture) crowd = draw_found(description, 0, (FrameFaces){.faces = {faces, 60}});
-    g_assert_cmpint(count_green_over(&crowd, 100), >, 10 * count_green_over(&one, 100));
+    g_assert_cmpint(count_green_over(&crowd, 100), >, 5 * count_green_over(&one, 100));
     g_assert_cmpint(count_green_over(&crowd, 130), ==, 0);
     for (guint i = 1; i < G_N_ELEMENTS(faces); i++) {
         const QnetRect box = faces[i].box;
