@@ -162,23 +162,13 @@ static gboolean search_frame(QnetDetector *detector, GError **error)
         if (!qnet_viewer_look(viewer, &passes[i], INFINITY, error))
             return FALSE;
     if (detector->search == QNET_SEARCH_ONCE) {
-        qnet_viewer_fuse(viewer, QNET_TURN_UPRIGHT);
+        qnet_viewer_fuse(viewer, QNET_TURN_UPRIGHT, INFINITY);
         return TRUE;
     }
 
     const QnetView usual = qnet_view_fit(&frame, qnet_frame_get_visible_area(&frame), viewer->input,
                                          options.inference_size);
     return qnet_sweep_search(&detector->sweep, viewer, &usual, deep, advance_time(detector), error);
-}
-
-static gboolean search_thoroughly(QnetViewer *viewer, GError **error)
-{
-    QnetTurnVotes votes = {0};
-
-    if (!qnet_pyramid_search(viewer, 2, 0.5, &votes, error))
-        return FALSE;
-    qnet_viewer_fuse(viewer, qnet_turn_votes_get_likely(&votes));
-    return TRUE;
 }
 
 static void add_candidate(QnetDetector *detector, const QnetFace *face)
@@ -235,8 +225,9 @@ static gboolean find_faces(QnetDetector *detector, QnetFaces *faces, GError **er
     g_array_set_size(detector->doubtful, 0);
     qnet_viewer_start(&detector->viewer, &detector->frame, &detector->options);
     detector->viewer.stats.prepare_ms = detector->copy_ms;
-    if (detector->search == QNET_SEARCH_THOROUGH ? !search_thoroughly(&detector->viewer, error)
-                                                 : !search_frame(detector, error))
+    if (detector->search == QNET_SEARCH_THOROUGH
+            ? !qnet_pyramid_search_thoroughly(&detector->viewer, error)
+            : !search_frame(detector, error))
         return FALSE;
 
     gather_candidates(detector);

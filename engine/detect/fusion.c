@@ -154,6 +154,17 @@ static float get_score(const QnetFusion *fusion, const QnetSighting *sighting, g
     return get_turn(get_view(fusion, sighting->view)) & turns ? score : score * score;
 }
 
+/* A large shape is seen at so many scales that two may agree by chance, whereas a large face is
+ * seldom faint. */
+static float doubt_large_face(const QnetFace *face, const QnetFusionRule *rule)
+{
+    const float excess = MIN(qnet_face_size(face) / rule->large_size - 1, 1);
+
+    if (excess <= 0 || face->score >= rule->sure_score)
+        return face->score;
+    return face->score * (1 - excess * (1 - face->score / rule->sure_score));
+}
+
 /* Takes the free sightings that the one at `index` stands for. The box is the mean of those that
  * agree with it. */
 static Group gather_group(QnetFusion *fusion, guint index, const QnetFusionRule *rule)
@@ -181,7 +192,8 @@ static Group gather_group(QnetFusion *fusion, guint index, const QnetFusionRule 
         taken[near[i]] = TRUE;
         if (overlap <= SAME_FACE || !are_unlike(view, own) || score * score <= 0)
             continue;
-        second = MAX(second, score);
+        if (get_turn(view) == get_turn(own))
+            second = MAX(second, score);
         total_weight += score * score;
         face->box = qnet_rects_mix(face->box, other->face.box, score * score / total_weight);
         group.least_detail = MIN(group.least_detail, view->detail);
@@ -191,6 +203,7 @@ static Group gather_group(QnetFusion *fusion, guint index, const QnetFusionRule 
     face->score = group.sighting.agreed || had_second_chance(fusion, leader)
                       ? combine_scores(best, second)
                       : best;
+    face->score = doubt_large_face(face, rule);
     return group;
 }
 

@@ -52,6 +52,7 @@ typedef struct {
     float max_overlap; /* of two faces */
     float sure_score;  /* the card's threshold */
     guint turns;       /* that the picture may have; faces in the others are marked down */
+    float large_size;  /* a larger face that is not sure is marked down too */
 } QnetFusionRule;
 
 /* Fills `fused`. More views may be added afterwards, and the whole fused again. */

@@ -3,7 +3,9 @@
 #include "detect/regions.h"
 #include "detect/tiles.h"
 
-#define COARSEST_SIDE 192  /* a face that fills the picture is easy at this size */
+#define COARSEST_SIDE 320 /* a face that fills the picture is easy at this size */
+#define SMALL_FACE 32     /* pixels: few scales show such a face, so it also gets a mirrored view */
+#define LARGE_SHARE 0.125F /* of the picture's side, from which a face is large */
 #define ENOUGH_VOTES 0.25F /* about one clear face */
 
 /* A face that fits the overlap is whole in some tile, and every face does so at two scales. */
@@ -52,10 +54,10 @@ static float count_votes(const QnetViewer *viewer, guint first_sighting)
     return votes;
 }
 
-static gboolean search_tiles(QnetViewer *viewer, double scale, int turn, GError **error)
+static gboolean search_tiles(QnetViewer *viewer, double scale, int turn, gboolean mirrored,
+                             float largest, GError **error)
 {
-    /* Every other scale is mirrored, so that neighbouring ones err differently. */
-    const QnetFrame turned = qnet_frame_turn(viewer->frame, turn, ilogb(scale) % 2 != 0);
+    const QnetFrame turned = qnet_frame_turn(viewer->frame, turn, mirrored);
     const QnetTiling tiling = qnet_tiling_new(&turned, viewer->input, scale, &tile_shape);
 
     qnet_networks_release(viewer->networks);
@@ -63,7 +65,7 @@ static gboolean search_tiles(QnetViewer *viewer, double scale, int turn, GError 
         const QnetView view = qnet_tiling_get_view(&tiling, i);
 
         if (qnet_regions_reach(viewer->options, qnet_area_to_rect(view.scaling.source)) &&
-            !qnet_viewer_look(viewer, &view, INFINITY, error))
+            !qnet_viewer_look(viewer, &view, largest, error))
             return FALSE;
     }
     return TRUE;
@@ -71,8 +73,6 @@ static gboolean search_tiles(QnetViewer *viewer, double scale, int turn, GError 
 
 static guint choose_turns(const QnetTurnVotes *votes, double scale, double finest_turned)
 {
-    if (scale > 1)
-        return get_favourites(votes);
     if (scale > finest_turned && votes->votes[qnet_turn_votes_get_best(votes)] >= ENOUGH_VOTES)
         return qnet_turn_votes_get_likely(votes);
     return QNET_ALL_TURNS;
@@ -90,21 +90,38 @@ static double get_coarsest_scale(const QnetViewer *viewer)
     return scale;
 }
 
-gboolean qnet_pyramid_search(QnetViewer *viewer, double finest, double finest_turned,
-                             QnetTurnVotes *votes, GError **error)
+gboolean qnet_pyramid_search(QnetViewer *viewer, double finest_turned, QnetTurnVotes *votes,
+                             GError **error)
 {
-    for (int level = ilogb(get_coarsest_scale(viewer)); level <= ilogb(finest); level++) {
+    for (int level = ilogb(get_coarsest_scale(viewer)); level <= 0; level++) {
         const double scale = ldexp(1, level);
         const guint turns = choose_turns(votes, scale, finest_turned);
+        const gboolean mirrored = level % 2 != 0; /* so that neighbouring scales err differently */
 
         for (int turn = 0; turn < QNET_N_TURNS; turn++) {
             const guint first_sighting = viewer->fusion.sightings->len;
 
-            if (turns & 1U << turn && !search_tiles(viewer, scale, turn, error))
+            if (turns & 1U << turn && !search_tiles(viewer, scale, turn, mirrored, INFINITY, error))
                 return FALSE;
             if (turns == QNET_ALL_TURNS)
                 votes->votes[turn] += count_votes(viewer, first_sighting);
         }
     }
+    return TRUE;
+}
+
+gboolean qnet_pyramid_search_thoroughly(QnetViewer *viewer, GError **error)
+{
+    QnetTurnVotes votes = {0};
+
+    if (!qnet_pyramid_search(viewer, 0.5, &votes, error))
+        return FALSE;
+    for (int turn = 0; turn < QNET_N_TURNS; turn++)
+        if (get_favourites(&votes) & 1U << turn &&
+            !(search_tiles(viewer, 1, turn, TRUE, SMALL_FACE, error) &&
+              search_tiles(viewer, 2, turn, TRUE, INFINITY, error)))
+            return FALSE;
+    qnet_viewer_fuse(viewer, qnet_turn_votes_get_likely(&votes),
+                     sqrtf(qnet_rect_area(&viewer->fusion.picture)) * LARGE_SHARE);
     return TRUE;
 }

@@ -14,7 +14,10 @@ guint qnet_turn_votes_get_likely(const QnetTurnVotes *votes);
 /* In right angles clockwise. */
 int qnet_turn_votes_get_best(const QnetTurnVotes *votes);
 
-/* The scales are powers of two up to `finest`. Those up to `finest_turned` are searched in all four
- * turns. Finer ones are searched in the turns that the votes favour, which this adds to. */
-gboolean qnet_pyramid_search(QnetViewer *viewer, double finest, double finest_turned,
-                             QnetTurnVotes *votes, GError **error);
+/* The scales halve from full size down. Those up to `finest_turned` are searched in all four turns,
+ * and so are finer ones until the votes, which this adds to, favour some. */
+gboolean qnet_pyramid_search(QnetViewer *viewer, double finest_turned, QnetTurnVotes *votes,
+                             GError **error);
+
+/* The same for a picture alone, which is also mirrored and doubled. It fuses the views. */
+gboolean qnet_pyramid_search_thoroughly(QnetViewer *viewer, GError **error);

@@ -97,7 +97,7 @@ static gboolean search_pyramid(QnetSweep *sweep, QnetViewer *viewer, double usua
     sweep->until_pyramid = PYRAMID_PERIOD;
     for (int turn = 0; turn < QNET_N_TURNS; turn++)
         sweep->votes.votes[turn] *= VOTE_DECAY;
-    return qnet_pyramid_search(viewer, 1, usual_detail, &sweep->votes, error);
+    return qnet_pyramid_search(viewer, usual_detail, &sweep->votes, error);
 }
 
 static void add_target(QnetSweep *sweep, const QnetViewer *viewer, const QnetFace *face, float roll,
@@ -198,7 +198,7 @@ gboolean qnet_sweep_search(QnetSweep *sweep, QnetViewer *viewer, const QnetView 
         return FALSE;
 
     const guint turns = qnet_turn_votes_get_likely(&sweep->votes);
-    qnet_viewer_fuse(viewer, turns);
+    qnet_viewer_fuse(viewer, turns, INFINITY);
     qnet_leads_advance(&sweep->leads, elapsed);
     qnet_leads_match(&sweep->leads, viewer);
 
@@ -209,7 +209,7 @@ gboolean qnet_sweep_search(QnetSweep *sweep, QnetViewer *viewer, const QnetView 
     if (!look_at_targets(sweep, viewer, deep ? DEEP_FACTOR * budget : budget, error))
         return FALSE;
 
-    qnet_viewer_fuse(viewer, turns);
+    qnet_viewer_fuse(viewer, turns, INFINITY);
     qnet_leads_update(&sweep->leads, viewer);
     return TRUE;
 }

@@ -228,9 +228,10 @@ gboolean qnet_viewer_look_closely(QnetViewer *viewer, const QnetCrop *crop, GErr
            run(viewer, network, &crop->to_frame, get_inner_area(crop), INFINITY, start, error);
 }
 
-void qnet_viewer_fuse(QnetViewer *viewer, guint turns)
+void qnet_viewer_fuse(QnetViewer *viewer, guint turns, float large_size)
 {
-    const QnetFusionRule rule = {viewer->options->nms_threshold, viewer->head->threshold, turns};
+    const QnetFusionRule rule = {viewer->options->nms_threshold, viewer->head->threshold, turns,
+                                 large_size};
     gint64 start = g_get_monotonic_time();
 
     qnet_fusion_run(&viewer->fusion, &rule);

@@ -51,5 +51,5 @@ gboolean qnet_viewer_look(QnetViewer *viewer, const QnetView *view, float larges
 QnetCrop qnet_viewer_frame_face(const QnetViewer *viewer, const QnetFace *face, float roll);
 gboolean qnet_viewer_look_closely(QnetViewer *viewer, const QnetCrop *crop, GError **error);
 
-/* Fuses the views so far into `fusion.fused`, for a picture that may have these turns. */
-void qnet_viewer_fuse(QnetViewer *viewer, guint turns);
+/* Fuses the views so far into `fusion.fused`. See QnetFusionRule. */
+void qnet_viewer_fuse(QnetViewer *viewer, guint turns, float large_size);

@@ -90,8 +90,8 @@ def detect(pipeline, **properties):
     return [json.loads(contents(sample))["faces"] for sample in samples(pipeline)]
 
 
-def time_element(pipeline, **properties):
-    """The element's CPU seconds on one thread, less its first frame, which sets it up."""
+def detect_timed(pipeline, **properties):
+    """The same on one thread, with the element's CPU seconds after the frame that sets it up."""
     element, marks = pipeline.get_by_name("detect"), []
 
     def mark(*_):
@@ -100,5 +100,5 @@ def time_element(pipeline, **properties):
 
     for pad in element.pads:
         pad.add_probe(Gst.PadProbeType.BUFFER, mark)
-    detect(pipeline, n_threads=1, **properties)
-    return sum(marks[3::2]) - sum(marks[2::2])
+    frames = detect(pipeline, n_threads=1, **properties)
+    return frames, sum(marks[3::2]) - sum(marks[2::2])

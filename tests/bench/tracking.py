@@ -15,10 +15,10 @@ from element import (
     contents,
     data,
     detect,
+    detect_timed,
     feed,
     overlaps,
     samples,
-    time_element,
 )
 
 DAVID_LABELS = slice(299, None)
@@ -87,7 +87,7 @@ def measure_interval():
         yield report(f"david, interval=3, {name} frames: IoU tracked", tracked, ">", baseline)
 
     path = data("video/david.webm")
-    turns = [[time_element(clip(path, DETECT), interval=n) for n in (1, 3)] for _ in range(10)]
+    turns = [[detect_timed(clip(path, DETECT), interval=n)[1] for n in (1, 3)] for _ in range(10)]
     every, third = np.min(turns, axis=0)
     yield report("david, interval=3: share of the element's CPU time", third / every, "<=", 0.5)
 

@@ -258,7 +258,7 @@ static float fuse_two(float score, QnetCoverage other_view, float other_score)
     face.score = other_score;
     if (other_score > 0)
         qnet_fusion_add_sighting(&fusion, &face, 0);
-    qnet_fusion_run(&fusion, &(QnetFusionRule){0.3F, 0.6F, QNET_TURN_UPRIGHT});
+    qnet_fusion_run(&fusion, &(QnetFusionRule){0.3F, 0.6F, QNET_TURN_UPRIGHT, INFINITY});
     g_assert_cmpuint(fusion.fused->len, ==, 1);
     face = g_array_index(fusion.fused, QnetSighting, 0).face;
     qnet_fusion_clear(&fusion);
