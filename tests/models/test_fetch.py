@@ -3,6 +3,7 @@
 import hashlib
 import http.server
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -25,11 +26,17 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
         body = self.server.files.get(self.path)
+        fault = self.server.faults.pop(0) if self.server.faults else None
+        if fault == "busy":
+            self.send_error(503)
+            return
         if body is None:
             self.send_error(403)
             return
         self.send_response(200)
-        self.send_header("Content-Length", str(len(body) + self.server.shortfall))
+        self.send_header(
+            "Content-Length", str(len(body) + (100 if fault == "cut" else 0))
+        )
         self.end_headers()
         self.wfile.write(body)
 
@@ -43,7 +50,7 @@ class FetchTest(CommandTest):
     def setUp(self):
         super().setUp()
         self.server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
-        self.server.files, self.server.requests, self.server.shortfall = {}, [], 0
+        self.server.files, self.server.requests, self.server.faults = {}, [], []
         threading.Thread(
             target=self.server.serve_forever, args=(0.02,), daemon=True
         ).start()
@@ -74,7 +81,7 @@ class FetchTest(CommandTest):
         self.assertEqual(result.returncode, status, result.stdout + result.stderr)
         return result
 
-    def write_wheel(self, name, version, member):
+    def write_wheel(self, name, version, member, contents=WEIGHTS):
         with zipfile.ZipFile(f"wheels/{name}-{version}-py3-none-any.whl", "w") as wheel:
             about = f"{name}-{version}.dist-info/"
             wheel.writestr(
@@ -82,7 +89,7 @@ class FetchTest(CommandTest):
                 f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
             )
             wheel.writestr(about + "WHEEL", "Wheel-Version: 1.0\n")
-            wheel.writestr(member, WEIGHTS)
+            wheel.writestr(member, contents)
 
 
 class Script(FetchTest):
@@ -112,6 +119,18 @@ class Script(FetchTest):
         self.assertIn("SHA-256 is wrong", result.stderr)
         self.assert_cached(result)
 
+    def test_tries_again_unless_refused(self):
+        self.server.files["/second"] = WEIGHTS
+        self.server.faults = [None, "busy", "cut"]
+        self.assert_cached(self.fetch())
+        self.assertEqual(self.server.requests, ["/mirror/them/it", *["/second"] * 3])
+
+    def test_every_address_is_pinned(self):
+        for card in MODELS.glob("*.qnet"):
+            for urls in re.findall(r"(?m)^urls=(.*)", card.read_text()):
+                for url in urls.split(";"):
+                    self.assertRegex(url, r"/(raw|resolve)/[0-9a-f]{40}/|generation=\d")
+
     def test_mends_the_cache(self):
         self.cache.mkdir(parents=True)
         (self.cache / "a b.onnx").write_bytes(WEIGHTS[:5])
@@ -119,7 +138,7 @@ class Script(FetchTest):
         self.assert_cached(self.fetch())
 
     def test_keeps_nothing_of_a_broken_download(self):
-        self.server.files["/second"], self.server.shortfall = WEIGHTS[:5], 100
+        self.server.files["/second"], self.server.faults = WEIGHTS, [None, *["cut"] * 3]
         result = self.fetch(status=1)
         self.assertEqual(os.listdir(self.cache), [])
         self.assertIn("Could not get a b.onnx", result.stderr)
@@ -146,10 +165,10 @@ class Command(FetchTest):
         result = self.qnet("models", "get", "yunet-int8", status=1)
         name = "face_detection_yunet_2023mar_int8.onnx"
         self.assertIn(f"Could not get {name}", result.stderr)
-        self.assertEqual(
-            self.server.requests,
-            [f"/mirror/opencv/face_detection_yunet/resolve/main/{name}"],
+        self.assertIn(
+            "https://huggingface.co/opencv/face_detection_yunet,", result.stderr
         )
+        self.assertRegex(self.server.requests[0], f"/resolve/[0-9a-f]{{40}}/{name}$")
 
     def test_get_then_use(self):
         name = "face_detection_yunet_2023mar_int8.onnx"
@@ -169,7 +188,29 @@ class Command(FetchTest):
         )
 
 
-@unittest.skipUnless(shutil.which("meson"), "needs Meson")
+def compile_yunet_library():
+    """A library with the arrays of the one in YuNet's wheel, and any values in them."""
+    stages = [(16, 16), (16, 32), (32, 32), (32, 64), *[(64, 64)] * 6]
+    units = {"backbone__model0_dp": (16, 16)}
+    for i, channels in enumerate(stages):
+        units[f"backbone__model{i // 2 + 1}_dp{i % 2 + 1}"] = channels
+    for i in range(3):
+        units[f"neck__lateral_convs__{i}"] = 64, 64
+        for role, width in ("cls", 1), ("obj", 1), ("bbox", 4), ("kps", 10):
+            units[f"bbox_head__multi_level_{role}__{i}"] = 64, width
+    layers = {"backbone__model0_pw": (32, 16)}
+    for name, (inputs, outputs) in units.items():
+        layers |= {name + "_pw": (inputs, outputs), name + "_dw": (9, outputs)}
+    Path("yunet.c").write_text(
+        "".join(
+            f"float {name}_weight[{taps * outputs}] = {{1}}, {name}_bias[{outputs}] = {{1}};"
+            for name, (taps, outputs) in layers.items()
+        )
+    )
+    subprocess.run(["cc", "-shared", "-o", "yunet.so", "yunet.c"], check=True)
+    return Path("yunet.so").read_bytes()
+
+
 class Build(FetchTest):
     """The real models/meson.build in a project of its own, with cards for made-up weights."""
 
@@ -182,36 +223,58 @@ class Build(FetchTest):
         Path("source/meson.build").write_text(
             "project('test', 'c')\nsubdir('models')\n"
         )
-        for name in "yunet", "blazeface":
-            card = Path(f"source/models/{name}.qnet")
-            card.write_text(
-                card.read_text().replace("sha256=", f"sha256={sha256(WEIGHTS)};")
-            )
+        for name in "yunet", "yunet-n", "face-mesh":
+            self.accept(f"{name}.qnet", WEIGHTS)
+
+    def accept(self, name, contents):
+        card = Path("source/models", name)
+        card.write_text(
+            card.read_text().replace("sha256=", f"sha256={sha256(contents)};")
+        )
 
     def setup(self, *options, status=0):
         return self.run_program(
             "meson", "setup", "build", "source", *options, status=status
         ).stdout
 
-    def test_falls_back_then_takes_yunet(self):
-        if subprocess.run(
-            ["python3", "-m", "pip"], capture_output=True, check=False
-        ).returncode:
-            self.skipTest("needs pip")
-        member = "mediapipe/modules/face_detection/face_detection_short_range.tflite"
-        self.write_wheel("mediapipe", "0.10.14", member)
-        output = self.setup()
-        self.assertIn("built-in model: blazeface", output)
-        self.assertIn("Could not get face_detection_yunet_2023mar.onnx", output)
-
+    def test_takes_the_best_that_can_be_had(self):
         self.server.files[self.YUNET] = WEIGHTS
-        self.assertIn("built-in model: yunet", self.setup("--reconfigure"))
-        self.assertEqual(Path("build/models/yunet.weights").read_bytes(), WEIGHTS)
+        output = self.setup()
+        self.assertRegex(output, r"default model *: yunet\n *default refiner *: none")
+        self.assertIn("Could not get yunet_n_dynamic.onnx", output)
+        self.assertIn("There is no default refiner", output)
 
-    def test_fallback_can_be_forbidden(self):
+        (self.cache / "yunet_n_dynamic.onnx").write_bytes(WEIGHTS)
+        member = "mediapipe/modules/face_landmark/face_landmark.tflite"
+        self.write_wheel("mediapipe", "0.10.14", member)
+        output = self.setup("--reconfigure")
+        self.assertRegex(output, r"built in *: face-mesh, yunet, yunet-n")
+        self.assertRegex(output, r"default model *: yunet-n")
+        self.assertNotIn("WARNING", output)
+
+    def test_yunet_from_the_wheel(self):
+        library = compile_yunet_library()
+        self.write_wheel("yuface", "2023.5.1", "yuface/libfacedetection.so", library)
+        self.assertIn("SHA-256 is wrong", self.setup(status=1))
+
+        name = "face_detection_yunet_2023mar.onnx"
+        self.run_program(
+            MODELS / "yunet-from-wheel", "yunet.so", f"source/models/{name}"
+        )
+        self.accept("yunet-wheel.ini", library)
+        self.accept("yunet.qnet", Path("source/models", name).read_bytes())
+        self.assertRegex(self.setup(), r"built in *: yunet\n")
+
+        # The card's ranges and head must fit the converted network.
+        card = Path("source/models/yunet.qnet")
+        card.write_text(re.sub(r"(?m)^sha256=.*", "", card.read_text()))
+        self.assertIn("head    yunet", self.qnet("inspect", card).stdout)
+
+    def test_yunet_n_can_be_insisted_on(self):
+        self.server.files[self.YUNET] = WEIGHTS
         output = self.setup("-Dfallback_model=false", status=1)
+        self.assertIn("yunet-n is missing", output)
         self.assertIn(f"put it in {self.cache}", output)
-        self.assertNotIn("mediapipe", output)
 
 
 if __name__ == "__main__":

@@ -81,6 +81,30 @@ void onnx_add_constant(GByteArray *model, const char *name, int type, const gint
     append(model, &graph, NULL);
 }
 
+void onnx_add_external(GByteArray *model, const char *name, const char *location,
+                       const char *offset)
+{
+    Onnx__Graph graph = ONNX__GRAPH__INIT;
+    Onnx__Tensor tensor = ONNX__TENSOR__INIT;
+    Onnx__Entry file = ONNX__ENTRY__INIT, start = ONNX__ENTRY__INIT;
+
+    file.key = "location";
+    file.value = (char *)location;
+    start.key = "offset";
+    start.value = (char *)offset;
+    tensor.name = (char *)name;
+    tensor.has_type = tensor.has_location = TRUE;
+    tensor.type = QNET_ONNX_FLOAT;
+    tensor.location = 1;
+    tensor.n_dims = 1;
+    tensor.dims = (gint64[]){2};
+    tensor.n_external = 2;
+    tensor.external = (Onnx__Entry *[]){&file, &start};
+    graph.n_initializers = 1;
+    graph.initializers = (Onnx__Tensor *[]){&tensor};
+    append(model, &graph, NULL);
+}
+
 GBytes *sample_onnx(gboolean qdq)
 {
     const gint64 scalar[] = {0}, pair[] = {2, 0}, filters[] = {2, 2, 1, 1, 0};

@@ -4,6 +4,8 @@
 #include "onnx_sample.h"
 #include "support/data.h"
 
+#include <unistd.h>
+
 /* Takes the model. */
 static void check_refused(GByteArray *model, QnetError code, const char *pattern)
 {
@@ -113,6 +115,75 @@ static void test_bad_constants(void)
     check_refused(one_constant(8, (gint64[]){0}), QNET_ERROR_UNSUPPORTED, "* element type 8 *");
 }
 
+static const char *write_external(const Folder *folder, const char *location, const char *offset)
+{
+    GByteArray *const model = one_node("Add", "x,w", "y");
+
+    onnx_add_external(model, "w", location, offset);
+
+    g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(model);
+    return folder_write(folder, "model.onnx", bytes);
+}
+
+static void check_external(const char *path)
+{
+    QnetModelFile file;
+
+    g_assert_true(qnet_formats_read_file(path, &file, NULL));
+
+    g_autoptr(QnetGraph) graph = file.graph;
+    g_auto(GStrv) paths = file.external_files;
+    g_assert_cmpuint(g_strv_length(paths), ==, 1);
+    check_results(graph, (float[]){1.1f + 2, -57, 4, 0.4f + 3});
+}
+
+static void test_external_data(void)
+{
+    g_autoptr(Folder) folder = folder_new();
+    g_autoptr(Folder) other = folder_new();
+    g_autoptr(GBytes) data = g_bytes_new((float[]){1, 2, 3}, 12);
+    const char *const inside = folder_write(folder, "data", data);
+    const char *const outside = folder_write(other, "secret", data);
+    g_autofree char *other_name = g_path_get_basename(other);
+    g_autofree char *upwards = g_build_filename("..", other_name, "secret", NULL);
+    const char *const model = write_external(folder, "./data", "4");
+
+    check_external(model);
+
+    /* As in a model hub's cache. */
+    g_assert_no_errno(symlink(model, folder_path(other, "link.onnx")));
+    g_assert_no_errno(symlink(inside, folder_path(other, "data")));
+    check_external(folder_path(other, "link.onnx"));
+
+    g_assert_no_errno(symlink(outside, folder_path(folder, "link")));
+    g_assert_no_errno(symlink(other, folder_path(folder, "door")));
+    for (const char **name = (const char *[]){outside, upwards, "link", "door/secret", "", NULL};
+         *name; name++)
+        assert_refused(write_external(folder, *name, "4"), QNET_ERROR_INVALID,
+                       "* constant 'w': its data must be inside the model's folder, *");
+
+    assert_refused(write_external(folder, "data", "5"), QNET_ERROR_INVALID,
+                   "* it has 12 bytes, and needs 13");
+    assert_refused(write_external(folder, "data", "-4"), QNET_ERROR_INVALID, "* is not a number *");
+    assert_refused(write_external(folder, "lost", "0"), QNET_ERROR_NOT_FOUND, "*/lost: *");
+    folder_write_text(folder, "data", "version https://git-lfs.github.com/spec/v1\n");
+    assert_refused(write_external(folder, "data", "4000"), QNET_ERROR_INVALID, "* Git LFS *");
+}
+
+/* x is (1.1, -60) and (2, 0.4). */
+static void test_fused_conv(void)
+{
+    GByteArray *const model = one_node("Relu", "x", "z");
+
+    onnx_add_constant(model, "w", QNET_ONNX_FLOAT, (gint64[]){2, 2, 1, 1, 0}, (float[4]){0}, 16);
+    onnx_add_constant(model, "b", QNET_ONNX_FLOAT, (gint64[]){2, 0}, (float[]){1, -2}, 8);
+    onnx_add_node(model, "FusedConv", "x,w,b,z", "y");
+
+    g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(model);
+    g_autoptr(QnetGraph) graph = load_bytes(bytes);
+    check_results(graph, (float[]){1.1f + 1, 1, 0, 0.4f - 2});
+}
+
 static void test_truncated(void)
 {
     g_autoptr(GBytes) whole = sample_onnx(FALSE);
@@ -195,6 +266,8 @@ int main(int argc, char **argv)
     g_test_add_func("/onnx/levels", test_levels);
     g_test_add_func("/onnx/bad-layers", test_bad_layers);
     g_test_add_func("/onnx/bad-constants", test_bad_constants);
+    g_test_add_func("/onnx/external-data", test_external_data);
+    g_test_add_func("/onnx/fused-conv", test_fused_conv);
     g_test_add_func("/onnx/truncated", test_truncated);
     g_test_add_func("/onnx/deep-nesting", test_deep_nesting);
     g_test_add_func("/onnx/too-many-parts", test_too_many_parts);

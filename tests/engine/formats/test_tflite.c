@@ -1,4 +1,5 @@
 /* The TFLite reader on a made-up, on real and on bad files. */
+#include "flat_writer.h"
 #include "harness.h"
 #include "support/data.h"
 #include "tflite_sample.h"
@@ -38,6 +39,75 @@ static void test_appended_metadata(void)
         g_byte_array_free_to_bytes(g_byte_array_append(file, empty_archive, sizeof empty_archive));
 
     check_sample(bytes);
+}
+
+/* One layer on x, of 1, 1, 2, 2, and a constant 3. Its inputs are tensors 0 and 1 respectively. */
+typedef struct {
+    int code, n_inputs, inputs[2];
+    int n_outputs, output_type;
+    float expected[4]; /* all outputs in turn */
+} OneLayer;
+
+static GBytes *write_one_layer(const OneLayer *layer)
+{
+    enum {
+        FLOAT32,
+        INT32 = 2
+    };
+    GByteArray *const file = g_byte_array_new();
+    const gint64 shape = flat_list(file, FIELDS(1, 1, 2, 2));
+    const gint64 tensors =
+        flat_list(file, FIELDS(flat_table(file, FIELDS(shape, FLOAT32)),
+                               flat_table(file, FIELDS(0, INT32, 1)),
+                               flat_table(file, FIELDS(shape, layer->output_type)),
+                               flat_table(file, FIELDS(shape, layer->output_type))));
+    const gint64 inputs = flat_array(file, layer->inputs, layer->n_inputs, 4);
+    const gint64 outputs = flat_array(file, (int[]){2, 3}, layer->n_outputs, 4);
+    const gint64 layers = flat_list(file, FIELDS(flat_table(file, FIELDS(0, inputs, outputs))));
+    const gint64 subgraph =
+        flat_table(file, FIELDS(tensors, flat_list(file, FIELDS(0)), outputs, layers));
+    const gint64 three = flat_table(file, FIELDS(flat_array(file, &(gint32){3}, 4, 1)));
+    const gint64 buffers = flat_list(file, FIELDS(flat_table(file, FIELDS(0)), three));
+    const gint64 codes = flat_list(file, FIELDS(flat_table(file, FIELDS(0, 0, 0, layer->code))));
+    const gint64 root =
+        flat_table(file, FIELDS(3, codes, flat_list(file, FIELDS(subgraph)), 0, buffers));
+
+    return flat_finish(file, root, "TFL3");
+}
+
+static void test_single_layers(void)
+{
+    enum {
+        SPLIT = 49,
+        CAST = 53,
+        ARG_MAX = 56,
+        RSQRT = 76,
+        SQUARED_DIFFERENCE = 99
+    };
+    static const OneLayer layers[] = {
+        {SPLIT, 2, {1, 0}, 2, .expected = {0.25f, 16, 4, 1}},
+        {CAST, 1, {0}, 1, .output_type = 2, {0, 4, 16, 1}},
+        {ARG_MAX, 2, {0, 1}, 1, .output_type = 2, {1, 0}},
+        {RSQRT, 1, {0}, 1, .expected = {2, 0.5f, 0.25f, 1}},
+        {SQUARED_DIFFERENCE, 2, {0, 1}, 1, .expected = {7.5625f, 1, 169, 4}},
+    };
+    const Input input = {{4, {1, 1, 2, 2}}, (float[]){0.25f, 4, 16, 1}};
+
+    for (const OneLayer *layer = layers; layer < layers + G_N_ELEMENTS(layers); layer++) {
+        g_autoptr(Folder) folder = folder_new();
+        g_autoptr(GBytes) bytes = write_one_layer(layer);
+        g_autoptr(QnetGraph) graph =
+            load(folder_write(folder, "model.tflite", bytes), NORMAL_OUTPUTS, NULL);
+        g_autoptr(GHashTable) results = run(graph, REFERENCE, &input, NULL);
+        const gsize count = layer->code == SPLIT || layer->code == ARG_MAX ? 2 : 4;
+
+        for (int i = 0; i < layer->n_outputs; i++) {
+            const Result *const y = result(results, i ? "#3" : "#2");
+
+            g_assert_cmpmem(y->values, y->count * sizeof(float), layer->expected + i * count,
+                            count * sizeof(float));
+        }
+    }
 }
 
 static void check_refused(TfliteFaults faults, QnetError code, const char *pattern)
@@ -118,5 +188,6 @@ int main(int argc, char **argv)
     g_test_add_func("/tflite/faults", test_faults);
     g_test_add_func("/tflite/truncated", test_truncated);
     g_test_add_func("/tflite/layouts", test_layouts);
+    g_test_add_func("/tflite/single-layers", test_single_layers);
     return g_test_run();
 }

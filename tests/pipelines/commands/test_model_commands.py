@@ -23,7 +23,12 @@ def write_tiny():
 
 def write_param(*layers, weights=b""):
     """An ncnn model whose input, x, has no declared size."""
-    lines = ["7767517", f"{len(layers) + 1} {len(layers) + 1}", "Input x 0 1 x", *layers]
+    lines = [
+        "7767517",
+        f"{len(layers) + 1} {len(layers) + 1}",
+        "Input x 0 1 x",
+        *layers,
+    ]
     Path("net.param").write_text("\n".join(lines))
     Path("net.bin").write_bytes(weights)
     return "net.param"
@@ -174,7 +179,9 @@ class Run(CommandTest):
             ("--mean=100,0,20 --scale=1/4", [25, 25, 5]),
         ):
             self.qnet(*command, *options.split())
-            np.testing.assert_allclose(np.load("out/.._out.npy")[0, :, 0, 0], WEIGHTS @ fed)
+            np.testing.assert_allclose(
+                np.load("out/.._out.npy")[0, :, 0, 0], WEIGHTS @ fed
+            )
         for option in ("--mean=0,5", "--scale=0", "--scale=1/0", "--channels=yuv"):
             self.qnet(*command, option, status=2)
         result = self.qnet("run", "default", PORTRAIT, "-o", "x", "--mean=1", status=1)
@@ -220,7 +227,9 @@ class Calibrate(CommandTest):
     def test_says_what_it_assumed(self):
         command = ["calibrate", write_tiny(), PORTRAIT, "-o", "tiny.qnet"]
         self.assertIn("assumed", self.qnet(*command).stderr)
-        self.assertRegex(Path("tiny.qnet").read_text(), r"# Assumed.*\n#.*from 0 to 255")
+        self.assertRegex(
+            Path("tiny.qnet").read_text(), r"# Assumed.*\n#.*from 0 to 255"
+        )
         self.qnet("run", "tiny.qnet", PORTRAIT, "-o", "out")
 
         self.assertNotIn("assumed", self.qnet(*command, "--scale=1/4").stderr)
