@@ -10,7 +10,8 @@
 #define HALF_SIZE 40.0f      /* pixels of the frame across the template */
 #define HALF_TURN 25.0f      /* degrees of yaw and pitch */
 #define HALF_MISFIT 6.0f     /* pixels of the template between it and the landmarks */
-#define HALF_SHARPNESS 0.25f /* see measure_sharpness() */
+#define HALF_SHARPNESS 0.25f /* see judge_pixels() */
+#define HALF_ASYMMETRY 1.0f
 
 /* What is left of a face's worth. */
 #define SHUT_EYES_SHARE 0.2f
@@ -139,30 +140,33 @@ static float judge_face(const QnetFrame *frame, const QnetFace *face,
     return fmaxf(face->predicted ? PREDICTED_SHARE * worth : worth, 0);
 }
 
-/* From 0 to 1: the features' second differences, over their contrast. The weaker direction counts,
- * since movement blurs only one. */
-static float measure_sharpness(const guint8 *grey)
+/* From 0 to 1, by the features' differences over their contrast. For sharpness the weaker direction
+ * counts, since movement blurs only one. A hand before the face adds sharp edges, but spoils the
+ * symmetry. */
+static float judge_pixels(const guint8 *grey)
 {
     const int width = features.width, height = features.height, stride = 4 * width;
-    const int n = (width - 2) * (height - 2);
-    int sum = 0, squares = 0, across = 0, down = 0;
+    const float n = (width - 2) * (height - 2);
+    int sum = 0, squares = 0, across = 0, down = 0, mirrored = 0;
 
     for (int y = 1; y < height - 1; y++) {
         for (int x = 1; x < width - 1; x++) {
             const guint8 *const at = grey + (gssize)y * stride + (gssize)4 * x;
-            const int bend_x = at[-4] + at[4] - 2 * *at,
-                      bend_y = at[-stride] + at[stride] - 2 * *at;
+            const int bend_x = at[-4] + at[4] - 2 * *at;
+            const int bend_y = at[-stride] + at[stride] - 2 * *at;
+            const int unlike = at[(gssize)4 * (width - 1 - 2 * x)] - *at;
 
             sum += *at;
             squares += *at * *at;
             across += bend_x * bend_x;
             down += bend_y * bend_y;
+            mirrored += unlike * unlike;
         }
     }
 
-    const float variance = (float)squares / n - square((float)sum / n);
-    const float sharpness = sqrtf((float)MIN(across, down) / n / (variance + square(MIN_CONTRAST)));
-    return sharpness / (sharpness + HALF_SHARPNESS);
+    const float contrast = squares - square(sum) / n + n * square(MIN_CONTRAST);
+    const float sharpness = sqrtf(MIN(across, down) / contrast);
+    return sharpness / (sharpness + HALF_SHARPNESS) * fall_off(sqrtf(mirrored / contrast), HALF_ASYMMETRY);
 }
 
 static gboolean cut(QnetShotTaker *taker, const QnetFrame *frame, QnetCrop crop, GError **error)
@@ -201,7 +205,7 @@ gboolean qnet_shot_offer(QnetShot *shot, QnetShotTaker *taker, const QnetFrame *
                            features.height, QNET_CHANNELS_GREY};
     if (!cut(taker, frame, crop, error))
         return FALSE;
-    quality *= measure_sharpness(taker->pixels);
+    quality *= judge_pixels(taker->pixels);
     if (shot->rgb && quality <= shot->quality)
         return TRUE;
     if (!take(shot, taker, frame, &alignment, error))
