@@ -164,9 +164,10 @@ static float judge_pixels(const guint8 *grey)
         }
     }
 
-    const float contrast = squares - square(sum) / n + n * square(MIN_CONTRAST);
-    const float sharpness = sqrtf(MIN(across, down) / contrast);
-    return sharpness / (sharpness + HALF_SHARPNESS) * fall_off(sqrtf(mirrored / contrast), HALF_ASYMMETRY);
+    const float contrast = squares - square(sum) / n + n;
+    const float sharpness = sqrtf(MIN(across, down) / (contrast + n * square(MIN_CONTRAST)));
+    return sharpness / (sharpness + HALF_SHARPNESS) *
+           fall_off(sqrtf(mirrored / contrast), HALF_ASYMMETRY);
 }
 
 static gboolean cut(QnetShotTaker *taker, const QnetFrame *frame, QnetCrop crop, GError **error)

@@ -10,6 +10,8 @@
  */
 #define MIN_PREDICTED_STAY 1.5
 #define MAX_ABSENCE 2.0 /* more than the tracker's, so that an id has one visit */
+#define MAX_DEBT 1.0f   /* of scores below the threshold; a face that turns clear soon pays it off \
+                         */
 #define MIN_RETURN_OVERLAP 0.2f
 
 /* A track, or several in turn. */
@@ -23,12 +25,14 @@ typedef struct {
     guint64 n_run_frames, n_detections;
     double run_at, detected_at, last_at; /* by the clock */
     QnetRect detected_box;
+    float credit; /* the sum of its scores above the threshold, less those below */
 } Stay;
 
 struct QnetVisits {
     QnetVisitFunc func;
     gpointer data;
     QnetShotTaker *taker;
+    float threshold;
 
     GQueue stays;         /* oldest first */
     GHashTable *by_track; /* their links */
@@ -70,6 +74,12 @@ void qnet_visits_free(QnetVisits *visits)
     g_free(visits);
 }
 
+void qnet_visits_set_threshold(QnetVisits *visits, float threshold)
+{
+    g_return_if_fail(visits);
+    visits->threshold = threshold;
+}
+
 void qnet_visits_begin_frame(QnetVisits *visits, gint64 time, gboolean cut)
 {
     g_return_if_fail(visits);
@@ -79,6 +89,27 @@ void qnet_visits_begin_frame(QnetVisits *visits, gint64 time, gboolean cut)
     visits->time = time;
     if (cut)
         visits->cut_at = visits->n_frames;
+}
+
+static void weigh_evidence(const QnetVisits *visits, Stay *stay, const QnetFace *face,
+                           const QnetFaceDetails *details)
+{
+    const float margin = face->score - visits->threshold;
+
+    if (!stay->n_run_frames || stay->visit.last.frame + 1 < visits->n_frames) {
+        stay->n_run_frames = stay->n_detections = 0;
+        stay->run_at = visits->clock;
+    }
+    stay->n_run_frames++;
+    stay->last_at = visits->clock;
+    /* A pose shows that a second network saw a face too. */
+    stay->credit += details && details->has_pose ? fabsf(margin) : margin;
+    stay->credit = fmaxf(stay->credit, -MAX_DEBT);
+    if (!face->predicted) {
+        stay->n_detections++;
+        stay->detected_at = visits->clock;
+        stay->detected_box = face->box;
+    }
 }
 
 gboolean qnet_visits_add_face(QnetVisits *visits, const QnetFrame *frame, const QnetFace *face,
@@ -102,21 +133,11 @@ gboolean qnet_visits_add_face(QnetVisits *visits, const QnetFrame *frame, const 
         g_queue_push_tail(&visits->stays, stay);
         g_hash_table_insert(visits->by_track, &stay->track, visits->stays.tail);
     }
-    if (!link || stay->visit.last.frame + 1 < now.frame) {
-        stay->n_run_frames = stay->n_detections = 0;
-        stay->run_at = visits->clock;
-    }
-    stay->n_run_frames++;
+    weigh_evidence(visits, stay, face, details);
     stay->shot = shot;
     stay->visit.last = now;
     stay->visit.n_frames++;
     stay->visit.best_score = MAX(stay->visit.best_score, face->score);
-    stay->last_at = visits->clock;
-    if (!face->predicted) {
-        stay->n_detections++;
-        stay->detected_at = visits->clock;
-        stay->detected_box = face->box;
-    }
     return TRUE;
 }
 
@@ -146,7 +167,7 @@ static void leave(QnetVisits *visits, Stay *stay)
 
 static gboolean is_arriving(const Stay *stay)
 {
-    if (stay->entered)
+    if (stay->entered || stay->credit < 0)
         return FALSE;
     if (stay->n_detections >= MIN_DETECTIONS && stay->detected_at - stay->run_at >= MIN_STAY)
         return TRUE;

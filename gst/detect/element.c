@@ -397,6 +397,7 @@ static gboolean follow_visits(GstQnetDetect *self, const QnetFrame *frame, GstCl
     }
     if (!stream->visits)
         stream->visits = events_new(GST_ELEMENT(self));
+    qnet_visits_set_threshold(stream->visits, settings_get_threshold(&stream->settings));
     return visits_add_frame(stream->visits, frame, video_stream_time(&self->parent.segment, pts),
                             found, error);
 }

@@ -131,28 +131,23 @@ static gboolean watch_frame(Finder *finder, const QnetFrame *frame, GstClockTime
     return cut;
 }
 
-static float threshold(const Settings *settings)
-{
-    return settings->threshold < 0 ? qnet_model_get_threshold(settings->model)
-                                   : (float)settings->threshold;
-}
-
 static float doubtful_score(const Settings *settings)
 {
-    return MIN(threshold(settings), qnet_model_get_threshold(settings->model) / 2);
+    return MIN(settings_get_threshold(settings), qnet_model_get_threshold(settings->model) / 2);
 }
 
 /* A low threshold starts tracks on less, but lets nothing fainter than usual lead them astray. */
 static float weak_threshold(const Settings *settings)
 {
-    return MAX(qnet_tracker_weak_threshold(threshold(settings)), doubtful_score(settings));
+    return MAX(qnet_tracker_weak_threshold(settings_get_threshold(settings)),
+               doubtful_score(settings));
 }
 
 /* The tracker is shown more than is reported, so that ids do not depend on `max-faces`. */
 static QnetDetectOptions detect_options(const Settings *settings)
 {
     return (QnetDetectOptions){
-        .threshold = settings->track ? weak_threshold(settings) : threshold(settings),
+        .threshold = settings->track ? weak_threshold(settings) : settings_get_threshold(settings),
         .nms_threshold = settings->nms_threshold < 0 ? -1 : (float)settings->nms_threshold,
         .min_size = settings->min_size,
         .max_faces = settings->track ? 0 : settings->max_faces,
@@ -217,7 +212,8 @@ static void count_job(Finder *finder)
 
 static void take_detections(Finder *finder, QnetFaces faces, const Settings *settings)
 {
-    const QnetTrackOptions options = {threshold(settings), .instant = !settings->confirm};
+    const QnetTrackOptions options = {settings_get_threshold(settings),
+                                      .instant = !settings->confirm};
     const QnetFaces left_out = qnet_detector_get_doubtful(finder->job.detector);
 
     finder->detection_time = finder->job_time;

@@ -376,3 +376,9 @@ QnetSearch settings_get_search(const Settings *settings)
                ? QNET_SEARCH_SWEEP
                : QNET_SEARCH_ONCE;
 }
+
+float settings_get_threshold(const Settings *settings)
+{
+    return settings->threshold < 0 ? qnet_model_get_threshold(settings->model)
+                                   : (float)settings->threshold;
+}

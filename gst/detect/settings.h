@@ -56,3 +56,6 @@ gboolean settings_resolve(Settings *settings, GError **error);
 
 /* What `search` comes to, given the other settings. */
 QnetSearch settings_get_search(const Settings *settings);
+
+/* The same for `threshold`, once they are resolved. */
+float settings_get_threshold(const Settings *settings);

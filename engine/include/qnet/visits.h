@@ -41,6 +41,10 @@ QNET_API QnetVisits *qnet_visits_new(QnetVisitFunc func, gpointer data);
 QNET_API void qnet_visits_free(QnetVisits *visits);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetVisits, qnet_visits_free)
 
+/* The tracker's threshold; 0 at first. A track that lives on weaker detections, as one on hair
+ * does, is then no visit. */
+QNET_API void qnet_visits_set_threshold(QnetVisits *visits, float threshold);
+
 /* For each frame, call this first, then add its faces, and then end it. `time` is in nanoseconds;
  * if it is negative, or no later than the last, 1/30 s has passed. `cut` starts a new scene. */
 QNET_API void qnet_visits_begin_frame(QnetVisits *visits, gint64 time, gboolean cut);

@@ -36,8 +36,8 @@ static QnetFace make_face(guint64 id, float zoom)
     return face;
 }
 
-/* A script has a letter for each tenth of a second in each track's row: 'd' is detected, 'p'
- * predicted, and 'D' detected after a cut. The third track looks like the first. */
+/* A script has a letter for each tenth of a second in each track's row: 'd' is detected, 'w'
+ * weakly, 'p' predicted, and 'D' detected after a cut. The third track looks like the first. */
 static void check_script(const char *const tracks[3], gboolean timed, const char *expected)
 {
     g_autoptr(Picture) one = picture_new_mosaic(SIDE, SIDE, 16, 1);
@@ -47,6 +47,7 @@ static void check_script(const char *const tracks[3], gboolean timed, const char
     g_autoptr(QnetVisits) visits = qnet_visits_new(log_visit, log);
 
     log->events = events;
+    qnet_visits_set_threshold(visits, 0.6f);
     for (gsize i = 0; tracks[0][i]; i++) {
         char letters[4] = "...";
 
@@ -58,6 +59,7 @@ static void check_script(const char *const tracks[3], gboolean timed, const char
             const QnetFrame frame = picture_as_frame(t == 1 ? other : one);
             QnetFace face = make_face(t + 1, 2);
 
+            face.score = letters[t] == 'w' ? 0.4f : 0.9f;
             face.predicted = letters[t] == 'p';
             g_assert_true(letters[t] == '.' ||
                           qnet_visits_add_face(visits, &frame, &face, NULL, NULL));
@@ -78,6 +80,7 @@ static void test_scripts(void)
         {{"..ddddpp........................"}, "+1@2/1 -1@7/0 |"},
         {{"..d.....", "...ddppppp"}, "|"},
         {{"..dpp..dpp..ddpp..dpp"}, "|"},
+        {{".dwwwwwwwwwwwwwwwwwwww", ".dwwwwwwwwwwwwwwwwdddd"}, "+2@1/1 | -2@21/0"},
         {{"ddddppppp..............dddd"}, "+1@0/1 | -1@26/0"},
         {{"dddddddddddddddddddddddddddddd", "..dddd"}, "+1@0/1 +2@2/2 -2@5/1 | -1@29/0"},
         {{".dppdppdppd"}, "+1@1/1 | -1@10/0"},
@@ -133,6 +136,7 @@ static void test_best_shot(void)
     g_autoptr(Picture) sharp = picture_new_portrait(SIDE, SIDE);
     g_autoptr(Picture) marked = picture_new(SIDE, SIDE, 0), shaken = picture_new(SIDE, SIDE, 0);
     g_autoptr(Picture) mark = picture_new(20, 20, 255), small = picture_new_portrait(64, 64);
+    g_autoptr(Picture) covered = picture_new(SIDE, SIDE, 0), hand = picture_new(50, 90, 255);
     const QnetFaceDetails good = {TRUE, {0}, TRUE, 1, 1};
     const QnetFace face = make_face(1, 2);
     const Offer best = {sharp, face, good};
@@ -140,6 +144,8 @@ static void test_best_shot(void)
     /* The mark is outside the features, and only tells the two shots apart. */
     picture_paste(marked, sharp, 0, 0);
     picture_paste(marked, mark, 0, 0);
+    picture_paste(covered, sharp, 0, 0);
+    picture_paste(covered, hand, 50, 130);
     for (int i = 0; i < 3 * (SIDE * SIDE - 8); i++) {
         int sum = 0;
 
@@ -149,6 +155,7 @@ static void test_best_shot(void)
     }
 
     assert_wins(best, (Offer){shaken, face, good});
+    assert_wins(best, (Offer){covered, face, good});
     assert_wins(best, (Offer){small, make_face(1, 0.5f), good});
     assert_wins(best, (Offer){marked, face, {TRUE, {.yaw = -20}, TRUE, 1, 1}});
     assert_wins(best, (Offer){marked, face, {TRUE, {.pitch = 20}, TRUE, 1, 1}});
