@@ -41,7 +41,8 @@ static void test_portrait_matches_reference(void)
 {
     /* From the float model in ONNX Runtime. */
     const QnetRect box = {182.9f, 120.5f, 170.3f, 212.5f};
-    const QnetFace face = rgb_face();
+    g_autoptr(GstSample) portrait = test_portrait("format=RGB");
+    const QnetFace face = test_only_face(DETECT " model=yunet search=once refiner=none", portrait);
 
     test_assert_overlap(&face.box, &box, 0.9);
     g_assert_cmpfloat_with_epsilon(face.landmarks[QNET_LANDMARK_RIGHT_EYE].x, 227.1, 5);

@@ -61,6 +61,7 @@ static guint count_own_detections(const char *description, gboolean live, GstClo
     g_autoptr(GstHarness) harness = test_harness(description, gst_sample_get_caps(portrait));
     guint count = 0;
 
+    g_object_set(test_detector(harness), "refiner", "none", NULL);
     gst_harness_set_live(harness, live);
     for (guint i = 0; i < 30; i++) {
         const FrameFaces found = push_timed(harness, portrait, i, period);
@@ -205,7 +206,7 @@ static guint run_camera(GstSample *sample, gint64 period, const char *overload, 
 
 static void test_starved_camera(void)
 {
-    g_autoptr(GstSample) large = test_portrait("format=I420,width=640,height=720");
+    g_autoptr(GstSample) large = test_portrait("format=I420,width=448,height=512");
     const gint64 period = overloading_period(large);
     guint64 n_skipped;
     const guint lost_by_waiting = run_camera(large, period, "wait", &n_skipped);
