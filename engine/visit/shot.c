@@ -11,6 +11,7 @@
 #define HALF_TURN 25.0f      /* degrees of yaw and pitch */
 #define HALF_MISFIT 6.0f     /* pixels of the template between it and the landmarks */
 #define HALF_SHARPNESS 0.25f /* see judge_pixels() */
+#define HALF_BRIGHTNESS 60.0f
 #define HALF_ASYMMETRY 1.0f
 
 /* What is left of a face's worth. */
@@ -140,9 +141,9 @@ static float judge_face(const QnetFrame *frame, const QnetFace *face,
     return fmaxf(face->predicted ? PREDICTED_SHARE * worth : worth, 0);
 }
 
-/* From 0 to 1, by the features' differences over their contrast. For sharpness the weaker direction
- * counts, since movement blurs only one. A hand before the face adds sharp edges, but spoils the
- * symmetry. */
+/* From 0 to 1, by the features' brightness, and their differences over their contrast. For
+ * sharpness the weaker direction counts, since movement blurs only one. A hand before the face adds
+ * sharp edges, but spoils the symmetry. */
 static float judge_pixels(const guint8 *grey)
 {
     const int width = features.width, height = features.height, stride = 4 * width;
@@ -167,7 +168,7 @@ static float judge_pixels(const guint8 *grey)
     const float contrast = squares - square(sum) / n + n;
     const float sharpness = sqrtf(MIN(across, down) / (contrast + n * square(MIN_CONTRAST)));
     return sharpness / (sharpness + HALF_SHARPNESS) *
-           fall_off(sqrtf(mirrored / contrast), HALF_ASYMMETRY);
+           fall_off(sqrtf(mirrored / contrast), HALF_ASYMMETRY) * sum / (sum + n * HALF_BRIGHTNESS);
 }
 
 static gboolean cut(QnetShotTaker *taker, const QnetFrame *frame, QnetCrop crop, GError **error)
