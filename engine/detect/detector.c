@@ -171,6 +171,16 @@ static gboolean search_frame(QnetDetector *detector, GError **error)
     return qnet_sweep_search(&detector->sweep, viewer, &usual, deep, advance_time(detector), error);
 }
 
+static gboolean is_sweep(const QnetDetector *detector)
+{
+    return detector->search == QNET_SEARCH_SWEEP || detector->search == QNET_SEARCH_DEEP_SWEEP;
+}
+
+static float get_least_score(const QnetDetector *detector)
+{
+    return MIN(detector->options.threshold, qnet_viewer_get_doubtful_score(&detector->viewer));
+}
+
 static void add_candidate(QnetDetector *detector, const QnetFace *face)
 {
     const QnetRank rank = {face->score, detector->candidates->len};
@@ -188,8 +198,16 @@ static void gather_candidates(QnetDetector *detector)
 
     g_array_set_size(detector->candidates, 0);
     g_array_set_size(detector->ranks, 0);
-    for (guint i = 0; i < fused->len; i++)
-        add_candidate(detector, &g_array_index(fused, QnetSighting, i).face);
+    for (guint i = 0; i < fused->len; i++) {
+        const QnetSighting *const sighting = &g_array_index(fused, QnetSighting, i);
+
+        if (!is_sweep(detector) || !qnet_sighting_is_hint(sighting, &detector->viewer))
+            add_candidate(detector, &sighting->face);
+        else if (sighting->face.score >= get_least_score(detector) &&
+                 qnet_detect_options_admit(&detector->options, &detector->frame,
+                                           &sighting->face.box))
+            g_array_append_val(detector->doubtful, sighting->face);
+    }
     for (guint i = 0; i < leads->len; i++) {
         const QnetLead *const lead = &g_array_index(leads, QnetLead, i);
         QnetFace waiting = lead->face;
@@ -205,7 +223,6 @@ static void sort_out_candidates(QnetDetector *detector)
 {
     const QnetDetectOptions *const options = &detector->options;
     const guint most = options->max_faces > 0 ? options->max_faces : G_MAXINT;
-    const float least = MIN(options->threshold, qnet_viewer_get_doubtful_score(&detector->viewer));
 
     for (guint i = 0; i < detector->ranks->len; i++) {
         const guint index = g_array_index(detector->ranks, QnetRank, i).index;
@@ -214,7 +231,7 @@ static void sort_out_candidates(QnetDetector *detector)
         if (face->score >= options->threshold && detector->faces->len < most &&
             MIN(face->box.width, face->box.height) >= options->min_size)
             g_array_append_vals(detector->faces, face, 1);
-        else if (face->score >= least)
+        else if (face->score >= get_least_score(detector))
             g_array_append_vals(detector->doubtful, face, 1);
     }
 }

@@ -6,9 +6,10 @@
 #define SAME_FACE 0.4F /* an overlap at which two views mean one face */
 #define INSIDE 0.6F    /* the share of a box that must lie in a face for it to be part of it */
 
-/* Network pixels. A view that showed a face smaller or larger says nothing by missing it. */
-#define SMALLEST_CLEAR 12
-#define LARGEST_CLEAR 320
+/* Network pixels. */
+#define SMALLEST_CLEAR 12 /* a view that showed a face smaller, */
+#define LARGEST_CLEAR 320 /* or larger, says nothing by missing it */
+#define SHARP_SIZE 20     /* below this, more detail would help */
 
 /* A second view confirms the best when it has this share of its score. */
 #define AGREEMENT 0.75F
@@ -87,16 +88,22 @@ static gboolean holds(const QnetFusion *fusion, const QnetCoverage *view, const 
            !is_cut_off(face->box, view->area, fusion->picture);
 }
 
+static gboolean blurs(const QnetCoverage *view, const QnetFace *face)
+{
+    return view->detail < 0.99F && qnet_face_size(face) * view->detail < SHARP_SIZE;
+}
+
 void qnet_fusion_add_sighting(QnetFusion *fusion, const QnetFace *face, float roll)
 {
-    const QnetSighting sighting = {*face, roll, fusion->views->len - 1};
+    const guint index = fusion->views->len - 1;
+    const QnetCoverage *const view = get_view(fusion, index);
+    const QnetSighting sighting = {*face, roll, index, .blurred = blurs(view, face)};
 
-    if (qnet_rect_shared_area(&face->box, &fusion->picture) > 0 &&
-        holds(fusion, get_view(fusion, sighting.view), face))
+    if (qnet_rect_shared_area(&face->box, &fusion->picture) > 0 && holds(fusion, view, face))
         g_array_append_val(fusion->sightings, sighting);
 }
 
-gboolean qnet_fusion_has_shown(QnetFusion *fusion, const QnetFace *face, float detail)
+gboolean qnet_fusion_has_shown(QnetFusion *fusion, const QnetFace *face)
 {
     guint n_near;
     const guint *const near = qnet_neighbours_find(fusion->near_views, face->box, &n_near);
@@ -104,7 +111,7 @@ gboolean qnet_fusion_has_shown(QnetFusion *fusion, const QnetFace *face, float d
     for (guint i = 0; i < n_near; i++) {
         const QnetCoverage *const view = get_view(fusion, near[i]);
 
-        if (view->detail >= detail && holds(fusion, view, face))
+        if (!blurs(view, face) && holds(fusion, view, face))
             return TRUE;
     }
     return FALSE;
@@ -247,8 +254,8 @@ static gboolean is_fragment(QnetFusion *fusion, const Group *group, float sure_s
         const Group *const other = &g_array_index(fusion->groups, Group, near[i]);
         const QnetFace *const whole = &other->sighting.face;
 
-        if (other->least_detail < group->least_detail && whole->score >= least_score &&
-            area < INSIDE * qnet_rect_area(&whole->box) &&
+        if (!other->sighting.blurred && other->least_detail < group->least_detail &&
+            whole->score >= least_score && area < INSIDE * qnet_rect_area(&whole->box) &&
             qnet_rect_shared_area(&face->box, &whole->box) > INSIDE * area)
             return TRUE;
     }

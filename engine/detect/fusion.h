@@ -21,9 +21,10 @@ typedef struct {
 
 typedef struct {
     QnetFace face;
-    float roll;      /* in the upright picture */
-    guint view;      /* that saw it best */
-    gboolean agreed; /* an unlike view saw it too */
+    float roll;       /* in the upright picture */
+    guint view;       /* that saw it best */
+    gboolean agreed;  /* an unlike view saw it too */
+    gboolean blurred; /* that view was a reduced one, and showed it too small to judge */
 } QnetSighting;
 
 typedef struct {
@@ -58,5 +59,5 @@ typedef struct {
 /* Fills `fused`. More views may be added afterwards, and the whole fused again. */
 void qnet_fusion_run(QnetFusion *fusion, const QnetFusionRule *rule);
 
-/* Whether a view held all of such a face, with at least this much detail. */
-gboolean qnet_fusion_has_shown(QnetFusion *fusion, const QnetFace *face, float detail);
+/* Whether a view held all of such a face, and did not blur it. */
+gboolean qnet_fusion_has_shown(QnetFusion *fusion, const QnetFace *face);

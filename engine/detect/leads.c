@@ -3,13 +3,14 @@
 #include "geometry/rank.h"
 
 #define NOBODY G_MAXUINT
+#define IGNORED (G_MAXUINT - 1)
 
-#define CLEAR_SIZE 20   /* network pixels, at which a face is not missed for being small */
 #define MAX_GROWTH 1.8F /* in size, from one sighting to the next */
-#define CROWD 5         /* faces whose common movement is taken for the camera's */
+#define MAX_OVERLAP 0.25F
+#define CROWD 5 /* faces whose common movement is taken for the camera's */
 
 /* Seconds. */
-#define VELOCITY_TIME 0.15F /* over which a velocity is averaged */
+#define VELOCITY_TIME 0.25F /* over which a velocity is averaged */
 #define STRONG_MEMORY 1.5F  /* for how long a lost face is looked for */
 #define WEAK_MEMORY 0.5F    /* for how long a doubtful one waits for its look */
 
@@ -40,6 +41,7 @@ static QnetLead *get_lead(const QnetLeads *leads, guint index)
 
 void qnet_leads_advance(QnetLeads *leads, float elapsed)
 {
+    leads->elapsed = elapsed;
     qnet_neighbours_clear(leads->neighbours);
     for (guint i = 0; i < leads->leads->len; i++) {
         QnetLead *const lead = get_lead(leads, i);
@@ -54,10 +56,10 @@ void qnet_leads_advance(QnetLeads *leads, float elapsed)
     }
 }
 
-gboolean qnet_lead_was_checked(const QnetFace *face, QnetViewer *viewer)
+gboolean qnet_sighting_is_hint(const QnetSighting *sighting, const QnetViewer *viewer)
 {
-    return qnet_fusion_has_shown(&viewer->fusion, face,
-                                 MIN(CLEAR_SIZE / qnet_face_size(face), 0.99F));
+    return sighting->blurred && !sighting->agreed &&
+           sighting->face.score < (2 * viewer->head->threshold + 1) / 3;
 }
 
 /* The nearest free lead of about the face's size that overlaps it. */
@@ -91,13 +93,14 @@ void qnet_leads_match(QnetLeads *leads, QnetViewer *viewer)
         get_lead(leads, i)->found = FALSE;
     g_array_set_size(leads->owners, 0);
     for (guint i = 0; i < fused->len; i++) {
-        const QnetFace *const face = &g_array_index(fused, QnetSighting, i).face;
+        const QnetSighting *const sighting = &g_array_index(fused, QnetSighting, i);
 
-        if (face->score < qnet_viewer_get_doubtful_score(viewer))
+        if (sighting->face.score < qnet_viewer_get_doubtful_score(viewer))
             break;
 
-        const guint owner = find_owner(leads, face);
-        if (owner != NOBODY)
+        const guint owner =
+            qnet_sighting_is_hint(sighting, viewer) ? IGNORED : find_owner(leads, &sighting->face);
+        if (owner < IGNORED)
             get_lead(leads, owner)->found = TRUE;
         g_array_append_val(leads->owners, owner);
     }
@@ -121,18 +124,46 @@ static QnetPoint take_median(QnetLeads *leads)
     return (QnetPoint){median[0], median[1]};
 }
 
-static void observe(QnetLead *lead, const QnetSighting *sighting, float threshold)
+static QnetPoint get_offset(const QnetLead *lead, const QnetSighting *sighting)
 {
     const QnetPoint expected = qnet_rect_centre(&lead->face.box);
     const QnetPoint seen = qnet_rect_centre(&sighting->face.box);
 
-    if (lead->n_sightings++) {
-        const float gain =
-            MAX(1 / (lead->unseen + VELOCITY_TIME), 1 / (lead->unseen * lead->n_sightings));
+    return (QnetPoint){seen.x - expected.x, seen.y - expected.y};
+}
 
-        lead->velocity.x += gain * (seen.x - expected.x);
-        lead->velocity.y += gain * (seen.y - expected.y);
+static void accelerate(QnetLead *lead, QnetPoint offset, float time)
+{
+    lead->velocity.x += offset.x / time;
+    lead->velocity.y += offset.y / time;
+}
+
+/* What the faces that were seen in both frames share, those that wait for a look do too. */
+static void follow_camera(QnetLeads *leads, const QnetSighting *fused)
+{
+    for (guint i = 0; i < leads->owners->len; i++) {
+        const guint owner = g_array_index(leads->owners, guint, i);
+
+        if (owner < IGNORED && get_lead(leads, owner)->unseen <= leads->elapsed) {
+            const QnetPoint offset = get_offset(get_lead(leads, owner), &fused[i]);
+
+            g_array_append_val(leads->samples, offset);
+        }
     }
+
+    const QnetPoint shift = take_median(leads);
+    for (guint i = 0; i < leads->leads->len; i++) {
+        QnetLead *const lead = get_lead(leads, i);
+
+        lead->face = qnet_face_move(lead->face, shift);
+        accelerate(lead, shift, 2 * leads->elapsed);
+    }
+}
+
+static void observe(QnetLead *lead, const QnetSighting *sighting, float threshold)
+{
+    if (lead->n_sightings++)
+        accelerate(lead, get_offset(lead, sighting), lead->unseen + VELOCITY_TIME);
     lead->face = sighting->face;
     lead->roll = sighting->roll;
     lead->unseen = lead->unchecked = 0;
@@ -148,6 +179,20 @@ static gboolean is_worth_keeping(const QnetLead *lead, const QnetRect *picture)
                          : lead->unseen <= WEAK_MEMORY && lead->n_misses < 2);
 }
 
+/* Two leads can come to lie on one face, which only one of them gets. */
+static void drop_doubles(QnetLeads *leads, const QnetFace *face)
+{
+    guint n_near;
+    const guint *const near = qnet_neighbours_find(leads->neighbours, face->box, &n_near);
+
+    for (guint i = 0; i < n_near; i++) {
+        QnetLead *const lead = get_lead(leads, near[i]);
+
+        if (!lead->found && qnet_rect_iou(&lead->face.box, &face->box) > MAX_OVERLAP)
+            lead->unseen = INFINITY;
+    }
+}
+
 static void drop_stale_leads(QnetLeads *leads, QnetViewer *viewer)
 {
     guint n_kept = 0;
@@ -155,7 +200,7 @@ static void drop_stale_leads(QnetLeads *leads, QnetViewer *viewer)
     for (guint i = 0; i < leads->leads->len; i++) {
         QnetLead *const lead = get_lead(leads, i);
 
-        if (!lead->found && qnet_lead_was_checked(&lead->face, viewer)) {
+        if (!lead->found && qnet_fusion_has_shown(&viewer->fusion, &lead->face)) {
             lead->n_misses++;
             lead->unchecked = 0;
         }
@@ -171,27 +216,27 @@ void qnet_leads_update(QnetLeads *leads, QnetViewer *viewer)
     const float threshold = viewer->head->threshold;
 
     qnet_leads_match(leads, viewer);
+    follow_camera(leads, fused);
     for (guint i = 0; i < leads->owners->len; i++) {
         const guint owner = g_array_index(leads->owners, guint, i);
 
-        if (owner != NOBODY) {
+        if (owner != IGNORED)
+            drop_doubles(leads, &fused[i].face);
+        if (owner < IGNORED) {
             observe(get_lead(leads, owner), &fused[i], threshold);
             g_array_append_val(leads->samples, get_lead(leads, owner)->velocity);
         }
     }
 
-    /* A face whose own velocity is not known yet moves with the crowd. */
+    /* A new face moves with the crowd. */
     const QnetPoint common = take_median(leads);
     for (guint i = 0; i < leads->owners->len; i++) {
-        QnetLead lead = {0};
+        QnetLead lead = {.velocity = common};
 
         if (g_array_index(leads->owners, guint, i) == NOBODY) {
             observe(&lead, &fused[i], threshold);
             g_array_append_val(leads->leads, lead);
         }
     }
-    for (guint i = 0; i < leads->leads->len; i++)
-        if (get_lead(leads, i)->n_sightings == 1)
-            get_lead(leads, i)->velocity = common;
     drop_stale_leads(leads, viewer);
 }

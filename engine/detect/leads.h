@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     GArray *leads; /* QnetLead */
+    float elapsed; /* since the last frame */
 
     /* Working memory. */
     GArray *owners; /* guint: the lead of each fused face */
@@ -36,5 +37,5 @@ void qnet_leads_match(QnetLeads *leads, QnetViewer *viewer);
 /* Takes the frame's final fused faces. */
 void qnet_leads_update(QnetLeads *leads, QnetViewer *viewer);
 
-/* Whether a view of this frame was good enough to tell if the face is there. */
-gboolean qnet_lead_was_checked(const QnetFace *face, QnetViewer *viewer);
+/* A weak and blurred sighting is worth a close look, but too vague to start or move a lead. */
+gboolean qnet_sighting_is_hint(const QnetSighting *sighting, const QnetViewer *viewer);

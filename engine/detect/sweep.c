@@ -5,8 +5,8 @@
 #include "detect/tiles.h"
 #include "geometry/rank.h"
 
+#define MAX_TILINGS 8
 #define EASY_SIZE 48 /* network pixels: the usual pass needs no tile's help with a larger face */
-#define HARD_SIZE 20 /* and a faint sighting of a smaller one is worth a close look */
 
 /* The close looks of a frame, together. Those of a deep sweep may be DEEP_FACTOR times as many. */
 #define LOOK_SHARE 0.5 /* of the usual pass's pixels */
@@ -33,6 +33,7 @@ typedef struct {
 void qnet_sweep_init(QnetSweep *sweep)
 {
     *sweep = (QnetSweep){
+        .round = g_array_new(FALSE, FALSE, sizeof(QnetRank)),
         .targets = g_array_sized_new(FALSE, FALSE, sizeof(Target), QNET_USUAL_CANDIDATES),
         .ranks = g_array_sized_new(FALSE, FALSE, sizeof(QnetRank), QNET_USUAL_CANDIDATES),
     };
@@ -42,6 +43,7 @@ void qnet_sweep_init(QnetSweep *sweep)
 void qnet_sweep_clear(QnetSweep *sweep)
 {
     qnet_leads_clear(&sweep->leads);
+    g_array_unref(sweep->round);
     g_array_unref(sweep->targets);
     g_array_unref(sweep->ranks);
 }
@@ -49,41 +51,83 @@ void qnet_sweep_clear(QnetSweep *sweep)
 void qnet_sweep_restart(QnetSweep *sweep)
 {
     g_array_set_size(sweep->leads.leads, 0);
-    sweep->next_tile = 0;
+    g_array_set_size(sweep->round, 0);
     sweep->votes = (QnetTurnVotes){0};
     sweep->until_pyramid = 0;
 }
 
-/* A round has the full-size tiles, after those of any coarser scale with twice the usual detail.
- * FALSE if it has no tile `index`. */
-static gboolean get_tile(const QnetViewer *viewer, double usual_detail, guint index, QnetView *view)
+/* A round has the full-size tiles, and those of any coarser scale with twice the usual detail. */
+static int list_tilings(const QnetViewer *viewer, double usual_detail, QnetTiling *tilings)
 {
-    for (int level = MIN(ilogb(4 * usual_detail * 0.99), 0); level <= 0; level++) {
-        const QnetTiling tiling =
-            qnet_tiling_new(viewer->frame, viewer->input, ldexp(1, level), &tile_shape);
+    int n_tilings = 0;
 
-        if (index < (guint)tiling.n_tiles) {
-            *view = qnet_tiling_get_view(&tiling, index);
-            return qnet_view_get_detail(view) >= QNET_MIN_ZOOM * usual_detail;
-        }
-        index -= tiling.n_tiles;
+    for (; n_tilings < MAX_TILINGS; n_tilings++) {
+        const double scale = ldexp(1, -n_tilings);
+
+        if (scale < (n_tilings ? 2 : QNET_MIN_ZOOM) * usual_detail)
+            break;
+        tilings[n_tilings] = qnet_tiling_new(viewer->frame, viewer->input, scale, &tile_shape);
     }
-    return FALSE;
+    return n_tilings;
+}
+
+/* Tiles are counted from the coarsest. */
+static QnetView get_tile(const QnetTiling *tilings, int n_tilings, int index)
+{
+    while (index >= tilings[n_tilings - 1].n_tiles)
+        index -= tilings[--n_tilings].n_tiles;
+    return qnet_tiling_get_view(&tilings[n_tilings - 1], index);
+}
+
+/* How likely a tile is to add faces, by what the usual pass made out there. */
+static float get_promise(const QnetFusion *fusion, QnetRect area)
+{
+    float promise = 0;
+
+    for (guint i = 0; i < fusion->sightings->len; i++) {
+        const QnetSighting *const sighting = &g_array_index(fusion->sightings, QnetSighting, i);
+
+        promise +=
+            sighting->blurred && qnet_rect_contains(&area, qnet_rect_centre(&sighting->face.box));
+    }
+    return promise;
+}
+
+/* The order lasts for the scene, so that no tile waits for more than one round. */
+static void order_tiles(QnetSweep *sweep, const QnetFusion *fusion, const QnetTiling *tilings,
+                        int n_tilings)
+{
+    guint n_tiles = 0;
+
+    for (int i = 0; i < n_tilings; i++)
+        n_tiles += tilings[i].n_tiles;
+    if (n_tiles == sweep->round->len)
+        return;
+
+    QnetRank *const round = (QnetRank *)g_array_set_size(sweep->round, n_tiles)->data;
+    for (guint i = 0; i < n_tiles; i++) {
+        const QnetArea area = get_tile(tilings, n_tilings, i).scaling.source;
+
+        round[i] = (QnetRank){get_promise(fusion, qnet_area_to_rect(area)), i};
+    }
+    qnet_ranks_sort(round, n_tiles);
+    sweep->next_tile = 0;
 }
 
 static gboolean look_at_next_tile(QnetSweep *sweep, QnetViewer *viewer, double usual_detail,
                                   GError **error)
 {
-    QnetView view;
+    QnetTiling tilings[MAX_TILINGS];
+    const int n_tilings = list_tilings(viewer, usual_detail, tilings);
 
-    /* To the end of this round, and once through another. */
-    for (int n_rounds = 0; n_rounds < 2;) {
-        if (!get_tile(viewer, usual_detail, sweep->next_tile++, &view)) {
-            sweep->next_tile = 0;
-            n_rounds++;
-        } else if (qnet_regions_reach(viewer->options, qnet_area_to_rect(view.scaling.source))) {
+    order_tiles(sweep, &viewer->fusion, tilings, n_tilings);
+    for (guint i = 0; i < sweep->round->len; i++) {
+        const QnetRank tile = g_array_index(sweep->round, QnetRank, sweep->next_tile);
+        const QnetView view = get_tile(tilings, n_tilings, tile.index);
+
+        sweep->next_tile = (sweep->next_tile + 1) % sweep->round->len;
+        if (qnet_regions_reach(viewer->options, qnet_area_to_rect(view.scaling.source)))
             return qnet_viewer_look(viewer, &view, EASY_SIZE / usual_detail, error);
-        }
     }
     return TRUE;
 }
@@ -120,7 +164,7 @@ static void add_lead_targets(QnetSweep *sweep, const QnetViewer *viewer, float e
 
     for (guint i = 0; i < sweep->leads.leads->len; i++) {
         const QnetLead *const lead = &g_array_index(sweep->leads.leads, QnetLead, i);
-        /* A track needs a second sighting, and so does a velocity. */
+        /* A track waits for the second sighting. */
         const float weight = !lead->strong ? lead->face.score / 2 : lead->n_sightings == 1 ? 4 : 1;
 
         if (!lead->found)
@@ -139,12 +183,9 @@ static void add_sighting_targets(QnetSweep *sweep, const QnetViewer *viewer)
     for (guint i = 0; i < fusion->fused->len; i++) {
         const QnetSighting *const sighting = &g_array_index(fusion->fused, QnetSighting, i);
         const float score = sighting->face.score;
-        const float detail = g_array_index(fusion->views, QnetCoverage, sighting->view).detail;
-        const gboolean hint = score >= qnet_viewer_get_doubtful_score(viewer) / 2 && detail < 1 &&
-                              qnet_face_size(&sighting->face) * detail < HARD_SIZE;
+        const float least = qnet_viewer_get_doubtful_score(viewer) / (sighting->blurred ? 2 : 1);
 
-        if (score < (sighting->agreed ? threshold : (1 + threshold) / 2) &&
-            (hint || score >= qnet_viewer_get_doubtful_score(viewer)))
+        if (score >= least && score < (sighting->agreed ? threshold : (1 + threshold) / 2))
             add_target(sweep, viewer, &sighting->face, sighting->roll, MIN(score, threshold));
     }
 }

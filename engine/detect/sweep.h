@@ -6,6 +6,7 @@
 
 typedef struct {
     QnetLeads leads;
+    GArray *round; /* QnetRank: the tiles, in their order */
     guint next_tile;
     QnetTurnVotes votes;
     float until_pyramid;     /* seconds */
