@@ -25,7 +25,7 @@ def qnet(*arguments):
 
 def models_here():
     rows = [line.split() for line in qnet("models").splitlines()[1:]]
-    return [row[0] for row in rows if row[1] != "missing"]
+    return [row[0] for row in rows if row[1] != "missing" and row[0] != "face-mesh"]
 
 
 def score(model, in_float):

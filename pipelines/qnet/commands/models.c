@@ -20,10 +20,12 @@ static Status list_models(void)
         const char *state = known->built_in ? "built in" : known->path ? "here" : "missing";
         g_autofree char *licence =
             g_strconcat(known->licence, known->non_commercial ? ", non-commercial" : "", NULL);
-        printf("%-17s %-9s %-27s %s\n", *name, state, licence, known->description);
+        const char *role = g_str_equal(*name, qnet_get_default_model()) ? " (default)"
+                           : g_strcmp0(*name, qnet_get_default_refiner()) == 0
+                               ? " (default refiner)"
+                               : "";
+        printf("%-17s %-9s %-27s %s%s\n", *name, state, licence, known->description, role);
     }
-    printf("\nThe default model is %s, and the default refiner %s.\n", qnet_get_default_model(),
-           qnet_get_default_refiner() ? qnet_get_default_refiner() : "none");
     return STATUS_DONE;
 }
 

@@ -43,7 +43,7 @@ class Models(CommandTest):
     def test_list(self):
         output = self.qnet("models").stdout
         self.assertRegex(
-            output, rf"(?m)^{os.environ['QNET_TEST_DEFAULT_MODEL']} +built in"
+            output, rf"(?m)^{os.environ['QNET_TEST_DEFAULT_MODEL']} +built in.*default\)$"
         )
         self.assertRegex(output, r"(?m)^scrfd .*non-commercial")
         self.assertNotRegex(output, r"(?m)^yunet .*non-commercial")
