@@ -1,22 +1,10 @@
 #include "batch.h"
 
 #include "common/properties.h"
-#include "media/copy.h"
 #include "names.h"
+#include "workers.h"
 
-#include <glib-unix.h>
-#include <signal.h>
-#include <stdio.h>
-
-#define TICK_MS 200
-#define MAX_CODEC_THREADS 16
-
-typedef struct {
-    Job template;
-    GPtrArray *inputs;
-    GMainLoop *loop;
-    gint next_job, next_worker, n_working; /* atomic */
-} Run;
+#define QUALITY_UNSET G_MININT
 
 void batch_clear(Batch *batch)
 {
@@ -49,7 +37,8 @@ static const char *find_misuse(Batch *batch)
         return "--resume needs -o";
     if (batch->n_jobs < 0)
         return "--jobs cannot be negative";
-    if (batch->task.quality < 1 || batch->task.quality > 100)
+    if (batch->task.quality != QUALITY_UNSET &&
+        (batch->task.quality < 1 || batch->task.quality > 100))
         return "--quality is from 1 to 100";
     if (batch->task.reading.timeout < 1)
         return "--timeout is at least 1";
@@ -61,19 +50,21 @@ static const char *find_misuse(Batch *batch)
 gboolean batch_parse(Batch *batch, const BatchUsage *usage, char **argv)
 {
     Task *task = &batch->task;
-    task->quality = COPY_DEFAULT_QUALITY;
+    task->quality = QUALITY_UNSET;
     task->reading.timeout = READER_DEFAULT_TIMEOUT;
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &batch->folder, "Write into this folder", "DIR"},
         {"force", 'f', 0, G_OPTION_ARG_NONE, &batch->force, "Replace outputs that exist"},
         {"resume", 0, 0, G_OPTION_ARG_NONE, &batch->resume, "Skip outputs that exist"},
         {"quality", 0, 0, G_OPTION_ARG_INT, &task->quality,
-         "Quality of copies, from 1 to 100 [" G_STRINGIFY(COPY_DEFAULT_QUALITY) "]", "NUMBER"},
+         "Quality of copies, from 1 to 100 [what gives about the input's size]", "NUMBER"},
         {"jobs", 'j', 0, G_OPTION_ARG_INT, &batch->n_jobs,
-         "Inputs to work on at once; 0 is one for each core [0]", "NUMBER"},
+         "Inputs to work on at once; 0 is as many as the cores and memory allow [0]", "NUMBER"},
         {"shard", 0, 0, G_OPTION_ARG_STRING, &batch->shard,
          "Do only the Ith of N shares of the inputs, counting from 1", "I/N"},
-        READER_TIMEOUT_OPTION(&task->reading),
+        {"timeout", 0, 0, G_OPTION_ARG_INT, &task->reading.timeout,
+         "Give up on an input that stalls for this long [" G_STRINGIFY(READER_DEFAULT_TIMEOUT) "]",
+         "SECONDS"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &batch->quiet, "Print only warnings and errors"},
         {NULL},
     };
@@ -90,110 +81,11 @@ gboolean batch_parse(Batch *batch, const BatchUsage *usage, char **argv)
     const char *misuse = find_misuse(batch);
     if (misuse)
         command_usage("%s", misuse);
+    task->quality = MAX(task->quality, 0);
     return !misuse;
 }
 
-/* Signals */
-
-static gboolean die_cleanly(gpointer number)
-{
-    draft_abandon_all();
-    /* Let a line that is being printed end, unless nobody is reading it. */
-    for (int i = 0; i < 100 && ftrylockfile(stdout) != 0; i++)
-        g_usleep(10 * G_TIME_SPAN_MILLISECOND);
-    command_say("interrupted; unfinished outputs are removed");
-    signal(GPOINTER_TO_INT(number), SIG_DFL);
-    raise(GPOINTER_TO_INT(number));
-    return G_SOURCE_REMOVE;
-}
-
-static void catch_signals(void)
-{
-    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
-    for (gsize i = 0; i < G_N_ELEMENTS(fatal); i++) {
-        /* What nohup or a shell has chosen to ignore stays ignored. */
-        struct sigaction action;
-        if (sigaction(fatal[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            g_unix_signal_add(fatal[i], die_cleanly, GINT_TO_POINTER(fatal[i]));
-    }
-    /* A limit on file size then fails one input, as a full disk does. */
-    signal(SIGXFSZ, SIG_IGN);
-}
-
-/* Workers */
-
-static void run_job(const Job *job)
-{
-    g_autoptr(GError) error = NULL;
-    Outcome outcome = job_run(job, &error);
-    if (!spool_finish(job->spool, job->index, error ? NULL : &error))
-        outcome = OUTCOME_FAILED;
-    if (outcome == OUTCOME_FAILED)
-        command_say("%s: %s", job->input->source, error->message);
-    progress_end_job(job->progress, job->index, outcome);
-}
-
-static gboolean quit(gpointer loop)
-{
-    g_main_loop_quit(loop);
-    return G_SOURCE_REMOVE;
-}
-
-static gpointer work(gpointer data)
-{
-    Run *run = data;
-    Job job = run->template;
-    job.worker = g_atomic_int_add(&run->next_worker, 1);
-    while (!ferror(stdout) &&
-           (job.index = g_atomic_int_add(&run->next_job, 1)) < run->inputs->len) {
-        job.input = run->inputs->pdata[job.index];
-        run_job(&job);
-    }
-    if (g_atomic_int_dec_and_test(&run->n_working))
-        g_idle_add(quit, run->loop);
-    return NULL;
-}
-
-static gboolean show_progress(gpointer progress)
-{
-    progress_show(progress);
-    return G_SOURCE_CONTINUE;
-}
-
-static void run_workers(const Job *template, GPtrArray *inputs, int n_workers)
-{
-    g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
-    Run run = {*template, inputs, loop, .n_working = n_workers};
-    g_autofree GThread **workers = g_new(GThread *, n_workers);
-    for (int i = 0; i < n_workers; i++)
-        workers[i] = g_thread_new("job", work, &run);
-
-    const guint ticker = g_timeout_add(TICK_MS, show_progress, template->progress);
-    g_main_loop_run(loop);
-    g_source_remove(ticker);
-    for (int i = 0; i < n_workers; i++)
-        g_thread_join(workers[i]);
-}
-
-/* The number of workers. Each gets its share of the cores. */
-static int share_cores(Batch *batch, guint n_inputs)
-{
-    const int n_cores = qnet_usable_cores();
-    const int n_workers = MIN((guint)(batch->n_jobs ? batch->n_jobs : n_cores), MAX(n_inputs, 1));
-    const int share = MAX(n_cores / n_workers, 1);
-    batch->task.reading.n_threads = MIN(share, MAX_CODEC_THREADS);
-    if (n_workers > 1 && !properties_was_given(batch->task.detector, "n-threads"))
-        g_object_set(batch->task.detector, "n-threads", share, NULL);
-    return n_workers;
-}
-
-static ProgressStyle choose_progress_style(const Batch *batch)
-{
-    if (batch->quiet)
-        return PROGRESS_QUIET;
-    const gboolean records_scroll_by = !batch->folder && isatty(STDOUT_FILENO);
-    return isatty(STDERR_FILENO) && !records_scroll_by ? PROGRESS_BAR : PROGRESS_LINES;
-}
+/* Running */
 
 static Destination *open_destination(const Batch *batch, GPtrArray *inputs, GError **error)
 {
@@ -207,13 +99,6 @@ static Destination *open_destination(const Batch *batch, GPtrArray *inputs, GErr
     return destination_new(batch->folder, existing, inputs);
 }
 
-static void print_header(RecordStyle style)
-{
-    g_autoptr(GString) header = g_string_new(NULL);
-    records_append_header(style, header);
-    fputs(header->str, stdout);
-}
-
 Status batch_run(Batch *batch)
 {
     g_autoptr(GPtrArray) all = inputs_expand(batch->operands, batch->folder);
@@ -225,15 +110,7 @@ Status batch_run(Batch *batch)
         batch->folder ? open_destination(batch, all, &error) : NULL;
     if (error)
         return command_fail(error);
-    if (!destination)
-        print_header(batch->task.record_style);
-
-    const int n_workers = share_cores(batch, inputs->len);
-    g_autoptr(Spool) spool = spool_new(inputs->len, n_workers);
-    g_autoptr(Progress) progress = progress_new(choose_progress_style(batch), inputs);
-    const Job template = {&batch->task, .destination = destination, .spool = spool,
-                          .progress = progress};
-    catch_signals();
-    run_workers(&template, inputs, n_workers);
-    return progress_close(progress) ? STATUS_DONE : STATUS_FAILED;
+    if (!destination && batch->header)
+        fputs(batch->header, stdout);
+    return workers_run(batch, inputs, destination);
 }

@@ -7,7 +7,8 @@
 typedef struct {
     Task task;
     GStrv operands;
-    char *folder; /* NULL for standard output */
+    char *folder;       /* NULL for standard output */
+    const char *header; /* what standard output starts with; may be NULL */
     char *shard;
     guint64 shard_index, n_shards; /* the index counts from 1 */
     int n_jobs;
@@ -27,5 +28,6 @@ typedef struct {
 /* Parses the options into `batch` and its task's elements. Reports a usage error itself. */
 gboolean batch_parse(Batch *batch, const BatchUsage *usage, char **argv);
 
-/* Ends the process on SIGINT, SIGTERM or SIGHUP, after deleting the unfinished outputs. */
+/* Ends the process on SIGINT, SIGTERM or SIGHUP, after deleting the unfinished outputs. Only the
+ * outputs of live inputs are completed first. */
 Status batch_run(Batch *batch);

@@ -1,6 +1,5 @@
 #include "crops.h"
 
-#include "common/pads.h"
 #include "video/orientation.h"
 
 #include <cairo.h>
@@ -20,15 +19,14 @@ static const QnetPoint template[QNET_N_LANDMARKS] = {
 
 struct Crops {
     char *folder;
-    QnetOrientation orientation;
     GHashTable *best; /* of QnetFace, which starts with its id */
 };
 
-Crops *crops_new(const char *folder, QnetOrientation orientation)
+Crops *crops_new(const char *folder)
 {
     Crops *crops = g_new(Crops, 1);
-    *crops = (Crops){g_strdup(folder), orientation,
-                     g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
+    *crops =
+        (Crops){g_strdup(folder), g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
     return crops;
 }
 
@@ -40,10 +38,9 @@ void crops_free(Crops *crops)
 }
 
 /* From stored pixels to square, upright ones. */
-static cairo_matrix_t make_upright(const GstVideoInfo *info, QnetOrientation orientation)
+static cairo_matrix_t make_upright(double aspect, QnetOrientation orientation)
 {
     const Turn turn = orientation_get_turn(orientation);
-    const double aspect = (double)info->par_n / info->par_d;
     return (cairo_matrix_t){turn.a * aspect, turn.b * aspect, turn.c, turn.d, 0, 0};
 }
 
@@ -87,49 +84,40 @@ static cairo_matrix_t fit_template(const QnetFace *face, const cairo_matrix_t *u
 }
 
 /* The part of the frame that `canvas` shows, converted, as the canvas's source. */
-static void set_source(cairo_t *canvas, GstVideoFrame *frame)
+static void set_source(cairo_t *canvas, const Frame *frame, const QnetFrame *view)
 {
     double left, top, right, bottom;
     cairo_clip_extents(canvas, &left, &top, &right, &bottom);
-    /* A multiple of four, so that chroma and fields stay in step. */
-    const int x = GST_ROUND_DOWN_4((int)CLAMP(left, 0, frame->info.width - 1));
-    const int y = GST_ROUND_DOWN_4((int)CLAMP(top, 0, frame->info.height - 1));
-    const int width = (int)CLAMP(right + 2, x + 1, frame->info.width) - x;
-    const int height = (int)CLAMP(bottom + 2, y + 1, frame->info.height) - y;
+    const int x = (int)CLAMP(left, 0, view->width - 1) & ~1;
+    const int y = (int)CLAMP(top, 0, view->height - 1) & ~1;
+    const int width = (int)CLAMP(right + 2, x + 1, view->width) - x;
+    const int height = (int)CLAMP(bottom + 2, y + 1, view->height) - y;
+    const QnetFrame part = frame_view_part(view, x, y, width, height);
+    g_autoptr(VipsImage) rgb = frame_scale_view(frame, &part, width, height, NULL);
 
     cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height);
-    GstVideoFrame part = {.data = {cairo_image_surface_get_data(surface)}};
-    gst_video_info_set_interlaced_format(
-        &part.info, G_BYTE_ORDER == G_LITTLE_ENDIAN ? GST_VIDEO_FORMAT_BGRx : GST_VIDEO_FORMAT_xRGB,
-        frame->info.interlace_mode, width, height);
-    part.info.fps_n = frame->info.fps_n;
-    part.info.fps_d = frame->info.fps_d;
-    if (part.data[0]) {
-        GstVideoConverter *converter = gst_video_converter_new(
-            &frame->info, &part.info,
-            gst_structure_new("options", GST_VIDEO_CONVERTER_OPT_SRC_X, G_TYPE_INT, x,
-                              GST_VIDEO_CONVERTER_OPT_SRC_Y, G_TYPE_INT, y,
-                              GST_VIDEO_CONVERTER_OPT_SRC_WIDTH, G_TYPE_INT, width,
-                              GST_VIDEO_CONVERTER_OPT_SRC_HEIGHT, G_TYPE_INT, height, NULL));
-        gst_video_converter_frame(converter, frame, &part);
-        gst_video_converter_free(converter);
-    }
+    guint32 *pixels = (guint32 *)cairo_image_surface_get_data(surface);
+    for (gsize i = 0; rgb && pixels && i < (gsize)width * height; i++)
+        pixels[i] = rgb->data[3 * i] << 16 | rgb->data[3 * i + 1] << 8 | rgb->data[3 * i + 2];
     cairo_surface_mark_dirty(surface);
     cairo_set_source_surface(canvas, surface, x, y);
     cairo_surface_destroy(surface);
 }
 
-static gboolean save_face(const Crops *crops, GstVideoFrame *frame, const QnetFace *face,
-                          GError **error)
+static gboolean save_face(const Crops *crops, Frame *frame, QnetOrientation orientation,
+                          const QnetFace *face, GError **error)
 {
-    const cairo_matrix_t upright = make_upright(&frame->info, crops->orientation);
+    QnetFrame view;
+    if (!frame_view(frame, BACKDROP_WHITE, &view, error))
+        return FALSE;
+    const cairo_matrix_t upright = make_upright(view.pixel_aspect, orientation);
     const cairo_matrix_t fit = fit_template(face, &upright);
     cairo_surface_t *crop = cairo_image_surface_create(CAIRO_FORMAT_RGB24, CROP_SIDE, CROP_SIDE);
     cairo_t *canvas = cairo_create(crop);
     cairo_scale(canvas, (double)CROP_SIDE / TEMPLATE_SIDE, (double)CROP_SIDE / TEMPLATE_SIDE);
     cairo_transform(canvas, &fit);
     cairo_transform(canvas, &upright);
-    set_source(canvas, frame);
+    set_source(canvas, frame, &view);
     cairo_paint(canvas);
 
     g_autofree char *path =
@@ -145,21 +133,15 @@ static gboolean save_face(const Crops *crops, GstVideoFrame *frame, const QnetFa
     return status == CAIRO_STATUS_SUCCESS;
 }
 
-gboolean crops_add_frame(Crops *crops, GstPad *pad, GstBuffer *buffer, QnetFaces faces,
-                         GError **error)
+gboolean crops_add_frame(Crops *crops, Frame *frame, const FrameFaces *found, GError **error)
 {
+    const QnetFaces faces = found->faces;
     for (const QnetFace *face = faces.faces; face < faces.faces + faces.n_faces; face++) {
         const QnetFace *best = g_hash_table_lookup(crops->best, &face->id);
         if (best && (face->predicted || face->score <= best->score))
             continue;
         g_hash_table_add(crops->best, g_memdup2(face, sizeof *face));
-
-        GstVideoFrame frame;
-        if (!pad_map_frame(pad, buffer, &frame, error))
-            return FALSE;
-        const gboolean saved = save_face(crops, &frame, face, error);
-        gst_video_frame_unmap(&frame);
-        if (!saved)
+        if (!save_face(crops, frame, found->orientation, face, error))
             return FALSE;
     }
     return TRUE;

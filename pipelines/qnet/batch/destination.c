@@ -40,7 +40,7 @@ void destination_free(Destination *destination)
 static char *make_path(const Destination *destination, const Input *input, const char *suffix)
 {
     g_autoptr(GString) name = g_string_new(input->name);
-    /* The copy of a.gif must leave the name a.gif.mp4 to an input that has it. */
+    /* The copy of a.rm must leave the name a.rm.mp4 to an input that has it. */
     do
         g_string_append(name, suffix);
     while (suffix[0] && g_hash_table_contains(destination->names, name->str));
@@ -53,15 +53,17 @@ static gboolean is_input(const Destination *destination, const char *path)
     return g_hash_table_contains(destination->identities, identity);
 }
 
-gboolean destination_is_done(const Destination *destination, const Input *input, const char *suffix)
+char *destination_find_kept(const Destination *destination, const Input *input, const char *suffix)
 {
     g_autofree char *path = make_path(destination, input, suffix);
-    return destination->existing == EXISTING_IS_KEPT && g_file_test(path, G_FILE_TEST_EXISTS) &&
-           !is_input(destination, path);
+    return destination->existing == EXISTING_IS_KEPT && !input_is_stream(input) &&
+                   g_file_test(path, G_FILE_TEST_EXISTS) && !is_input(destination, path)
+               ? g_steal_pointer(&path)
+               : NULL;
 }
 
-Draft *destination_start(const Destination *destination, const Input *input, const char *suffix,
-                         DraftKind kind, GError **error)
+Output *destination_start(const Destination *destination, const Input *input, const char *suffix,
+                          OutputKind kind, GError **error)
 {
     g_autofree char *path = make_path(destination, input, suffix);
     if (is_input(destination, path)) {
@@ -70,14 +72,15 @@ Draft *destination_start(const Destination *destination, const Input *input, con
         return NULL;
     }
     if (destination->existing != EXISTING_IS_REPLACED && g_file_test(path, G_FILE_TEST_EXISTS)) {
-        g_set_error(error, G_IO_ERROR, G_IO_ERROR_EXISTS,
-                    "%s exists; --force replaces it and --resume skips it", path);
+        g_set_error(error, G_IO_ERROR, G_IO_ERROR_EXISTS, "%s exists; --force replaces it%s", path,
+                    input_is_stream(input) ? ", and a pipe or live source is never resumed"
+                                           : " and --resume skips it");
         return NULL;
     }
-    return draft_new(path, kind, error);
+    return output_new(path, kind, error);
 }
 
-gboolean destination_publish(const Destination *destination, Draft *draft, GError **error)
+gboolean destination_publish(const Destination *destination, Output *output, GError **error)
 {
-    return draft_publish(draft, destination->existing == EXISTING_IS_REPLACED, error);
+    return output_publish(output, destination->existing == EXISTING_IS_REPLACED, error);
 }

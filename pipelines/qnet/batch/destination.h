@@ -1,8 +1,8 @@
 /* The output folder, and the rules for what may be written in it. */
 #pragma once
 
-#include "draft.h"
 #include "inputs.h"
+#include "output.h"
 
 typedef enum {
     EXISTING_FAILS,
@@ -18,12 +18,12 @@ Destination *destination_new(const char *folder, Existing existing, GPtrArray *i
 void destination_free(Destination *destination);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Destination, destination_free)
 
-/* Whether an earlier run made the output with the input's name plus `suffix`, and it is to stay. */
-gboolean destination_is_done(const Destination *destination, const Input *input,
-                             const char *suffix);
+/* The path of the output with the input's name plus `suffix`, if it exists and --resume is to keep
+ * it. Else NULL. */
+char *destination_find_kept(const Destination *destination, const Input *input, const char *suffix);
 
 /* Starts that output. Fails if it would overwrite an input, or anything without leave. */
-Draft *destination_start(const Destination *destination, const Input *input, const char *suffix,
-                         DraftKind kind, GError **error);
+Output *destination_start(const Destination *destination, const Input *input, const char *suffix,
+                          OutputKind kind, GError **error);
 
-gboolean destination_publish(const Destination *destination, Draft *draft, GError **error);
+gboolean destination_publish(const Destination *destination, Output *output, GError **error);

@@ -2,17 +2,15 @@
 
 #include "common/command.h"
 
-#include <errno.h>
 #include <glib/gstdio.h>
-#include <gst/gst.h>
 
 /* A fixed list rather than what is installed, so that every machine sees the same inputs. */
 static const char *const media_extensions[] = {
-    "264", "265",  "3g2",  "3gp",  "asf",  "avi",   "avif", "bmp",  "dv",  "f4v", "flv",
-    "gif", "h264", "h265", "heic", "heif", "hevc",  "ivf",  "jfif", "jp2", "jpe", "jpeg",
-    "jpg", "m2t",  "m2ts", "m2v",  "m4v",  "mjpeg", "mjpg", "mkv",  "mov", "mp4", "mpeg",
-    "mpg", "mts",  "mxf",  "ogv",  "pgm",  "png",   "pnm",  "ppm",  "qt",  "tif", "tiff",
-    "ts",  "vob",  "webm", "webp", "wmv",  "y4m",   NULL,
+    "264", "265",  "3g2",  "3gp",  "asf",  "apng", "avi",  "avif", "bmp",   "dv",   "f4v",
+    "flv", "gif",  "h264", "h265", "heic", "heif", "hevc", "hif",  "ivf",   "jfif", "jp2",
+    "jpe", "jpeg", "jpg",  "jxl",  "m2t",  "m2ts", "m2v",  "m4v",  "mjpeg", "mjpg", "mkv",
+    "mov", "mp4",  "mpeg", "mpg",  "mts",  "mxf",  "ogv",  "pgm",  "png",   "pnm",  "ppm",
+    "qt",  "tif",  "tiff", "ts",   "vob",  "webm", "webp", "wmv",  "y4m",   NULL,
 };
 
 static gboolean has_media_extension(const char *name)
@@ -20,73 +18,6 @@ static gboolean has_media_extension(const char *name)
     const char *dot = strrchr(name, '.');
     g_autofree char *extension = g_ascii_strdown(dot ? dot + 1 : "", -1);
     return g_strv_contains(media_extensions, extension);
-}
-
-static gboolean is_uri(const char *source)
-{
-    return strstr(source, "://") && gst_uri_is_valid(source) &&
-           !g_file_test(source, G_FILE_TEST_EXISTS);
-}
-
-/* The last part of the URI's path, or else its host: always one harmless file name. */
-static char *name_of_uri(const char *uri)
-{
-    const char *start = strstr(uri, "://") + strlen("://");
-    g_autofree char *location = g_strndup(start, strcspn(start, "?#"));
-    g_autofree char *last = g_path_get_basename(location);
-    const char *password_end = strrchr(last, '@');
-    char *name = g_uri_unescape_string(password_end ? password_end + 1 : last, "/");
-    if (name && name[0] && name[0] != '.' && name[0] != '/')
-        return name;
-    g_free(name);
-    return g_strdup("stream");
-}
-
-static GError *check_file(const char *path, goffset *size)
-{
-    GStatBuf status;
-    if (g_stat(path, &status) != 0 || g_access(path, R_OK) != 0)
-        return g_error_new_literal(G_IO_ERROR, g_io_error_from_errno(errno), g_strerror(errno));
-    /* Merely opening a pipe can block for ever. */
-    if (!S_ISREG(status.st_mode))
-        return g_error_new_literal(G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, "not a regular file");
-    *size = status.st_size;
-    if (status.st_size == 0)
-        return g_error_new_literal(G_IO_ERROR, G_IO_ERROR_INVALID_DATA, "the file is empty");
-    return NULL;
-}
-
-Input *input_new(const char *source)
-{
-    Input *input = g_new0(Input, 1);
-    if (is_uri(source)) {
-        input->source = command_hide_passwords(source);
-        input->path = g_filename_from_uri(source, NULL, NULL);
-    } else {
-        input->source = g_strdup(source);
-        /* Not canonicalised: ".." after a symbolic link is for the kernel to resolve. */
-        g_autofree char *here = g_get_current_dir();
-        input->path = g_build_filename(g_path_is_absolute(source) ? "/" : here, source, NULL);
-    }
-    if (input->path) {
-        input->uri = g_filename_to_uri(input->path, NULL, NULL);
-        input->name = g_path_get_basename(input->path);
-        input->error = check_file(input->path, &input->size);
-    } else {
-        input->uri = g_strdup(source);
-        input->name = name_of_uri(input->source);
-    }
-    return input;
-}
-
-void input_free(Input *input)
-{
-    g_free(input->source);
-    g_free(input->uri);
-    g_free(input->path);
-    g_free(input->name);
-    g_clear_error(&input->error);
-    g_free(input);
 }
 
 char *inputs_identify(const char *path)

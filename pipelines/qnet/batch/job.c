@@ -1,225 +1,233 @@
 #include "job.h"
 
-#include "common/command.h"
-#include "common/pads.h"
-#include "common/properties.h"
-#include "crops.h"
-#include "media/copy.h"
-#include "video/orientation.h"
+#include "finder.h"
+#include "proof.h"
 
-#include <stdio.h>
+#include <glib/gstdio.h>
 
-#define CROPS_SUFFIX ".faces"
+typedef struct JobState {
+    char *stamp, *digest;
+    char *description; /* for the proof; NULL for none */
+    GPtrArray *outputs, *copies;
+    const Output *copy_output;
+    int pass;
+    gboolean has_started;
+} JobState;
 
-/* In the order of publishing, so that an annotated copy is never without its records. */
-typedef enum {
-    OUTPUT_CROPS,
-    OUTPUT_RECORDS,
-    OUTPUT_COPY,
-    N_OUTPUTS,
-} Output;
-
-typedef struct {
-    const Job *job;
-    gboolean wanted[N_OUTPUTS];
-    Draft *drafts[N_OUTPUTS];
-    Reader *reader;
-    Crops *crops;
-    Copy copy;
-    Records *records;
-    GString *text;     /* records that are yet to be written */
-    FILE *record_file; /* NULL when they go to the spool */
-} Work;
-
-static void work_clear(Work *work)
+/* It changes with every write to the file, and when another takes its name. */
+static char *read_stamp(const Input *input)
 {
-    g_clear_pointer(&work->reader, reader_free);
-    g_clear_pointer(&work->record_file, fclose);
-    for (Output i = 0; i < N_OUTPUTS; i++)
-        g_clear_pointer(&work->drafts[i], draft_free);
-    g_clear_pointer(&work->crops, crops_free);
-    g_clear_pointer(&work->records, records_free);
-    g_string_free(work->text, TRUE);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
-
-static gboolean is_done(const Job *job, const char *suffix)
-{
-    return job->destination && destination_is_done(job->destination, job->input, suffix);
+    GStatBuf status;
+    if (!input->path || g_stat(input->path, &status) != 0)
+        return g_strdup("");
+    return g_strdup_printf("%ju %jd %jd.%ld %jd.%ld", (uintmax_t)status.st_ino,
+                           (intmax_t)status.st_size, (intmax_t)status.st_mtim.tv_sec,
+                           status.st_mtim.tv_nsec, (intmax_t)status.st_ctim.tv_sec,
+                           status.st_ctim.tv_nsec);
 }
 
-/* FALSE if there is nothing left to make. */
-static gboolean choose_outputs(Work *work)
+gboolean job_open(Job *job, GError **error)
 {
-    const Job *job = work->job;
-    const Task *task = job->task;
-    gboolean *wanted = work->wanted;
-    wanted[OUTPUT_CROPS] = task->crops && !is_done(job, CROPS_SUFFIX);
-    wanted[OUTPUT_COPY] = task->painter && !is_done(job, "") && !is_done(job, CLIP_SUFFIX) &&
-                          !is_done(job, PICTURE_SUFFIX);
-    wanted[OUTPUT_RECORDS] = task->records && !is_done(job, records_get_suffix(task->record_style));
-    return wanted[OUTPUT_CROPS] || wanted[OUTPUT_COPY] || wanted[OUTPUT_RECORDS];
-}
-
-/* Only `detect` writes records, so a copy beside them may be annotated instead of redacted. */
-static gboolean check_kept_copy(const Job *job, GError **error)
-{
-    static const RecordStyle styles[] = {
-        {FALSE, FALSE}, {FALSE, TRUE}, {TRUE, FALSE}, {TRUE, TRUE}};
-    if (job->task->records)
+    if (job->reader)
         return TRUE;
-    for (gsize i = 0; i < G_N_ELEMENTS(styles); i++) {
-        const char *suffix = records_get_suffix(styles[i]);
-        if (is_done(job, suffix)) {
-            g_set_error(error, G_IO_ERROR, G_IO_ERROR_EXISTS,
-                        "its copy has a %s file beside it, so it may be from 'qnet detect "
-                        "--annotate' and show the faces; use another folder, or --force",
-                        suffix);
-            return FALSE;
-        }
-    }
-    return TRUE;
+    job->reader = reader_open(job->input, &job->task->reading, error);
+    if (job->reader && job->observer.opened)
+        job->observer.opened(job);
+    return job->reader != NULL;
 }
 
-/* The path to write to, or NULL. */
-static const char *start_output(Work *work, Output output, const char *suffix, GError **error)
+const char *job_get_digest(Job *job, GError **error)
 {
-    work->drafts[output] =
-        destination_start(work->job->destination, work->job->input, suffix,
-                          output == OUTPUT_CROPS ? DRAFT_FOLDER : DRAFT_FILE, error);
-    return work->drafts[output] ? work->drafts[output]->path : NULL;
+    const Input *input = job->input;
+    if (input->error)
+        g_propagate_error(error, g_error_copy(input->error));
+    else if (!input->path)
+        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE,
+                            "this needs a local file, which can be read again");
+    else if (!job->state->digest)
+        job->state->digest = file_digest(input->path, error);
+    return job->state->digest;
 }
 
-static gboolean start_records(Work *work, GError **error)
+/* Outputs */
+
+static char *find_kept(const Job *job, const char *suffix)
 {
-    const RecordStyle style = work->job->task->record_style;
-    work->records = records_new(style, work->job->input->source);
-    if (!work->job->destination)
-        return TRUE;
-    const char *path = start_output(work, OUTPUT_RECORDS, records_get_suffix(style), error);
-    if (!path)
-        return FALSE;
-    records_append_header(style, work->text);
-    work->record_file = fopen(path, "we");
-    return work->record_file || command_set_write_error(error, path);
+    return job->destination ? destination_find_kept(job->destination, job->input, suffix) : NULL;
 }
 
-static gboolean start_crops(Work *work, GError **error)
+gboolean job_keeps(const Job *job, const char *suffix)
 {
-    const char *path = start_output(work, OUTPUT_CROPS, CROPS_SUFFIX, error);
-    if (!path)
-        return FALSE;
-    int orientation;
-    g_object_get(work->job->task->detector, "orientation", &orientation, NULL);
-    work->crops = crops_new(path, orientation_choose(orientation, work->reader->orientation));
-    return TRUE;
-}
-
-static gboolean start_copy(Work *work, GError **error)
-{
-    const Task *task = work->job->task;
-    const CopyFormat format = containers_choose(work->reader);
-    const char *path = start_output(work, OUTPUT_COPY, format.suffix, error);
-    work->copy = (Copy){work->reader, format, path, task->quality, task->reading.n_threads};
+    g_autofree char *path = find_kept(job, suffix);
     return path != NULL;
 }
 
-static gboolean start_outputs(Work *work, GError **error)
+static char *find_kept_copy(const Job *job)
 {
-    return (!work->wanted[OUTPUT_COPY] || start_copy(work, error)) &&
-           (!work->wanted[OUTPUT_RECORDS] || start_records(work, error)) &&
-           (!work->wanted[OUTPUT_CROPS] || start_crops(work, error));
+    static const char *const suffixes[] = {"", COPY_CLIP_SUFFIX, COPY_PICTURE_SUFFIX};
+    char *path = NULL;
+    for (gsize i = 0; i < G_N_ELEMENTS(suffixes) && !path; i++)
+        path = find_kept(job, suffixes[i]);
+    return path;
 }
 
-static gboolean write_text(Work *work, GError **error)
+gboolean job_keeps_copy(const Job *job)
 {
-    const Job *job = work->job;
-    gboolean written;
-    if (work->record_file)
-        written =
-            (fputs(work->text->str, work->record_file) >= 0 && fflush(work->record_file) == 0) ||
-            command_set_write_error(error, work->drafts[OUTPUT_RECORDS]->final_path);
-    else
-        written = spool_write(job->spool, job->index, job->worker, work->text, error);
-    g_string_truncate(work->text, 0);
-    return written;
+    g_autofree char *path = find_kept_copy(job);
+    return path != NULL;
 }
 
-static gboolean take_frame(GstPad *pad, GstBuffer *buffer, GstClockTime time, gpointer data,
-                           GError **error)
+const Output *job_start_output(Job *job, const char *suffix, OutputKind kind, GError **error)
 {
-    Work *work = data;
-    g_autofree FrameFaces *found = faces_meta_read(buffer);
-    if (!found) {
-        g_set_error_literal(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED,
-                            "a frame was not searched for faces");
-        return FALSE;
+    Output *output = destination_start(job->destination, job->input, suffix, kind, error);
+    if (output)
+        g_ptr_array_add(job->state->outputs, output);
+    job->state->has_started = TRUE;
+    return output;
+}
+
+/* Takes the copy. */
+static const Output *start_writing(Job *job, Copy *copy, const char *suffix, GError **error)
+{
+    g_ptr_array_add(job->state->copies, copy);
+    const Output *output = job_start_output(job, suffix, OUTPUT_FILE, error);
+    return output && copy_start(copy, output->path, error) ? output : NULL;
+}
+
+static gboolean rewind_input(Job *job, GError **error)
+{
+    return job_open(job, error) && reader_seek(job->reader, 0, error);
+}
+
+Copy *job_start_copy(Job *job, GError **error)
+{
+    Copy *copy = rewind_input(job, error) ? copy_new(job->reader, job->task->quality, error) : NULL;
+    if (copy)
+        job->state->copy_output = start_writing(job, copy, copy_get_suffix(copy), error);
+    return copy && job->state->copy_output ? copy : NULL;
+}
+
+Copy *job_start_matte(Job *job, const char *suffix, GError **error)
+{
+    Copy *copy = job_open(job, error) ? copy_new_matte(job->reader, error) : NULL;
+    return copy && start_writing(job, copy, suffix, error) ? copy : NULL;
+}
+
+gboolean job_prove_copy(Job *job, const char *recipe, gboolean *done, GError **error)
+{
+    g_autofree char *kept = find_kept_copy(job);
+    *done = FALSE;
+    if (!job->input->path) {
+        if (kept)
+            g_set_error(error, G_IO_ERROR, G_IO_ERROR_EXISTS,
+                        "%s exists, and only a local file can be proved to be its source; --force "
+                        "replaces it",
+                        kept);
+        return !kept;
     }
-    const GstClockTime duration = work->reader->duration;
-    const gboolean is_timed = GST_CLOCK_TIME_IS_VALID(time) && GST_CLOCK_TIME_IS_VALID(duration);
-    progress_add_frame(work->job->progress, work->job->index, found->faces.n_faces,
-                       is_timed ? (double)time / duration : 0);
-
-    if (work->crops && !crops_add_frame(work->crops, pad, buffer, found->faces, error))
+    const char *digest = job_get_digest(job, error);
+    if (!digest)
         return FALSE;
-    if (!work->records)
-        return TRUE;
-    records_add_frame(work->records, time, found, work->text);
-    return write_text(work, error);
+    job->state->description = proof_describe(job->task, digest, recipe);
+    *done = kept && proof_check(job->state->description, kept, error);
+    return !kept || *done;
 }
 
-static gboolean build_pipeline(Work *work, GError **error)
-{
-    const Task *task = work->job->task;
-    Chain chain = {work->reader->pipeline, work->reader->video};
-    chain_add(&chain, "queue", FRAME_QUEUE);
-    chain_add(&chain, "videoconvert", NULL);
-    /* For a format that the detector does not take, videoconvert would rather give up depth. */
-    const GstVideoInfo info = pad_video_info(work->reader->video);
-    if (GST_VIDEO_INFO_IS_YUV(&info) && GST_VIDEO_INFO_COMP_DEPTH(&info, 0) > 8)
-        chain_add(&chain, "capsfilter", "caps=video/x-raw,format={I420_10LE,P010_10LE}");
-    /* Crops are cut before anything is drawn. */
-    GstElement *detector = properties_clone(task->detector);
-    gst_util_set_object_arg(G_OBJECT(detector), "draw", "none");
-    if (chain_add_element(&chain, detector))
-        reader_watch(work->reader, chain.end, take_frame, work);
+/* Reading */
 
-    if (work->wanted[OUTPUT_COPY]) {
-        chain_add_element(&chain, properties_clone(task->painter));
-        copy_build(&work->copy, &chain);
-    } else {
-        chain_discard(&chain);
-    }
-    return chain_finish(&chain, error);
+static gboolean take_frame(Job *job, FaceFinder *finder, Frame **frame, JobFrameFunc func,
+                           gpointer data, GError **error)
+{
+    FrameFaces found = {0};
+    if (finder && !face_finder_find(finder, *frame, &found, error))
+        return FALSE;
+    const int pass = job->state->pass;
+    if (job->observer.advance)
+        job->observer.advance(job, pass == 0 ? &found : NULL,
+                              (pass + reader_get_fraction(job->reader, *frame)) /
+                                  MAX(job->n_passes, pass + 1));
+    return func(frame, finder ? &found : NULL, data, error);
 }
 
-static gboolean finish_outputs(Work *work, GError **error)
+gboolean job_read(Job *job, gboolean search, JobFrameFunc func, gpointer data, GError **error)
 {
-    if (work->wanted[OUTPUT_COPY] && !copy_finish(&work->copy, error))
+    if (!rewind_input(job, error))
         return FALSE;
-    if (work->records) {
-        records_finish(work->records, work->text);
-        if (!write_text(work, error))
+    job->state->has_started = TRUE;
+    g_autoptr(FaceFinder) finder =
+        search ? face_finder_new(job->task->detector, job->task->hides) : NULL;
+    GError *failure = NULL;
+    for (Frame *next; (next = reader_read(job->reader, &failure));) {
+        g_autoptr(Frame) frame = next;
+        if (!take_frame(job, finder, &frame, func, data, error))
             return FALSE;
     }
-    g_clear_pointer(&work->reader, reader_free);
-    for (Output i = 0; i < N_OUTPUTS; i++)
-        if (work->drafts[i] && !destination_publish(work->job->destination, work->drafts[i], error))
+    job->state->pass++;
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
+}
+
+/* Finishing */
+
+static gboolean finish_copies(Job *job, GError **error)
+{
+    for (guint i = 0; i < job->state->copies->len; i++)
+        if (!copy_finish(job->state->copies->pdata[i], error))
             return FALSE;
     return TRUE;
 }
 
-Outcome job_run(const Job *job, GError **error)
+/* A change is also the cause of whatever else went wrong. */
+static gboolean check_input(const Job *job, GError **error)
 {
-    g_auto(Work) work = {
-        .job = job,
-        .text = g_string_new(NULL),
+    g_autofree char *stamp = read_stamp(job->input);
+    if (g_str_equal(stamp, job->state->stamp))
+        return TRUE;
+    g_clear_error(error);
+    g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_BUSY,
+                        "it changed while it was read; try again when it is complete");
+    return FALSE;
+}
+
+/* The proof goes first, so that a copy is never without it. */
+static gboolean publish(Job *job, GError **error)
+{
+    const JobState *state = job->state;
+    if (state->description && state->copy_output) {
+        g_autoptr(Output) proof = proof_write(state->description, state->copy_output, error);
+        if (!proof || !output_publish(proof, TRUE, error))
+            return FALSE;
+    }
+    for (guint i = 0; i < state->outputs->len; i++)
+        if (!destination_publish(job->destination, state->outputs->pdata[i], error))
+            return FALSE;
+    if (!job->reader || !job->reader->outage)
+        return TRUE;
+    g_set_error(error, G_IO_ERROR, job->reader->outage->code, "%s; what came before is kept",
+                job->reader->outage->message);
+    return FALSE;
+}
+
+Outcome job_run(Job *job, GError **error)
+{
+    JobState state = {
+        read_stamp(job->input),
+        .outputs = g_ptr_array_new_with_free_func((GDestroyNotify)output_free),
+        .copies = g_ptr_array_new_with_free_func((GDestroyNotify)copy_free),
     };
-    if (!choose_outputs(&work))
-        return check_kept_copy(job, error) ? OUTCOME_SKIPPED : OUTCOME_FAILED;
-    work.reader = reader_open(job->input, NULL, &job->task->reading, error);
-    const gboolean done = work.reader && start_outputs(&work, error) &&
-                          build_pipeline(&work, error) && reader_run(work.reader, error) &&
-                          finish_outputs(&work, error);
-    return done ? OUTCOME_DONE : OUTCOME_FAILED;
+    job->state = &state;
+    job->reader = NULL;
+    job->n_passes = 0;
+    const gboolean is_made = job->task->run(job, error) && finish_copies(job, error);
+    const gboolean is_done = check_input(job, error) && is_made && publish(job, error);
+
+    g_ptr_array_unref(state.copies);
+    g_clear_pointer(&job->reader, reader_free);
+    g_ptr_array_unref(state.outputs);
+    g_free(state.stamp);
+    g_free(state.digest);
+    g_free(state.description);
+    job->state = NULL;
+    return !is_done ? OUTCOME_FAILED : state.has_started ? OUTCOME_DONE : OUTCOME_SKIPPED;
 }

@@ -70,12 +70,17 @@ static void count_frame(Counts *counts, guint n_faces)
     counts->n_faces += n_faces;
 }
 
-void progress_add_frame(Progress *progress, guint job, guint n_faces, double fraction)
+void progress_advance(Progress *progress, guint job, double fraction)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&progress->lock);
+    set_fraction(progress, job, fraction);
+}
+
+void progress_add_frame(Progress *progress, guint job, guint n_faces)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&progress->lock);
     count_frame(&progress->counts, n_faces);
     count_frame(&progress->jobs[job].counts, n_faces);
-    set_fraction(progress, job, fraction);
 }
 
 static const char *plural(guint64 count)

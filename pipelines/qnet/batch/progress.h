@@ -1,20 +1,13 @@
 /* Tells, on standard error, how far a run has got. Any thread may call these. */
 #pragma once
 
-#include "inputs.h"
+#include "job.h"
 
 typedef enum {
     PROGRESS_QUIET,
     PROGRESS_LINES,
     PROGRESS_BAR,
 } ProgressStyle;
-
-typedef enum {
-    OUTCOME_DONE,
-    OUTCOME_SKIPPED,
-    OUTCOME_FAILED,
-    N_OUTCOMES,
-} Outcome;
 
 typedef struct Progress Progress;
 
@@ -24,7 +17,8 @@ void progress_free(Progress *progress);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Progress, progress_free)
 
 /* `fraction` is how much of the job is done, as far as that is known. */
-void progress_add_frame(Progress *progress, guint job, guint n_faces, double fraction);
+void progress_advance(Progress *progress, guint job, double fraction);
+void progress_add_frame(Progress *progress, guint job, guint n_faces);
 void progress_end_job(Progress *progress, guint job, Outcome outcome);
 
 /* Call several times a second. */

@@ -1,4 +1,5 @@
 /* qnet calibrate: measures a model's ranges on pictures and clips, and writes its card. */
+#include "batch/inputs.h"
 #include "common/command.h"
 #include "feeding.h"
 #include "media/frames.h"

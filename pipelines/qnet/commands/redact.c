@@ -2,8 +2,7 @@
 #include "batch/batch.h"
 #include "common/properties.h"
 
-/* A face that shows is worse than a cover over no face. */
-#define DETECTOR_SETTINGS "threshold=0.3 extra-size=1920 overload=wait"
+#define DETECTOR_SETTINGS "refiner=none overload=wait"
 #define REDACTOR_SETTINGS "hold=1000 look-ahead=1000"
 
 static gboolean would_drop_frames(const Task *task)
@@ -15,10 +14,17 @@ static gboolean would_drop_frames(const Task *task)
     return interval > 1 && !allow_predicted;
 }
 
+static gboolean redact(Job *job, GError **error)
+{
+    gboolean done;
+    return job_prove_copy(job, NULL, &done, error) &&
+           (done || job_paint_copy(job, NULL, NULL, error));
+}
+
 Status command_redact(char **argv)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(Batch) batch = {0};
+    g_auto(Batch) batch = {.task = {redact, .hides = TRUE}};
     Task *task = &batch.task;
     task->detector = properties_element_new("qnetdetect", DETECTOR_SETTINGS, &error);
     if (task->detector)

@@ -1,4 +1,5 @@
 /* qnet run: any network, from .npy files or a picture to .npy files. */
+#include "batch/inputs.h"
 #include "feeding.h"
 #include "media/frames.h"
 #include "npy.h"

@@ -1,8 +1,8 @@
 #include "command.h"
 
 #include <errno.h>
+#include <glib/gstdio.h>
 #include <gst/gst.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define PLUGIN_FILE "libgstqnet.so"
@@ -40,19 +40,34 @@ gboolean command_parse(GOptionContext *context, char **argv, GStrv *operands)
     return TRUE;
 }
 
-char *command_hide_passwords(const char *text)
+/* Not GUri, which refuses the unescaped passwords that people type. One may hold any character, so
+ * what does not look like a host and port is taken for a part of it. */
+char *command_strip_uri(const char *uri)
 {
-    /* Not GUri, which refuses the unescaped passwords that people type. One may even hold a slash,
-     * unless what comes before that is a port. */
-    g_autoptr(GRegex) password =
-        g_regex_new("(://[^:/[]*:)([^/]*|(?!\\d*/)\\S*)@", G_REGEX_RAW, 0, NULL);
-    return g_regex_replace(password, text, -1, 0, "\\1***@", 0, NULL);
+    const char *start = strstr(uri, "://") + strlen("://"), *host = start;
+    for (const char *at; (at = strchr(host, '@')); host = at + 1)
+        if (g_regex_match_simple("^(\\[[^]@]*]|[^:/?#@]*)(:\\d*)?[/?#]", host, G_REGEX_RAW, 0))
+            break;
+    return g_strdup_printf("%.*s%.*s", (int)(start - uri), uri, (int)strcspn(host, "?#"), host);
+}
+
+static gboolean strip_match(const GMatchInfo *match, GString *result, gpointer unused)
+{
+    g_autofree char *uri = g_match_info_fetch(match, 0), *stripped = command_strip_uri(uri);
+    g_string_append(result, stripped);
+    return FALSE;
+}
+
+char *command_hide_secrets(const char *text)
+{
+    g_autoptr(GRegex) uri = g_regex_new("://\\S*[^\\s:,']", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_eval(uri, text, -1, 0, 0, strip_match, NULL, NULL);
 }
 
 G_GNUC_PRINTF(1, 0) static void say(const char *format, va_list arguments)
 {
     g_autofree char *bytes = g_strdup_vprintf(format, arguments);
-    g_autofree char *discreet = command_hide_passwords(bytes);
+    g_autofree char *discreet = command_hide_secrets(bytes);
     g_autofree char *text = g_utf8_make_valid(discreet, -1);
     /* A file name must not be able to drive the terminal. */
     for (char *c = text; *c; c++)
@@ -92,6 +107,16 @@ gboolean command_set_write_error(GError **error, const char *what)
     g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot write %s: %s", what,
                 g_strerror(code));
     return FALSE;
+}
+
+FILE *command_open_temporary(GError **error)
+{
+    g_autofree char *path = NULL;
+    const int fd = g_file_open_tmp("qnet-XXXXXX", &path, error);
+    if (fd < 0)
+        return NULL;
+    g_unlink(path);
+    return fdopen(fd, "w+");
 }
 
 /* The plugin that was built with this program, whether or not GStreamer looks in its folder. */

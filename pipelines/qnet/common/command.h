@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdio.h>
 
 typedef enum {
     STATUS_DONE,
@@ -23,8 +24,14 @@ Status command_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Sets `error` to say, from errno, that `what` cannot be written. Returns FALSE. */
 gboolean command_set_write_error(GError **error, const char *what);
 
-/* A copy of `text`, which may hold any bytes, with *** for the password of each URI. */
-char *command_hide_passwords(const char *text);
+/* A file for reading and writing that has no name, and so leaves nothing behind. */
+FILE *command_open_temporary(GError **error);
+
+/* The URI, which may hold any bytes, without its user, password, query and fragment. */
+char *command_strip_uri(const char *uri);
+
+/* The same for each URI in `text`. Messages get this anyway. */
+char *command_hide_secrets(const char *text);
 
 /* Initialises GStreamer, with qnet's elements. That takes time, so it is left to the commands
  * that need it. Any thread may call it, any number of times. */

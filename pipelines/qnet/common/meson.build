@@ -1,6 +1,4 @@
 qnet_sources += files(
   'command.c',
-  'pads.c',
-  'pipeline.c',
   'properties.c',
 )

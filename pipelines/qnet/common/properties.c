@@ -1,11 +1,12 @@
 #include "properties.h"
 
 #include "command.h"
-#include "pipeline.h"
 
 #include <qnet/detector.h>
 
 #define LONGEST_PLACEHOLDER 18
+#define HELD_MODEL "qnet-held-model"
+#define HELD_REFINER "qnet-held-refiner"
 
 static gboolean is_setting(const GParamSpec *spec)
 {
@@ -36,18 +37,13 @@ static char *describe_values(const GParamSpec *spec)
     return g_strjoinv(G_IS_PARAM_SPEC_ENUM(spec) ? "|" : "+", nicks);
 }
 
-static char *describe_setting(GstElement *element, GParamSpec *spec)
+static char *write_setting(GstElement *element, GParamSpec *spec)
 {
     g_auto(GValue) value = G_VALUE_INIT;
     g_object_get_property(G_OBJECT(element), spec->name, &value);
-    g_autofree char *text = NULL;
-    if (G_VALUE_HOLDS_FLOAT(&value))
-        text = g_strdup_printf("%g", g_value_get_float(&value));
-    else if (G_VALUE_HOLDS_DOUBLE(&value))
-        text = g_strdup_printf("%g", g_value_get_double(&value));
-    else
-        text = gst_value_serialize(&value);
-    return g_strdup_printf("%s [%s]", g_param_spec_get_blurb(spec), text);
+    if (G_VALUE_HOLDS_DOUBLE(&value))
+        return g_strdup_printf("%.10g", g_value_get_double(&value));
+    return gst_value_serialize(&value);
 }
 
 static gboolean are_rectangles(const GValue *array)
@@ -107,7 +103,9 @@ static void add_options(GOptionGroup *options, GstElement *element, const char *
     for (guint i = 0; i < n_specs; i++) {
         if (!is_setting(specs[i]) || g_strv_contains(skip, specs[i]->name))
             continue;
-        g_autofree char *description = describe_setting(element, specs[i]);
+        g_autofree char *setting = write_setting(element, specs[i]);
+        g_autofree char *description =
+            g_strdup_printf("%s [%s]", g_param_spec_get_blurb(specs[i]), setting);
         g_autofree char *values = describe_values(specs[i]);
         /* One long list of choices would push every description to the right. */
         g_autofree char *both = g_strconcat(description, ": ", values, NULL);
@@ -139,8 +137,18 @@ void properties_add_options(GOptionContext *context, GstElement **elements, cons
 GstElement *properties_element_new(const char *factory, const char *settings, GError **error)
 {
     command_init_gstreamer();
-    GstElement *element = pipeline_add(NULL, factory, settings, error);
-    return element ? gst_object_ref_sink(element) : NULL;
+    GstElement *element = gst_element_factory_make(factory, NULL);
+    if (!element) {
+        g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN,
+                    "GStreamer has no %s element", factory);
+        return NULL;
+    }
+    g_auto(GStrv) pairs = g_strsplit(settings ? settings : "", " ", -1);
+    for (char **pair = pairs; *pair; pair++) {
+        g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
+        gst_util_set_object_arg(G_OBJECT(element), parts[0], parts[1]);
+    }
+    return gst_object_ref_sink(element);
 }
 
 gboolean properties_was_given(GstElement *element, const char *name)
@@ -170,12 +178,50 @@ void properties_copy(GstElement *from, GstElement *to)
     }
 }
 
+char *properties_to_string(GstElement *element)
+{
+    static const char *const skip[] = {"n-threads", "overload", "updates", NULL};
+    guint n_specs;
+    g_autofree GParamSpec **specs =
+        g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &n_specs);
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < n_specs; i++) {
+        if (!is_setting(specs[i]) || g_strv_contains(skip, specs[i]->name))
+            continue;
+        g_autofree char *setting = write_setting(element, specs[i]);
+        g_string_append_printf(text, "%s%s=%s", text->len ? " " : "", specs[i]->name, setting);
+    }
+    return g_string_free(text, FALSE);
+}
+
+char *properties_identify_models(GstElement *detector)
+{
+    const QnetModel *model = g_object_get_data(G_OBJECT(detector), HELD_MODEL);
+    const QnetModel *refiner = g_object_get_data(G_OBJECT(detector), HELD_REFINER);
+    return g_strconcat(model ? qnet_model_get_digest(model) : "",
+                       refiner ? qnet_model_get_digest(refiner) : "", NULL);
+}
+
+static QnetModel *hold_model(GstElement *detector, const char *key, const char *name,
+                             GError **error)
+{
+    QnetModel *model = qnet_model_load(name, error);
+    if (model)
+        g_object_set_data_full(G_OBJECT(detector), key, model, (GDestroyNotify)qnet_model_unref);
+    return model;
+}
+
 QnetModel *properties_load_model(GstElement *detector, GError **error)
 {
-    g_autofree char *name = NULL;
-    g_object_get(detector, "model", &name, NULL);
-    g_autoptr(QnetModel) model = qnet_model_load(name, error);
+    g_autofree char *name = NULL, *refiner_name = NULL;
+    g_object_get(detector, "model", &name, "refiner", &refiner_name, NULL);
+    const gboolean is_default = !refiner_name[0] || g_str_equal(refiner_name, "default");
+    const char *refiner = is_default ? qnet_get_default_refiner() : refiner_name;
+    if (refiner && !g_str_equal(refiner, "none") &&
+        !hold_model(detector, HELD_REFINER, refiner, error))
+        return NULL;
+    QnetModel *model = hold_model(detector, HELD_MODEL, name, error);
     /* Not every model finds faces, and that is better said once than for each input. */
     g_autoptr(QnetDetector) trial = model ? qnet_detector_new(model, error) : NULL;
-    return trial ? g_steal_pointer(&model) : NULL;
+    return trial ? qnet_model_ref(model) : NULL;
 }

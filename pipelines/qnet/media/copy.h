@@ -1,30 +1,37 @@
-/* Writes a changed video, with the input's sound, in a format like the input's. */
+/* Writes an input's frames again, changed, with its sound and in its format. */
 #pragma once
 
-#include "containers.h"
+#include "reader.h"
 
-#include <gst/video/video.h>
+/* What follows the input's name where its format cannot be written. */
+#define COPY_CLIP_SUFFIX ".mp4"
+#define COPY_PICTURE_SUFFIX ".png"
 
-#define COPY_DEFAULT_QUALITY 90
+typedef struct Copy Copy;
 
-typedef struct {
-    Reader *reader;
-    CopyFormat format;
-    const char *path;
-    int quality;   /* 1 to 100 */
-    int n_threads; /* 0 is automatic */
+/* Chooses the format. The reader is at its start, and outlives the copy.
+ * `quality` is from 1 to 100, or 0 for a copy of about the input's size. */
+Copy *copy_new(Reader *reader, int quality, GError **error);
 
-    /* The rest starts as zero. */
-    GstElement *encoder;
-    GstVideoInfo first;
-    gboolean was_scaled;
-    guint64 n_decoded, n_encoded;
-} Copy;
+/* Instead a plain H.264 video in MP4, with the input's size, times and orientation but no sound.
+ * Give it frames from frame_new_matte(). */
+Copy *copy_new_matte(Reader *reader, GError **error);
 
-/* Ends `chain` in the file. No tag but a track's language gets there, so neither does a location
- * or a cover picture. */
-void copy_build(Copy *copy, Chain *chain);
+void copy_free(Copy *copy);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Copy, copy_free)
 
-/* After the run, and before the reader is freed: completes the file, and says what it could not
- * keep. */
-gboolean copy_finish(const Copy *copy, GError **error);
+/* One of the two above, or "". */
+const char *copy_get_suffix(const Copy *copy);
+
+gboolean copy_start(Copy *copy, const char *path, GError **error);
+
+/* Takes the reader's sound from now on. copy_add() does that, so it is needed only where the
+ * reader is past its first frame by then. */
+gboolean copy_follow(Copy *copy, GError **error);
+
+/* Takes each frame of one pass in order, at once or some frames later. */
+gboolean copy_add(Copy *copy, Frame *frame, GError **error);
+
+/* Completes the file and reads it back: fails unless it holds all the frames and sound that the
+ * reader gave. Says what it could not keep. */
+gboolean copy_finish(Copy *copy, GError **error);

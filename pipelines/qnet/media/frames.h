@@ -1,7 +1,7 @@
 /* Hands each frame of a picture or clip to a function. */
 #pragma once
 
-#include "batch/inputs.h"
+#include "input.h"
 
 #include <qnet/frame.h>
 
@@ -9,7 +9,7 @@
  * stop reading: with `error` set, as a failure. */
 typedef gboolean (*FrameFunc)(const QnetFrame *frame, gpointer user_data, GError **error);
 
-/* Calls `func` for frames 0, `stride`, 2 x `stride` and so on, one at a time but perhaps on
- * another thread. Initialises GStreamer. An error's message starts with the input's source. */
+/* Calls `func` for frames 0, `stride`, 2 x `stride` and so on. An error's message starts with the
+ * input's source. */
 gboolean frames_read(const Input *input, int stride, FrameFunc func, gpointer user_data,
                      GError **error);

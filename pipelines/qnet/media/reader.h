@@ -1,57 +1,54 @@
-/* Decodes one input. Open it, link a branch to its video, then run it. */
+/* Reads any input as frames: pictures through libvips, recordings through FFmpeg's libraries. */
 #pragma once
 
-#include "batch/inputs.h"
-#include "common/pipeline.h"
-
-#include <qnet/frame.h>
+#include "frame.h"
+#include "input.h"
 
 #define READER_DEFAULT_TIMEOUT 60
 
+/* Each may be left zero. */
 typedef struct {
-    int timeout;           /* seconds without progress after which the input fails */
-    int n_threads;         /* for the decoder; 0 is automatic */
-    gboolean for_playback; /* allows hardware decoders, and skips pauses in the file */
+    int timeout;   /* seconds without data after which the input fails */
+    int n_threads; /* for the decoder, and for the encoder of a copy */
+    /* Ends a live input in good order, and fails any other with G_IO_ERROR_CANCELLED. */
+    GCancellable *cancellable;
+    /* How many frames an earlier reading gave. With it, reader_seek() seldom has to decode its way
+     * to a frame that it has not yet seen. */
+    guint64 n_frames;
 } ReaderOptions;
 
-/* The GOptionEntry for the timeout in those ReaderOptions. */
-#define READER_TIMEOUT_OPTION(options)                                                             \
-    {                                                                                              \
-        "timeout", 0, 0, G_OPTION_ARG_INT, &(options)->timeout,                                    \
-            "Give up on an input that stalls for this long [" G_STRINGIFY(                         \
-                READER_DEFAULT_TIMEOUT) "]",                                                       \
-            "SECONDS"                                                                              \
-    }
-
-/* What reader_open() found. */
+/* What reader_open() found. Use it from one thread at a time. */
 typedef struct {
     const Input *input;
-    GstElement *pipeline;
-    GstPad *video;      /* the first video track, decoded */
-    GPtrArray *sounds;  /* a GstPad for each sound track, not decoded */
-    guint n_others;     /* further video tracks, subtitles and data */
-    GstCaps *container; /* the file's type; may be NULL */
-    const char *codec;  /* the video's media type */
-    gboolean is_picture, is_live;
+    ReaderOptions options;
+    gboolean has_pages; /* a picture. An animation counts as a recording */
+    gboolean can_seek;  /* a local file, or a picture from anywhere */
+    gboolean is_live;   /* it has no end that is known beforehand */
+    int width, height;  /* of the first frame, as stored */
     QnetOrientation orientation;
-    GstClockTime duration; /* may be GST_CLOCK_TIME_NONE */
+    gint64 duration;   /* in nanoseconds; 0 if unknown */
+    double frame_rate; /* the usual one; 0 for pages */
+    GError *outage;    /* why a camera's stream ended early. The frames before that are good */
+
+    /* The rest is for media/ alone. One of these two is set. */
+    struct Picture *picture;
+    struct Recording *recording;
+    struct Source *source;
+    guint64 next_index;
 } Reader;
 
-/* `source` is a floating element to read from instead of the input's URI, or NULL. */
-Reader *reader_open(const Input *input, GstElement *source, const ReaderOptions *options,
-                    GError **error);
+/* `input` must outlive the reader. `options` may be NULL. Fails if the input is past a limit. */
+Reader *reader_open(const Input *input, const ReaderOptions *options, GError **error);
 void reader_free(Reader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 
-/* Called on a streaming thread, with the frame's stream time. Return FALSE to end the run: with
- * `error` set, as a failure. The time that it takes does not count towards the timeout. */
-typedef gboolean (*ReaderFunc)(GstPad *pad, GstBuffer *buffer, GstClockTime time, gpointer data,
-                               GError **error);
+/* The next frame, which is the caller's to change and free. NULL at the end, and with `error` set
+ * on a failure. The first time that it gets to the end, it warns of any damage. */
+Frame *reader_read(Reader *reader, GError **error);
 
-/* Counts the buffers that pass `pad` as progress and hands them to `func`, which is never called
- * once reader_run() has returned. */
-void reader_watch(Reader *reader, GstPad *pad, ReaderFunc func, gpointer data);
+/* Makes frame `index` the next, exactly as reading from the start numbers them; past the end there
+ * is no next. It needs `can_seek`. It decodes on if that is quicker than seeking. */
+gboolean reader_seek(Reader *reader, guint64 index, GError **error);
 
-/* Plays to the end, discarding the tracks that were not linked. Warns of a file that is damaged or
- * cut short, and fails if it gives no frame at all. */
-gboolean reader_run(Reader *reader, GError **error);
+/* How far into the input `frame` is, from 0 to 1, as far as that is known. */
+double reader_get_fraction(const Reader *reader, const Frame *frame);

@@ -1,0 +1,166 @@
+#include "header.h"
+
+#include <math.h>
+
+#define FOURCC(text) ((guint32)(text)[0] << 24 | (text)[1] << 16 | (text)[2] << 8 | (text)[3])
+/* No real header has so many parts before its pixels. */
+#define MAX_PARTS 100000
+
+static guint64 big(const Source *file, guint64 offset, int size)
+{
+    return source_read_number(file, offset, size, G_BIG_ENDIAN);
+}
+
+static gboolean has_at(const Source *source, int offset, const char *text)
+{
+    return memcmp(source->head + offset, text, strlen(text)) == 0;
+}
+
+/* The inverse of libjpeg's scaling of the standard's table for luma, whose entries sum to 3688. */
+static int estimate_jpeg_quality(const Source *file, guint64 table)
+{
+    const int entry_size = big(file, table, 1) >> 4 ? 2 : 1;
+    double sum = 0;
+    for (guint64 i = 0; i < 64; i++)
+        sum += big(file, table + 1 + i * entry_size, entry_size);
+    const double percent = 100 * sum / 3688;
+    return lround(sum <= 64 ? 100 : percent <= 100 ? 100 - percent / 2 : 5000 / percent);
+}
+
+static void read_jpeg(const Source *file, PictureHeader *header)
+{
+    enum {
+        SOF0 = 0xc0,
+        SOF2 = 0xc2,
+        SOS = 0xda,
+        DQT = 0xdb,
+        FILL = 0xff
+    };
+    header->is_lossy = TRUE;
+    guint64 at = 2;
+    for (int i = 0; i < MAX_PARTS && big(file, at, 1) == FILL; i++) {
+        const int marker = big(file, at + 1, 1);
+        if (marker == SOS)
+            break;
+        if (marker == DQT && !header->quality)
+            header->quality = estimate_jpeg_quality(file, at + 4);
+        if (marker >= SOF0 && marker <= SOF2)
+            header->is_420 = big(file, at + 9, 1) == 3 && big(file, at + 11, 1) == 0x22 &&
+                             big(file, at + 14, 1) == 0x11 && big(file, at + 17, 1) == 0x11;
+        at += marker == FILL ? 1 : 2 + big(file, at + 2, 2);
+    }
+}
+
+guint64 picture_find_png_animation(const Source *file)
+{
+    guint64 at = has_at(file, 0, "\x89PNG") && file->is_file ? 8 : 0;
+    for (int i = 0; at && i < MAX_PARTS; i++) {
+        const guint32 type = big(file, at + 4, 4);
+        if (type == FOURCC("acTL"))
+            return at + 8;
+        at = type == FOURCC("IDAT") || !type ? 0 : at + 12 + big(file, at, 4);
+    }
+    return 0;
+}
+
+static void read_png(const Source *file, PictureHeader *header)
+{
+    const int depth = file->head[24], colour_type = file->head[25];
+    header->grey_depth = colour_type == 0 && depth < 8 ? depth : 0;
+    if (picture_find_png_animation(file))
+        header->format = PICTURE_NONE;
+}
+
+static void read_tiff(const Source *file, PictureHeader *header)
+{
+    enum {
+        BITS_PER_SAMPLE = 258,
+        COMPRESSION = 259,
+        PHOTOMETRIC = 262,
+        JPEG = 7
+    };
+    const int order = has_at(file, 0, "II") ? G_LITTLE_ENDIAN : G_BIG_ENDIAN;
+    const gboolean is_big_tiff = source_read_number(file, 2, 2, order) == 43;
+    const int word = is_big_tiff ? 8 : 4, count_size = is_big_tiff ? 8 : 2;
+    const guint64 directory = source_read_number(file, word, word, order);
+    const guint64 n_entries = source_read_number(file, directory, count_size, order);
+    guint64 depth = 1;
+    for (guint64 i = 0; i < MIN(n_entries, MAX_PARTS); i++) {
+        const guint64 entry = directory + count_size + i * (4 + 2 * word);
+        const int tag = source_read_number(file, entry, 2, order);
+        const guint64 value = source_read_number(file, entry + 4 + word, 2, order);
+        if (tag == BITS_PER_SAMPLE)
+            depth = source_read_number(file, entry + 4, word, order) == 1 ? value : 8;
+        else if (tag == COMPRESSION)
+            header->is_lossy = value == JPEG;
+        else if (tag == PHOTOMETRIC && value <= 1 && depth < 8)
+            header->grey_depth = depth;
+    }
+}
+
+static void read_webp(const Source *file, PictureHeader *header)
+{
+    enum {
+        FRAME_HEADER_SIZE = 16
+    };
+    guint64 at = 12;
+    for (int i = 0; i < MAX_PARTS; i++) {
+        const guint32 type = big(file, at, 4);
+        header->is_lossy = type == FOURCC("VP8 ");
+        if (header->is_lossy || type == FOURCC("VP8L") || !type)
+            break;
+        const guint64 size = source_read_number(file, at + 4, 4, G_LITTLE_ENDIAN);
+        at += 8 + (type == FOURCC("ANMF") ? FRAME_HEADER_SIZE : size + size % 2);
+    }
+}
+
+static gboolean is_heif(const Source *source)
+{
+    g_autofree char *brand = g_strndup((const char *)source->head + 8, 4);
+    return has_at(source, 4, "ftyp") && brand[0] &&
+           av_match_name(brand, "heic,heix,heim,heis,mif1,mif2,avif");
+}
+
+/* Phones append previews to a JPEG, so only the name can tell it from Motion JPEG. A pipe has no
+ * name; there the marks of webcams and of FFmpeg stand for it. */
+static gboolean is_motion_jpeg(const Source *source)
+{
+    return av_match_ext(source->input->name, "mjpeg,mjpg") ||
+           (input_is_stream(source->input) &&
+            (memmem(source->head, 64, "AVI1", 4) || memmem(source->head, 64, "Lavc", 4)));
+}
+
+static PictureFormat recognise(const Source *source)
+{
+    if (has_at(source, 0, "\xff\xd8\xff"))
+        return is_motion_jpeg(source) ? PICTURE_NONE : PICTURE_JPEG;
+    if (has_at(source, 0, "\x89PNG"))
+        return PICTURE_PNG;
+    if (has_at(source, 0, "II*") || has_at(source, 0, "II+") ||
+        (has_at(source, 0, "MM") && !source->head[2] &&
+         (has_at(source, 3, "*") || has_at(source, 3, "+"))))
+        return PICTURE_TIFF;
+    if (has_at(source, 0, "RIFF") && has_at(source, 8, "WEBP"))
+        return PICTURE_WEBP;
+    if (has_at(source, 0, "GIF8"))
+        return PICTURE_GIF;
+    return is_heif(source) ? PICTURE_HEIF : PICTURE_NONE;
+}
+
+gboolean picture_read_header(Source *source, PictureHeader *header, GError **error)
+{
+    *header = (PictureHeader){recognise(source)};
+    if (header->format != PICTURE_NONE && !source_load(source, error))
+        return FALSE;
+    if (header->format == PICTURE_JPEG)
+        read_jpeg(source, header);
+    else if (header->format == PICTURE_PNG)
+        read_png(source, header);
+    else if (header->format == PICTURE_TIFF)
+        read_tiff(source, header);
+    else if (header->format == PICTURE_WEBP)
+        read_webp(source, header);
+    else
+        header->is_lossy = header->format == PICTURE_HEIF;
+    return TRUE;
+}

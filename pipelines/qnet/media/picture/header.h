@@ -1,0 +1,28 @@
+/* What a picture's header says of how it was saved, and libvips does not tell. */
+#pragma once
+
+#include "media/source.h"
+
+typedef enum {
+    PICTURE_NONE, /* for FFmpeg to read */
+    PICTURE_JPEG,
+    PICTURE_PNG,
+    PICTURE_TIFF,
+    PICTURE_WEBP,
+    PICTURE_HEIF,
+    PICTURE_GIF,
+} PictureFormat;
+
+typedef struct {
+    PictureFormat format;
+    gboolean is_lossy;
+    int quality;     /* of a JPEG, on libjpeg's scale */
+    gboolean is_420; /* a JPEG's chroma */
+    int grey_depth;  /* 1, 2 or 4 for grey of so few bits, else 0 */
+} PictureHeader;
+
+/* A source that may be a picture is made a file. */
+gboolean picture_read_header(Source *source, PictureHeader *header, GError **error);
+
+/* Where a PNG's animation control chunk has its data, or 0 if it is not animated. */
+guint64 picture_find_png_animation(const Source *file);
