@@ -10,7 +10,7 @@
 
 /* The close looks of a frame, together. Those of a deep sweep may be DEEP_FACTOR times as many. */
 #define LOOK_SHARE 0.5 /* of the usual pass's pixels */
-#define MAX_LOOK_PIXELS (640 * 192)
+#define MAX_LOOK_PIXELS (16 * 64 * 64)
 #define MIN_LOOKS 2
 #define DEEP_FACTOR 8
 
@@ -21,8 +21,8 @@
 #define PYRAMID_PERIOD 0.33F /* seconds */
 #define VOTE_DECAY 0.75F     /* from one pyramid to the next */
 
-/* A ninth of a 1080p frame, which costs about as much as the usual pass. */
-static const QnetTileShape tile_shape = {672, 384, .overlap = 32, .min_count = 3};
+/* A twelfth of a 1080p frame, which costs a little less than the usual pass. */
+static const QnetTileShape tile_shape = {512, 384, .overlap = 32, .min_count = 3};
 
 /* A place that may get a close look. */
 typedef struct {
@@ -194,12 +194,12 @@ static void add_sighting_targets(QnetSweep *sweep, const QnetViewer *viewer)
 static gboolean is_in_a_look(const QnetFusion *fusion, guint first_view, const Target *target)
 {
     const float size = qnet_face_size(&target->face);
-    const QnetRect needed = qnet_square_around(qnet_rect_centre(&target->face.box), 0.75F * size);
+    const QnetRect needed = qnet_square_around(qnet_rect_centre(&target->face.box), 0.7F * size);
 
     for (guint i = first_view; i < fusion->views->len; i++) {
         const QnetCoverage *const view = &g_array_index(fusion->views, QnetCoverage, i);
 
-        if (qnet_rect_encloses(&view->area, &needed) && view->area.width < 5 * size &&
+        if (qnet_rect_encloses(&view->area, &needed) && view->area.width < 4 * size &&
             fabsf(view->roll - target->roll) < LEAST_TILT)
             return TRUE;
     }

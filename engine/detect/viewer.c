@@ -6,6 +6,7 @@
 #define CONTEXT 2.4F
 #define SMALL_LOOK 64
 #define LARGE_LOOK 96
+#define CORE 0.8 /* of its side; a face further out lacks the context for a fair score */
 #define MAX_ENLARGEMENT 2
 
 void qnet_viewer_init(QnetViewer *viewer, QnetModel *model)
@@ -201,13 +202,13 @@ QnetCrop qnet_viewer_frame_face(const QnetViewer *viewer, const QnetFace *face, 
     return crop;
 }
 
-/* An upright rectangle that a crop holds, however it is turned. */
+/* An upright rectangle that the core of a crop holds, however it is turned. */
 static QnetRect get_inner_area(const QnetCrop *crop)
 {
     const QnetAffine *const map = &crop->to_frame;
     const QnetPoint centre =
         qnet_affine_apply(map, (QnetPoint){crop->width / 2.0F, crop->height / 2.0F});
-    const double side = MIN(crop->width, crop->height);
+    const double side = MIN(crop->width, crop->height) * CORE;
     const double width =
         side * (map->xx * map->xx + map->xy * map->xy) / (fabs(map->xx) + fabs(map->xy));
     const double height =

@@ -20,7 +20,7 @@ struct QnetNeighbours {
     GArray *nodes; /* Bounds, level by level from the leaves up */
     guint starts[MAX_LEVELS + 1];
     int n_levels;  /* 0 until the tree is built */
-    GArray *found; /* guint */
+    GArray *found; /* guint, with room for all */
 };
 
 QnetNeighbours *qnet_neighbours_new(guint n_usual)
@@ -109,6 +109,7 @@ static void build(QnetNeighbours *neighbours)
     GArray *const nodes = neighbours->nodes;
 
     sort_leaves(neighbours);
+    g_array_set_size(neighbours->found, nodes->len);
     for (;;) {
         const guint start = neighbours->starts[neighbours->n_levels], end = nodes->len;
 
@@ -123,24 +124,30 @@ static void build(QnetNeighbours *neighbours)
     }
 }
 
-/* Searches under the siblings that start at `first` in their level. */
-static void search(QnetNeighbours *neighbours, int level, guint first, const Bounds *wanted)
+/* Searches under the siblings that start at `first` in their level. Returns the new end of the
+ * numbers found. */
+static guint *search(const QnetNeighbours *neighbours, int level, guint first, const Bounds *wanted,
+                     guint *found)
 {
     const guint start = neighbours->starts[level];
-    const guint end = MIN(first + FAN_OUT, neighbours->starts[level + 1] - start);
+    const guint n = MIN(FAN_OUT, neighbours->starts[level + 1] - start - first);
+    const Bounds *const nodes = &g_array_index(neighbours->nodes, Bounds, start + first);
+    guint touched = 0;
 
-    for (guint i = first; i < end; i++) {
-        const Bounds *const node = &g_array_index(neighbours->nodes, Bounds, start + i);
+    /* No branch here could be predicted. */
+    for (guint i = 0; i < n; i++)
+        touched |= (guint)((nodes[i].left <= wanted->right) & (nodes[i].right >= wanted->left) &
+                           (nodes[i].top <= wanted->bottom) & (nodes[i].bottom >= wanted->top))
+                   << i;
+    for (; touched; touched &= touched - 1) {
+        const guint i = first + __builtin_ctz(touched);
 
-        if (!(node->left <= wanted->right && node->right >= wanted->left &&
-              node->top <= wanted->bottom && node->bottom >= wanted->top))
-            continue;
         if (level > 0)
-            search(neighbours, level - 1, i * FAN_OUT, wanted);
+            found = search(neighbours, level - 1, i * FAN_OUT, wanted, found);
         else
-            g_array_append_val(neighbours->found,
-                               g_array_index(neighbours->ranks, QnetRank, i).index);
+            *found++ = g_array_index(neighbours->ranks, QnetRank, i).index;
     }
+    return found;
 }
 
 const guint *qnet_neighbours_find(QnetNeighbours *neighbours, QnetRect rect, guint *n_found)
@@ -149,8 +156,8 @@ const guint *qnet_neighbours_find(QnetNeighbours *neighbours, QnetRect rect, gui
 
     if (neighbours->n_levels == 0)
         build(neighbours);
-    g_array_set_size(neighbours->found, 0);
-    search(neighbours, neighbours->n_levels - 1, 0, &wanted);
-    *n_found = neighbours->found->len;
-    return (const guint *)neighbours->found->data;
+
+    guint *const found = (guint *)neighbours->found->data;
+    *n_found = search(neighbours, neighbours->n_levels - 1, 0, &wanted, found) - found;
+    return found;
 }
