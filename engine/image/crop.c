@@ -5,15 +5,16 @@
 #include <string.h>
 
 #include "image/scalers.h"
+#include "kernels/picture.h"
 
 /* A patch's sides are multiples of this, so that one scaler serves a face as it moves and grows. */
 #define SIZE_STEP 32
 /* Interpolation alone may reduce by up to 2 minus this. More would skip detail, and alias. */
 #define REDUCTION_BIAS 0.4
 #define BORDER 2 /* black pixels around the patch */
-#define FRACTION_BITS 16
 
 struct QnetCropper {
+    QnetPictureKernels kernels;
     QnetScalers scalers;
     guint8 *memory;
     gsize capacity;
@@ -55,7 +56,10 @@ QnetCrop qnet_crop_around(const QnetFrame *frame, QnetPoint centre, double side,
 
 QnetCropper *qnet_cropper_new(void)
 {
-    return g_new0(QnetCropper, 1);
+    QnetCropper *const cropper = g_new0(QnetCropper, 1);
+
+    qnet_picture_kernels_init(&cropper->kernels, qnet_cpu_level());
+    return cropper;
 }
 
 void qnet_cropper_free(QnetCropper *cropper)
@@ -127,55 +131,35 @@ static gboolean make_patch(QnetCropper *cropper, const QnetFrame *frame, Span ac
                             patch->pixels + BORDER * (patch->stride + 4), patch->stride, error);
 }
 
-/* Blends four bytes at once, each in the low half of 16 bits. `share` is b's, out of 256. */
-static inline guint64 mix(guint64 a, guint64 b, guint share)
-{
-    return ((a << 8) + (b - a) * share + 0x0080008000800080) >> 8 & 0x00FF00FF00FF00FF;
-}
-
-static inline guint32 interpolate(const guint8 *corner, gssize stride, guint right, guint down)
-{
-    const guint64 low_bytes = 0x00FF00FF00FF00FF, first_pixel = 0xFFFFFFFF;
-    guint64 above, below; /* two pixels each */
-
-    memcpy(&above, corner, sizeof above);
-    memcpy(&below, corner + stride, sizeof below);
-    above = GUINT64_FROM_LE(above);
-    below = GUINT64_FROM_LE(below);
-
-    const guint64 even = mix(above & low_bytes, below & low_bytes, down);
-    const guint64 odd = mix(above >> 8 & low_bytes, below >> 8 & low_bytes, down);
-    const guint64 pixel =
-        mix((even & first_pixel) | odd << 32, even >> 32 | (odd & ~first_pixel), right);
-
-    return GUINT32_TO_LE((guint32)(pixel | pixel >> 24));
-}
-
 /* The limit keeps a row's sum from overflowing, and is far outside any patch. */
 static gint64 to_fixed(double value)
 {
-    return llrint(CLAMP(value, -1e9, 1e9) * (1 << FRACTION_BITS));
+    return llrint(CLAMP(value, -1e9, 1e9) * (1 << QNET_WALK_BITS));
+}
+
+static gboolean is_inside(const Patch *patch, QnetWalk walk)
+{
+    return walk.x >= 0 && walk.x >> QNET_WALK_BITS < patch->width - 1 && walk.y >= 0 &&
+           walk.y >> QNET_WALK_BITS < patch->height - 1;
 }
 
 /* `map` goes from the indices of the crop's pixels to those of the patch's. */
-static void warp(const Patch *patch, const QnetAffine *map, int width, int height,
-                 guint8 *restrict pixels, gssize stride)
+static void warp(const QnetCropper *cropper, const Patch *patch, const QnetAffine *map, int width,
+                 int height, guint8 *pixels, gssize stride)
 {
-    const gint64 x_step = to_fixed(map->xx), y_step = to_fixed(map->yx);
-    const gint64 last_x = to_fixed(patch->width - 2), last_y = to_fixed(patch->height - 2);
-
     for (int row = 0; row < height; row++, pixels += stride) {
-        gint64 x = to_fixed(map->xy * row + map->x0), y = to_fixed(map->yy * row + map->y0);
+        const QnetWalk walk = {to_fixed(map->xy * row + map->x0), to_fixed(map->yy * row + map->y0),
+                               to_fixed(map->xx), to_fixed(map->yx)};
+        int start = 0, end = width;
 
-        for (int column = 0; column < width; column++, x += x_step, y += y_step) {
-            guint32 pixel = 0;
-
-            if ((guint64)x < (guint64)last_x && (guint64)y < (guint64)last_y)
-                pixel = interpolate(
-                    patch->pixels + (y >> FRACTION_BITS) * patch->stride + (x >> FRACTION_BITS) * 4,
-                    patch->stride, x >> (FRACTION_BITS - 8) & 255, y >> (FRACTION_BITS - 8) & 255);
-            memcpy(pixels + 4 * column, &pixel, 4);
-        }
+        while (start < end && !is_inside(patch, qnet_walk_on(walk, start)))
+            start++;
+        while (start < end && !is_inside(patch, qnet_walk_on(walk, end - 1)))
+            end--;
+        memset(pixels, 0, (gsize)4 * start);
+        cropper->kernels.interpolate(pixels + (gsize)4 * start, patch->pixels, patch->stride,
+                                     qnet_walk_on(walk, start), end - start);
+        memset(pixels + (gsize)4 * end, 0, (gsize)4 * (width - end));
     }
 }
 
@@ -210,6 +194,6 @@ gboolean qnet_cropper_run(QnetCropper *cropper, const QnetFrame *frame, const Qn
 
     map = qnet_affine_chain(map, qnet_affine_shift(-across.start, -down.start));
     map = qnet_affine_chain(map, to_patch);
-    warp(&patch, &map, crop->width, crop->height, pixels, stride);
+    warp(cropper, &patch, &map, crop->width, crop->height, pixels, stride);
     return TRUE;
 }

@@ -105,8 +105,38 @@ static void transpose(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptr
             memcpy(out + i * out_stride + 4 * row, in + row * in_stride + 4 * i, 4);
 }
 
+/* Blends four bytes at once, each in the low half of 16 bits. `share` is b's, out of 256. */
+static uint64_t mix(uint64_t a, uint64_t b, uint64_t share)
+{
+    return ((a << 8) + (b - a) * share + 0x0080008000800080) >> 8 & 0x00FF00FF00FF00FF;
+}
+
+static void interpolate(uint8_t *restrict out, const uint8_t *in, ptrdiff_t stride, QnetWalk walk,
+                        int n)
+{
+    const uint64_t low_bytes = 0x00FF00FF00FF00FF;
+
+    for (int i = 0; i < n; i++, walk = qnet_walk_on(walk, 1)) {
+        const uint8_t *const corner = qnet_walk_corner(walk, in, stride);
+        const uint64_t right = walk.x >> (QNET_WALK_BITS - 8) & 255;
+        const uint64_t down = walk.y >> (QNET_WALK_BITS - 8) & 255;
+        uint32_t above[2], below[2];
+        uint64_t columns[2];
+
+        memcpy(above, corner, sizeof above);
+        memcpy(below, corner + stride, sizeof below);
+        for (int j = 0; j < 2; j++)
+            columns[j] = mix((above[j] | (uint64_t)above[j] >> 8 << 32) & low_bytes,
+                             (below[j] | (uint64_t)below[j] >> 8 << 32) & low_bytes, down);
+
+        const uint64_t spread = mix(columns[0], columns[1], right);
+        const uint32_t pixel = (uint32_t)(spread | spread >> 24);
+        memcpy(out + 4 * i, &pixel, sizeof pixel);
+    }
+}
+
 const QnetPictureKernels qnet_picture_kernels_c = {
-    blend, blend_deep, pick, filter, convert, transpose,
+    blend, blend_deep, pick, filter, convert, transpose, interpolate,
 };
 
 void qnet_picture_kernels_init(QnetPictureKernels *kernels, QnetCpuLevel level)

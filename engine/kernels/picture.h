@@ -11,6 +11,7 @@
 #define QNET_PICK_WINDOW 32
 #define QNET_PICK_NONE 0xFF
 #define QNET_FILTER_WINDOW 16
+#define QNET_WALK_BITS 16  /* of a position's fraction */
 #define QNET_STRIP_ROWS 16 /* the most that one transposition takes */
 
 /* Two groups of 16 outputs. Each output is one byte of its group's window, or zero. */
@@ -35,6 +36,11 @@ typedef struct {
     int16_t green_gains[2];
 } QnetColourGains;
 
+/* Evenly spaced positions along a line in a picture. */
+typedef struct {
+    int64_t x, y, x_step, y_step;
+} QnetWalk;
+
 typedef struct {
     /* The weighted mean of `n_rows` rows of `n` bytes. Nothing is touched past `n`. */
     void (*blend)(uint8_t *out, const uint8_t *const *rows, const uint8_t *weights, int n_rows,
@@ -55,6 +61,10 @@ typedef struct {
     /* Turns `n_rows` rows of `n` four-byte pixels into as many columns. */
     void (*transpose)(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptrdiff_t in_stride,
                       int n_rows, int n);
+
+    /* `n` four-byte pixels, each from the four around its position, which must all exist. They are
+     * blended down and then across, by 256ths, and rounded each time. */
+    void (*interpolate)(uint8_t *out, const uint8_t *in, ptrdiff_t stride, QnetWalk walk, int n);
 } QnetPictureKernels;
 
 void qnet_picture_kernels_init(QnetPictureKernels *kernels, QnetCpuLevel level);
@@ -68,4 +78,15 @@ extern const QnetPictureKernels qnet_picture_kernels_c;
 static inline int qnet_next_vector(int x, int size, int n)
 {
     return x + 2 * size <= n || x + size == n ? x + size : n - size;
+}
+
+/* The top left of the four pixels around the walk's position. */
+static inline const uint8_t *qnet_walk_corner(QnetWalk walk, const uint8_t *in, ptrdiff_t stride)
+{
+    return in + (walk.y >> QNET_WALK_BITS) * stride + (walk.x >> QNET_WALK_BITS) * 4;
+}
+
+static inline QnetWalk qnet_walk_on(QnetWalk walk, int n)
+{
+    return (QnetWalk){walk.x + n * walk.x_step, walk.y + n * walk.y_step, walk.x_step, walk.y_step};
 }

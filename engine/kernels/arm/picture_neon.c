@@ -158,5 +158,6 @@ static void transpose(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptr
 
 void qnet_picture_kernels_init_neon(QnetPictureKernels *kernels)
 {
-    *kernels = (QnetPictureKernels){blend, blend_deep, pick, filter, convert, transpose};
+    *kernels = (QnetPictureKernels){
+        blend, blend_deep, pick, filter, convert, transpose, qnet_picture_kernels_c.interpolate};
 }

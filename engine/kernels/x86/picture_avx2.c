@@ -244,7 +244,67 @@ static void transpose(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptr
                            in_stride);
 }
 
+/* 16-bit lanes of bytes. `shares` are b's, out of 256. */
+static inline __m256i mix(__m256i a, __m256i b, __m256i shares)
+{
+    const __m256i base = _mm256_or_si256(_mm256_slli_epi16(a, 8), _mm256_set1_epi16(128));
+
+    return _mm256_srli_epi16(
+        _mm256_add_epi16(base, _mm256_mullo_epi16(_mm256_sub_epi16(b, a), shares)), 8);
+}
+
+/* Two pixels from each of four places, as 16-bit lanes: the left ones, and the right ones. */
+static inline void load_pairs(const uint8_t *const places[4], ptrdiff_t offset, __m256i *left,
+                              __m256i *right)
+{
+    __m128i halves[2];
+
+    for (int i = 0; i < 2; i++)
+        halves[i] = _mm_unpacklo_epi32(_mm_loadl_epi64((const void *)(places[2 * i] + offset)),
+                                       _mm_loadl_epi64((const void *)(places[2 * i + 1] + offset)));
+
+    const __m256i both = _mm256_setr_m128i(halves[0], halves[1]);
+    *left = _mm256_unpacklo_epi8(both, _mm256_setzero_si256());
+    *right = _mm256_unpackhi_epi8(both, _mm256_setzero_si256());
+}
+
+/* The fractions of four positions, each in four 16-bit lanes. They wrap as positions advance. */
+static inline __m256i spread_fractions(int64_t first, int64_t step)
+{
+    const __m256i counts = _mm256_setr_epi16(0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3);
+
+    return _mm256_add_epi16(_mm256_set1_epi16((int16_t)first),
+                            _mm256_mullo_epi16(counts, _mm256_set1_epi16((int16_t)step)));
+}
+
+static void interpolate(uint8_t *out, const uint8_t *in, ptrdiff_t stride, QnetWalk walk, int n)
+{
+    const __m256i x_step = spread_fractions(4 * walk.x_step, 0),
+                  y_step = spread_fractions(4 * walk.y_step, 0);
+    __m256i x = spread_fractions(walk.x, walk.x_step), y = spread_fractions(walk.y, walk.y_step);
+
+    for (; n >= 4; n -= 4, out += 16) {
+        const __m256i down = _mm256_srli_epi16(y, 8);
+        const uint8_t *corners[4];
+        __m256i above[2], below[2];
+
+        for (int i = 0; i < 4; i++, walk = qnet_walk_on(walk, 1))
+            corners[i] = qnet_walk_corner(walk, in, stride);
+        load_pairs(corners, 0, &above[0], &above[1]);
+        load_pairs(corners, stride, &below[0], &below[1]);
+
+        const __m256i pixels = mix(mix(above[0], below[0], down), mix(above[1], below[1], down),
+                                   _mm256_srli_epi16(x, 8));
+        _mm_storeu_si128((void *)out, _mm_packus_epi16(_mm256_castsi256_si128(pixels),
+                                                       _mm256_extracti128_si256(pixels, 1)));
+        x = _mm256_add_epi16(x, x_step);
+        y = _mm256_add_epi16(y, y_step);
+    }
+    qnet_picture_kernels_c.interpolate(out, in, stride, walk, n);
+}
+
 void qnet_picture_kernels_init_avx2(QnetPictureKernels *kernels)
 {
-    *kernels = (QnetPictureKernels){blend, blend_deep, pick, filter, convert, transpose};
+    *kernels =
+        (QnetPictureKernels){blend, blend_deep, pick, filter, convert, transpose, interpolate};
 }

@@ -118,6 +118,22 @@ static void check_transpose(const QnetPictureKernels *simd, uint8_t *expected, u
     expect_same(expected, actual, OUT_SIZE, "transpose, %d rows of %d", n_rows, n);
 }
 
+static void check_interpolate(const QnetPictureKernels *simd, uint8_t *expected, uint8_t *actual)
+{
+    const int n = random_int(1, MAX_LENGTH), side = random_int(2, 40);
+    const int stride = 4 * side + random_int(0, 8), last = ((side - 1) << QNET_WALK_BITS) - 1;
+    const uint8_t *const in = case_alloc((side - 1) * stride + 4 * side);
+    QnetWalk walk;
+
+    walk.x = random_extreme(0, last);
+    walk.y = random_extreme(0, last);
+    walk.x_step = (random_extreme(0, last) - walk.x) / n;
+    walk.y_step = (random_extreme(0, last) - walk.y) / n;
+    plain->interpolate(expected, in, stride, walk, n);
+    simd->interpolate(actual, in, stride, walk, n);
+    expect_same(expected, actual, OUT_SIZE, "interpolate, %d pixels of %dx%d", n, side, side);
+}
+
 void check_picture(QnetCpuLevel level)
 {
     uint8_t *const expected = case_alloc(OUT_SIZE);
@@ -130,4 +146,5 @@ void check_picture(QnetCpuLevel level)
     check_filter(&simd, expected, actual);
     check_convert(&simd, expected, actual);
     check_transpose(&simd, expected, actual);
+    check_interpolate(&simd, expected, actual);
 }
