@@ -106,20 +106,6 @@ QnetFrame video_describe_frame(const GstVideoFrame *frame, QnetOrientation orien
     return described;
 }
 
-void video_follow_orientation(QnetOrientation *orientation, GstEvent *event)
-{
-    if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {
-        *orientation = QNET_ORIENTATION_IDENTITY;
-    } else if (GST_EVENT_TYPE(event) == GST_EVENT_TAG) {
-        GstVideoOrientationMethod method;
-        GstTagList *tags;
-
-        gst_event_parse_tag(event, &tags);
-        if (gst_video_orientation_from_tag(tags, &method))
-            *orientation = (QnetOrientation)method;
-    }
-}
-
 GstClockTime video_frame_duration(const GstVideoFrame *frame)
 {
     if (GST_BUFFER_DURATION_IS_VALID(frame->buffer) || frame->info.fps_n <= 0)

@@ -1,4 +1,4 @@
-/* What the elements share about raw video: formats, frames, orientation and time. */
+/* What the elements share about raw video: formats, frames and time. */
 #pragma once
 
 #include <gst/video/video.h>
@@ -18,9 +18,6 @@ gboolean video_read_caps(GstVideoInfo *info, const GstCaps *caps);
 
 /* The engine's view of a mapped frame in one of VIDEO_FORMATS, with its buffer's crop meta. */
 QnetFrame video_describe_frame(const GstVideoFrame *frame, QnetOrientation orientation);
-
-/* Call with every sink event. Keeps `orientation` at what the stream's tags say. */
-void video_follow_orientation(QnetOrientation *orientation, GstEvent *event);
 
 /* The buffer's duration, or else the frame rate's. GST_CLOCK_TIME_NONE if neither is known. */
 GstClockTime video_frame_duration(const GstVideoFrame *frame);
