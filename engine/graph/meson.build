@@ -17,6 +17,7 @@ engine_sources += files(
   'rules/activations.c',
   'rules/convolutions.c',
   'rules/rules.c',
+  'rules/space_to_depth.c',
   'simplify.c',
   'uses.c',
 )

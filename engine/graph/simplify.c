@@ -97,11 +97,13 @@ static gboolean simplify_node(QnetPass *pass, QnetNode *node, GError **error)
         qnet_rule_remove_identity(pass, node);
         return TRUE;
     case QNET_OP_CONCAT:
-        qnet_rule_distribute_activation(pass, node);
+    case QNET_OP_DEPTH_TO_SPACE:
+        qnet_rule_lift_activation(pass, node);
         return TRUE;
     case QNET_OP_CONV:
         qnet_rule_fold_padding(pass, node);
-        return qnet_rule_add_missing_bias(pass, node, error);
+        return qnet_rule_fold_space_to_depth(pass, node, error) &&
+               qnet_rule_add_missing_bias(pass, node, error);
     case QNET_OP_ADD:
     case QNET_OP_SUB:
     case QNET_OP_MUL:

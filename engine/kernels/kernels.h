@@ -40,6 +40,7 @@ typedef enum {
     QNET_FINISH_LEVELS,           /* round(sum * scale) + zero, saturated; scale is at most 0.5 */
     QNET_FINISH_ACTIVATED_LEVELS, /* round(activate(sum * scale)) + zero, saturated */
     QNET_FINISH_FLOATS,           /* activate(sum * scale + offset) */
+    QNET_FINISH_WORDS,            /* round(clamp(sum * scale, min, max)), within 16 bits */
     QNET_FINISH_FIXED,            /* AWNN: rescale(rs(sum * multiplier, 10) + addend) + 128 */
 } QnetFinish;
 
@@ -95,7 +96,7 @@ typedef struct {
 } QnetPointwiseBlock;
 
 /* One row of a 1x1 convolution from levels to words: activate(saturate(sum >> shift)).
- * The weights are QNET_PRODUCT_QUADS, with four steps for each input block. The row is written in
+ * The weights are QNET_PRODUCT_QUADS, with a step for each four inputs. The row is written in
  * whole tiles, up to QNET_POINTWISE_TILE - 1 pixels past its end. */
 enum {
     QNET_POINTWISE_TILE = 8
@@ -104,7 +105,7 @@ enum {
 typedef struct {
     const uint8_t *input;
     ptrdiff_t input_plane;
-    int n_input_blocks;
+    int n_steps; /* even */
 
     const int8_t *weights;
     const QnetPointwiseBlock *blocks;
@@ -125,7 +126,7 @@ typedef struct {
 
 /* A depthwise convolution of words: sum = activate(bias + each mulhrs(word, weight)). Sums wrap,
  * so weights must be small enough; none is -32768. The result is the level
- * mulhrs(sum, multiplier) + zero, saturated, or the float sum * scale. */
+ * mulhrs(sum, multiplier) + zero, saturated, or the word itself, or the float sum * scale. */
 typedef struct {
     const int16_t *const *rows;                        /* the padded input rows, top first */
     ptrdiff_t input_plane;                             /* words */
@@ -136,11 +137,59 @@ typedef struct {
     int n_blocks;
     bool activated;
 
-    bool to_floats;
+    QnetFinish finish; /* LEVELS, WORDS or FLOATS */
     uint8_t *output;
     ptrdiff_t output_plane; /* bytes */
     int width;              /* of the output */
 } QnetDepthwise;
+
+/* An activation such as SiLU, as a ramp plus a bend of quadratic pieces:
+ *   place = mulhrs(clamp(word, -limit, limit) * power, fraction), within 15 bits
+ *   i = (place >> 11) & 15, so the pieces left of zero are the last eight
+ *   t = (place << 4) & 32767
+ *   bend = constant[i] + mulhrs(t, linear[i] + mulhrs(t, square[i]))
+ *   word = saturate(clamp(word, 0, ceiling) + mulhrs(bend, gain))
+ * One curve serves every channel, since each has its own way there and back. */
+enum {
+    QNET_CURVE_PIECES = 16,
+    QNET_CURVE_PIECE_BITS = 11,
+};
+
+typedef struct {
+    int16_t constant[QNET_CURVE_PIECES], linear[QNET_CURVE_PIECES], square[QNET_CURVE_PIECES];
+    int16_t ceiling; /* 0 for no ramp */
+} QnetCurve;
+
+typedef struct {
+    int16_t limit[QNET_BLOCK], power[QNET_BLOCK], fraction[QNET_BLOCK], gain[QNET_BLOCK];
+} QnetCurveBlock;
+
+/* Words to levels. With a residual, mulhrs((its level - residual_zero) * 128, residual_gain) is
+ * first added, saturating. The level is then mulhrs(word, multiplier) + zero, saturated. If it is
+ * `activated`, negative words take the other multiplier, and the product is clamped. */
+typedef struct {
+    int16_t residual_zero[QNET_BLOCK], residual_gain[QNET_BLOCK];
+    int16_t multiplier[QNET_BLOCK], negative_multiplier[QNET_BLOCK]; /* neither is -32768 */
+    int16_t min[QNET_BLOCK], max[QNET_BLOCK], zero[QNET_BLOCK];
+    bool activated;
+} QnetNarrowBlock;
+
+/* level = round(clamp((a - a_zero) * (b - b_zero) * scale, min, max)) + zero, saturated. With no
+ * `b`, its factor is 1. */
+typedef struct {
+    int32_t a_zero[QNET_BLOCK], b_zero[QNET_BLOCK], zero[QNET_BLOCK];
+    float scale[QNET_BLOCK], min[QNET_BLOCK], max[QNET_BLOCK];
+} QnetMultiplyBlock;
+
+/* One plane's share of a block of channels that is put together from several. */
+enum {
+    QNET_NO_LANE = 0x80
+};
+
+typedef struct {
+    const uint8_t *levels;
+    uint8_t lanes[QNET_BLOCK]; /* the lane that each of the result's is taken from, or none */
+} QnetGatherSource;
 
 typedef struct {
     float least[QNET_BLOCK], most[QNET_BLOCK];
@@ -163,7 +212,8 @@ typedef struct {
 
     /* One row. */
     void (*depthwise)(const QnetDepthwise *depthwise);
-    /* Two rows of levels from four input rows, with a 3x3 window and no stride or dilation. */
+    /* Two rows of levels or words from four input rows, with a 3x3 window and no stride or
+     * dilation. */
     void (*depthwise_3x3)(const QnetDepthwise *depthwise);
     /* The same, and then one row of their 2x2 maxima. */
     void (*depthwise_3x3_pool)(const QnetDepthwise *depthwise);
@@ -171,6 +221,12 @@ typedef struct {
     /* word = (level - zero) * 128. May write one pixel past the end. */
     void (*widen)(int16_t *words, const uint8_t *levels, const int16_t zero[QNET_BLOCK],
                   int n_pixels);
+    /* In place. May change one pixel past the end. */
+    void (*curve)(int16_t *words, const QnetCurve *curve, const QnetCurveBlock *block,
+                  int n_pixels);
+    /* `residual` may be NULL. */
+    void (*narrow)(uint8_t *levels, const int16_t *words, const uint8_t *residual,
+                   const QnetNarrowBlock *block, int n_pixels);
     /* level = round(clamp(value * scale, min, max)) + zero, which must be within 0..255. */
     void (*quantise)(uint8_t *levels, const float *values, const QnetConvBlock *block,
                      int n_pixels);
@@ -182,6 +238,12 @@ typedef struct {
     void (*lookup)(uint8_t *output, const uint8_t *input, const uint8_t table[256], int n_pixels);
     void (*fixed_add)(uint8_t *output, const uint8_t *a, const uint8_t *b, const QnetFixedAdd *add,
                       int n_pixels);
+    void (*multiply)(uint8_t *output, const uint8_t *a, const uint8_t *b,
+                     const QnetMultiplyBlock *block, int n_pixels);
+    /* ORs the sources' shares. `output` may be one of them. */
+    void (*gather)(uint8_t *output, const QnetGatherSource *sources, int n_sources, int n_pixels);
+    /* Each channel's total, which must fit. */
+    void (*sum_pixels)(int32_t sums[QNET_BLOCK], const uint8_t *levels, int n_pixels);
 } QnetKernels;
 
 /* The level must be supported. */

@@ -22,6 +22,11 @@ static uint8_t saturate_level(int32_t value)
     return clamp(value, 0, UINT8_MAX);
 }
 
+static int16_t saturate_word(int32_t value)
+{
+    return clamp(value, INT16_MIN, INT16_MAX);
+}
+
 static int32_t shift_away_from_zero(int64_t value, int shift)
 {
     return (value + (1 << (shift - 1)) - (value < 0)) >> shift;
@@ -61,6 +66,7 @@ static void finish_channel(const QnetConv *conv, const QnetConvBlock *block, int
                            void *plane, ptrdiff_t index)
 {
     uint8_t *const levels = plane;
+    int16_t *const words = plane;
     float *const floats = plane;
     const float scaled = (float)sum * block->scale[c];
 
@@ -73,6 +79,9 @@ static void finish_channel(const QnetConv *conv, const QnetConvBlock *block, int
         break;
     case QNET_FINISH_FLOATS:
         floats[index] = activate(scaled + block->offset[c], block, c);
+        break;
+    case QNET_FINISH_WORDS:
+        words[index] = (int16_t)rintf(clamp_float(scaled, block->min[c], block->max[c]));
         break;
     case QNET_FINISH_FIXED:
         sum = shift_away_from_zero((int64_t)sum * block->multiplier[c], 10) + block->addend[c];
@@ -124,20 +133,18 @@ static int16_t activate_word(int16_t word, const QnetWordActivation *activation,
 static void pointwise_pixel(const QnetPointwise *pointwise, int b, int x)
 {
     const QnetPointwiseBlock *const block = &pointwise->blocks[b];
-    const int n_steps = pointwise->n_input_blocks * QNET_BLOCK / QNET_DOT;
-    const int8_t *weights = pointwise->weights + b * n_steps * QNET_STEP_SIZE;
+    const int8_t *weights = pointwise->weights + b * pointwise->n_steps * QNET_STEP_SIZE;
     int16_t *const output = pointwise->output + b * pointwise->output_plane + x * QNET_BLOCK;
     int32_t sums[QNET_BLOCK];
 
     memcpy(sums, block->bias, sizeof sums);
-    for (int i = 0; i < pointwise->n_input_blocks; i++) {
-        const uint8_t *const pixel = pointwise->input + i * pointwise->input_plane + x * QNET_BLOCK;
-
-        for (int c = 0; c < QNET_BLOCK; c += QNET_DOT, weights += QNET_STEP_SIZE)
-            add_dense_products(sums, pixel + c, weights);
-    }
+    for (int c = 0; c < pointwise->n_steps * QNET_DOT; c += QNET_DOT, weights += QNET_STEP_SIZE)
+        add_dense_products(sums,
+                           pointwise->input + c / QNET_BLOCK * pointwise->input_plane +
+                               x * QNET_BLOCK + c % QNET_BLOCK,
+                           weights);
     for (int c = 0; c < QNET_BLOCK; c++) {
-        const int16_t word = clamp(sums[c] >> block->shift[c], INT16_MIN, INT16_MAX);
+        const int16_t word = saturate_word(sums[c] >> block->shift[c]);
 
         output[c] = pointwise->activated ? activate_word(word, &block->activation, c) : word;
     }
@@ -181,8 +188,10 @@ static void depthwise_store(const int16_t sums[QNET_BLOCK], const QnetDepthwise 
         const int16_t sum =
             depthwise->activated ? activate_word(sums[c], &block->activation, c) : sums[c];
 
-        if (depthwise->to_floats)
+        if (depthwise->finish == QNET_FINISH_FLOATS)
             ((float *)plane)[index] = (float)sum * block->scale[c];
+        else if (depthwise->finish == QNET_FINISH_WORDS)
+            ((int16_t *)plane)[index] = sum;
         else
             plane[index] = saturate_level(mulhrs(sum, block->multiplier[c]) + block->zero[c]);
     }
@@ -235,6 +244,44 @@ static void widen_c(int16_t *words, const uint8_t *levels, const int16_t zero[QN
         words[i] = (levels[i] - zero[i % QNET_BLOCK]) * 128;
 }
 
+static void curve_c(int16_t *words, const QnetCurve *curve, const QnetCurveBlock *block,
+                    int n_pixels)
+{
+    for (int pixel = 0; pixel < n_pixels; pixel++, words += QNET_BLOCK) {
+        for (int c = 0; c < QNET_BLOCK; c++) {
+            const int limited = clamp(words[c], -block->limit[c], block->limit[c]);
+            const int place = mulhrs(limited * block->power[c], block->fraction[c]);
+            const int i = place >> QNET_CURVE_PIECE_BITS & (QNET_CURVE_PIECES - 1);
+            const int16_t t = place * (1 << (15 - QNET_CURVE_PIECE_BITS)) & INT16_MAX;
+            const int16_t slope = curve->linear[i] + mulhrs(t, curve->square[i]);
+            const int16_t bend = curve->constant[i] + mulhrs(t, slope);
+
+            words[c] =
+                saturate_word(clamp(words[c], 0, curve->ceiling) + mulhrs(bend, block->gain[c]));
+        }
+    }
+}
+
+static void narrow_c(uint8_t *levels, const int16_t *words, const uint8_t *residual,
+                     const QnetNarrowBlock *block, int n_pixels)
+{
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)n_pixels * QNET_BLOCK; i++) {
+        const int c = i % QNET_BLOCK;
+        int16_t word = words[i];
+
+        if (residual)
+            word = saturate_word(word + mulhrs((residual[i] - block->residual_zero[c]) * 128,
+                                               block->residual_gain[c]));
+        if (block->activated)
+            word =
+                clamp(mulhrs(word, word < 0 ? block->negative_multiplier[c] : block->multiplier[c]),
+                      block->min[c], block->max[c]);
+        else
+            word = mulhrs(word, block->multiplier[c]);
+        levels[i] = saturate_level(word + block->zero[c]);
+    }
+}
+
 static void quantise_c(uint8_t *levels, const float *values, const QnetConvBlock *block,
                        int n_pixels)
 {
@@ -277,6 +324,40 @@ static void fixed_add_c(uint8_t *output, const uint8_t *a, const uint8_t *b,
     }
 }
 
+static void multiply_c(uint8_t *output, const uint8_t *a, const uint8_t *b,
+                       const QnetMultiplyBlock *block, int n_pixels)
+{
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)n_pixels * QNET_BLOCK; i++) {
+        const int c = i % QNET_BLOCK;
+        const int32_t product = (a[i] - block->a_zero[c]) * (b ? b[i] - block->b_zero[c] : 1);
+        const float value =
+            clamp_float((float)product * block->scale[c], block->min[c], block->max[c]);
+
+        output[i] = saturate_level((int32_t)rintf(value) + block->zero[c]);
+    }
+}
+
+static void gather_c(uint8_t *output, const QnetGatherSource *sources, int n_sources, int n_pixels)
+{
+    for (ptrdiff_t at = 0; at < (ptrdiff_t)n_pixels * QNET_BLOCK; at += QNET_BLOCK) {
+        uint8_t pixel[QNET_BLOCK] = {0};
+
+        for (int i = 0; i < n_sources; i++)
+            for (int c = 0; c < QNET_BLOCK; c++)
+                if (sources[i].lanes[c] != QNET_NO_LANE)
+                    pixel[c] |= sources[i].levels[at + sources[i].lanes[c]];
+        memcpy(output + at, pixel, sizeof pixel);
+    }
+}
+
+static void sum_pixels_c(int32_t sums[QNET_BLOCK], const uint8_t *levels, int n_pixels)
+{
+    memset(sums, 0, QNET_BLOCK * sizeof *sums);
+    for (int pixel = 0; pixel < n_pixels; pixel++, levels += QNET_BLOCK)
+        for (int c = 0; c < QNET_BLOCK; c++)
+            sums[c] += levels[c];
+}
+
 const QnetKernels qnet_kernels_c = {
     .conv = conv_c,
     .pointwise = pointwise_c,
@@ -284,9 +365,14 @@ const QnetKernels qnet_kernels_c = {
     .depthwise_3x3 = depthwise_3x3_c,
     .depthwise_3x3_pool = depthwise_3x3_pool_c,
     .widen = widen_c,
+    .curve = curve_c,
+    .narrow = narrow_c,
     .quantise = quantise_c,
     .extend_ranges = extend_ranges_c,
     .sigmoid = sigmoid_c,
     .lookup = lookup_c,
     .fixed_add = fixed_add_c,
+    .multiply = multiply_c,
+    .gather = gather_c,
+    .sum_pixels = sum_pixels_c,
 };

@@ -35,7 +35,7 @@ static guint *find_last_steps(const QnetProgram *program)
     for (guint i = 0; i < program->steps->len; i++) {
         const QnetStep *const step = program->steps->pdata[i];
 
-        last_steps[step->output->index] = i;
+        last_steps[step->output->base->index] = i;
         for (guint j = 0; j < step->inputs->len; j++)
             last_steps[qnet_step_input(step, j)->base->index] = i;
     }
@@ -60,7 +60,7 @@ guint64 qnet_arena_lay_out(const QnetProgram *program, const QnetBufferView *vie
     for (guint i = 0; i < n_inputs + program->steps->len; i++) {
         const guint step = i < n_inputs ? 0 : i - n_inputs;
         const guint index =
-            i < n_inputs ? i : ((QnetStep *)program->steps->pdata[step])->output->index;
+            i < n_inputs ? i : ((QnetStep *)program->steps->pdata[step])->output->base->index;
         const guint64 size = qnet_arena_padded(views[index].size);
 
         if (!placed[index])
@@ -68,7 +68,10 @@ guint64 qnet_arena_lay_out(const QnetProgram *program, const QnetBufferView *vie
         placed[index] = TRUE;
         total = MAX(total, offsets[index] + size);
     }
-    for (guint i = 0; i < program->buffers->len; i++)
-        offsets[i] = offsets[((QnetBuffer *)program->buffers->pdata[i])->base->index];
+    for (guint i = 0; i < program->buffers->len; i++) {
+        const QnetBuffer *const buffer = program->buffers->pdata[i];
+
+        offsets[i] = offsets[buffer->base->index] + (guint64)buffer->first_block * views[i].plane;
+    }
     return total;
 }

@@ -61,12 +61,29 @@ static gboolean size_view(QnetBufferView *view, const QnetBuffer *buffer,
     return TRUE;
 }
 
+static gboolean size_views(QnetPlan *plan, GError **error)
+{
+    const GPtrArray *const buffers = plan->program->buffers;
+
+    for (guint i = 0; i < buffers->len; i++)
+        if (!size_view(&plan->views[i], buffers->pdata[i], plan->sized, error))
+            return FALSE;
+    for (guint i = 0; i < buffers->len; i++) {
+        const QnetBuffer *const buffer = buffers->pdata[i];
+
+        if (!qnet_views_are_alike(&plan->views[i], &plan->views[buffer->base->index]))
+            return refuse_shape(buffer, error);
+    }
+    return TRUE;
+}
+
 static gboolean prepare_task(QnetPlan *plan, QnetTask *task, const QnetStep *step, GError **error)
 {
     *task = (QnetTask){
         .step = step,
         .kernels = plan->program->kernels,
         .sized = plan->sized,
+        .views = plan->views,
         .input = step->inputs->len > 0 ? &plan->views[qnet_step_input(step, 0)->index] : NULL,
         .second_input =
             step->inputs->len > 1 ? &plan->views[qnet_step_input(step, 1)->index] : NULL,
@@ -74,10 +91,7 @@ static gboolean prepare_task(QnetPlan *plan, QnetTask *task, const QnetStep *ste
         .error = &plan->error,
     };
 
-    /* Only the reference broadcasts. */
-    if (step->class->integer && task->second_input &&
-        (task->input->width != task->second_input->width ||
-         task->input->height != task->second_input->height))
+    if (step->class->fits && !step->class->fits(task))
         return refuse_shape(step->output, error);
     if (step->class->prepare)
         step->class->prepare(task);
@@ -164,11 +178,8 @@ QnetPlan *qnet_plan_new(const QnetProgram *program, const QnetShape *input_shape
     plan->views = g_new0(QnetBufferView, program->buffers->len);
     plan->tasks = g_new0(QnetTask, n_steps);
     plan->sized = qnet_sized_graph_new(program->graph, input_shapes, error);
-    if (!plan->sized)
+    if (!plan->sized || !size_views(plan, error))
         return NULL;
-    for (guint i = 0; i < program->buffers->len; i++)
-        if (!size_view(&plan->views[i], program->buffers->pdata[i], plan->sized, error))
-            return NULL;
     for (guint i = 0; i < n_steps; i++)
         if (!prepare_task(plan, &plan->tasks[i], program->steps->pdata[i], error))
             return NULL;
@@ -259,10 +270,11 @@ QnetRunnerStep qnet_plan_describe_step(const QnetPlan *plan, guint index)
 {
     const QnetTask *const task = &plan->tasks[index];
     const QnetBuffer *const output = task->step->output;
+    /* A step whose input is quantised anew in each run is paid for in floats on both sides. */
     QnetRunnerStep info = {
         .layers = task->step->layers->str,
         .kernel = task->step->kernel,
-        .integer = task->step->class->integer,
+        .integer = task->step->class->integer && !(task->input && task->input->scales),
         .shape = qnet_sized_graph_value(plan->sized, output->tensor)->shape,
         .multiply_adds = task->multiply_adds,
     };

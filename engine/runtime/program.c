@@ -3,6 +3,8 @@
 
 static gboolean lower_node(QnetLowering *lowering, const QnetNode *node)
 {
+    if (qnet_lower_function(lowering, node))
+        return TRUE;
     switch (node->op) {
     case QNET_OP_CONV:
         return qnet_lower_conv(lowering, node);
@@ -22,19 +24,26 @@ static gboolean lower_node(QnetLowering *lowering, const QnetNode *node)
         return qnet_lower_sigmoid(lowering, node);
     case QNET_OP_MAX_POOL:
     case QNET_OP_RESIZE:
-    case QNET_OP_SLICE:
         return qnet_lower_spatial(lowering, node);
+    case QNET_OP_SLICE:
+        return qnet_lower_spatial(lowering, node) || qnet_lower_regrouping(lowering, node);
+    case QNET_OP_AVERAGE_POOL:
+    case QNET_OP_REDUCE_MEAN:
+        return qnet_lower_average(lowering, node);
+    case QNET_OP_DEPTH_TO_SPACE:
+        return qnet_lower_depth_to_space(lowering, node);
     case QNET_OP_CONCAT:
         return qnet_lower_concat(lowering, node);
     case QNET_OP_PAD:
-        return qnet_lower_pad(lowering, node);
+    case QNET_OP_GATHER:
+        return qnet_lower_regrouping(lowering, node);
     case QNET_OP_TRANSPOSE:
-        return qnet_lower_transpose(lowering, node);
+        return qnet_lower_regrouping(lowering, node) || qnet_lower_transpose(lowering, node);
     case QNET_OP_RESHAPE:
     case QNET_OP_SQUEEZE:
     case QNET_OP_UNSQUEEZE:
     case QNET_OP_FLATTEN:
-        return qnet_lower_reshape(lowering, node);
+        return qnet_lower_regrouping(lowering, node) || qnet_lower_reshape(lowering, node);
     default:
         return FALSE;
     }
@@ -55,31 +64,54 @@ static void leave_to_reference(QnetLowering *lowering, const QnetNode *node)
     qnet_lowering_add_step(lowering, step, node);
 }
 
+void qnet_lower(QnetLowering *lowering, const QnetNode *node)
+{
+    const QnetTensor *const input = qnet_node_input(node, 0);
+    const QnetForms *const forms = qnet_forms(lowering, input);
+
+    if (qnet_lowering_is_known(lowering, node->output) || qnet_forms(lowering, node->output)->done)
+        return;
+
+    /* What is halfway through a shuffle has no other form, whatever is left of the budget. */
+    const gboolean affordable =
+        lowering->packing_budget >= 0 || (forms->channels && !forms->levels);
+    const gboolean has_data = !qnet_lowering_is_known(lowering, input);
+    if (lowering->use_float || !affordable || !has_data || !lower_node(lowering, node))
+        leave_to_reference(lowering, node);
+    qnet_forms(lowering, node->output)->done = TRUE;
+}
+
+/* A buffer's base may itself have become part of another. */
+static void find_outermost_bases(const GPtrArray *buffers)
+{
+    for (gboolean changed = TRUE; changed;) {
+        changed = FALSE;
+        for (guint i = 0; i < buffers->len; i++) {
+            QnetBuffer *const buffer = buffers->pdata[i];
+
+            changed |= buffer->base != buffer->base->base;
+            buffer->first_block += buffer->base->first_block;
+            buffer->base = buffer->base->base;
+        }
+    }
+}
+
 static void lower_graph(QnetProgram *program, const QnetSizedGraph *example,
                         const QnetProgramOptions *options)
 {
     const QnetGraph *const graph = program->graph;
     g_auto(QnetLowering) lowering;
 
-    qnet_lowering_init(&lowering, program, example, options->picture);
-    for (guint i = 0; i < graph->nodes->len; i++) {
-        const QnetNode *const node = graph->nodes->pdata[i];
-        const QnetTensor *const input = qnet_node_input(node, 0);
-
-        if (qnet_sized_graph_value(example, node->output)->known ||
-            qnet_forms(&lowering, node->output)->done)
-            continue;
-        if (options->use_float || lowering.packing_budget < 0 ||
-            qnet_sized_graph_value(example, input)->known || !lower_node(&lowering, node))
-            leave_to_reference(&lowering, node);
-        qnet_forms(&lowering, node->output)->done = TRUE;
-    }
+    qnet_lowering_init(&lowering, program, example, options);
+    for (guint i = 0; i < graph->nodes->len; i++)
+        qnet_lower(&lowering, graph->nodes->pdata[i]);
     for (guint i = 0; i < graph->outputs->len; i++) {
         const QnetTensor *const output = graph->outputs->pdata[i];
 
         if (!qnet_sized_graph_value(example, output)->known)
             qnet_lowering_get_plain(&lowering, output)->is_output = TRUE;
     }
+    find_outermost_bases(program->buffers);
 }
 
 static gboolean takes_picture(const QnetGraph *graph, const QnetProgramOptions *options)

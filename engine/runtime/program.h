@@ -20,7 +20,8 @@ typedef struct {
 } QnetProgramOptions;
 
 /* Takes a simplified graph, which must outlive the program. Float layers are quantised from their
- * tensors' ranges, or at run time where there are none. */
+ * tensors' ranges. With none, a program that takes a picture estimates them, and one that takes
+ * tensors, which could hold anything, measures them in each run. */
 QnetProgram *qnet_program_new(const QnetGraph *graph, const QnetProgramOptions *options,
                               GError **error);
 void qnet_program_free(QnetProgram *program);

@@ -9,11 +9,15 @@
 /* A channel that calibration never woke still gets this share of its tensor's widest range. */
 #define LEAST_RANGE (1.0 / 256)
 
-void qnet_filters_append(GArray *filters, const QnetNode *node)
+static float reach_before(const QnetActivation *activation, const QnetRange *range)
+{
+    return fmaxf(activation->slope > 0 ? -range->min / activation->slope : 0, range->max);
+}
+
+void qnet_filters_append(GArray *filters, const QnetNode *node, const GArray *ranges)
 {
     const QnetTensor *const weights = qnet_node_input(node, 1);
     const QnetTensor *const bias = qnet_node_input(node, 2);
-    const GArray *const ranges = node->output->ranges;
     const int *const dims = weights->shape.dims;
 
     for (int o = 0; o < dims[0]; o++) {
@@ -25,8 +29,8 @@ void qnet_filters_append(GArray *filters, const QnetNode *node)
             .weight_scale = weights->weight_scales ? weights->weight_scales[o] : 1,
             .bias = bias ? bias->values[o] : 0,
             .activation = node->activation,
-            .range =
-                ranges && (int)ranges->len == dims[0] ? &g_array_index(ranges, QnetRange, o) : NULL,
+            .reach =
+                ranges ? reach_before(&node->activation, &g_array_index(ranges, QnetRange, o)) : 0,
         };
 
         g_array_append_val(filters, filter);
@@ -71,6 +75,22 @@ gboolean qnet_codes_are_uniform(const QnetCode *codes, int n_channels)
     return TRUE;
 }
 
+gint16 qnet_round_word(double value)
+{
+    return (gint16)rint(fmin(fmax(value, -INT16_MAX), INT16_MAX));
+}
+
+gint16 qnet_fit_multiplier(QnetCode *code, double unit, double most)
+{
+    const gint16 multiplier =
+        qnet_round_word(fmax(fmin(ceil(unit / code->scale * 32768), floor(most)), 1));
+    const double scale = unit * 32768 / multiplier;
+
+    code->mean = code->zero + (code->mean - code->zero) * code->scale / scale;
+    code->scale = scale;
+    return multiplier;
+}
+
 gboolean qnet_saturation_activates(const QnetActivation *activation, const QnetCode *code)
 {
     return (activation->slope == 1 || (activation->slope >= 0 && code->zero == 0)) &&
@@ -79,7 +99,7 @@ gboolean qnet_saturation_activates(const QnetActivation *activation, const QnetC
 }
 
 QnetFinish qnet_set_finish(QnetConvBlock *blocks, int c, QnetSum sum,
-                           const QnetActivation *activation, const QnetBuffer *output,
+                           const QnetActivation *activation, const QnetCode *code,
                            const QnetGrid *grid)
 {
     QnetConvBlock *const block = &blocks[c / QNET_BLOCK];
@@ -87,14 +107,13 @@ QnetFinish qnet_set_finish(QnetConvBlock *blocks, int c, QnetSum sum,
 
     block->bias[lane] = sum.bias;
     block->slope[lane] = activation->slope;
-    if (output->storage == QNET_STORAGE_FLOATS) {
+    if (!code) {
         block->scale[lane] = (float)sum.unit;
         block->min[lane] = activation->min;
         block->max[lane] = activation->max;
         return QNET_FINISH_FLOATS;
     }
 
-    const QnetCode *const code = &output->codes[c];
     const int lowest = grid ? grid->min + qnet_grid_offset(grid) : 0;
     const int highest = grid ? grid->max + qnet_grid_offset(grid) : UINT8_MAX;
     const double min = lowest - code->zero, max = highest - code->zero;

@@ -33,11 +33,32 @@ gpointer qnet_step_alloc(QnetStep *step, gsize count, gsize size)
     return memory;
 }
 
+void qnet_step_name_kernel(QnetStep *step, const char *suffix)
+{
+    g_autofree char *before = step->kernel;
+
+    step->kernel = g_strconcat(before, suffix, NULL);
+}
+
 void qnet_step_add_layer(QnetStep *step, const QnetNode *node)
 {
     if (step->layers->len > 0)
         g_string_append(step->layers, " + ");
     g_string_append(step->layers, *node->name ? node->name : node->output->name);
+}
+
+gboolean qnet_task_keeps_size(const QnetTask *task)
+{
+    for (guint i = 0; i < task->step->inputs->len; i++)
+        if (!qnet_views_are_alike(&task->views[qnet_step_input(task->step, i)->index],
+                                  task->output))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean qnet_task_residual_fits(const QnetTask *task)
+{
+    return !task->second_input || qnet_views_are_alike(task->second_input, task->output);
 }
 
 int qnet_buffer_pixel_size(const QnetBuffer *buffer)

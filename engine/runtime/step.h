@@ -6,6 +6,7 @@
 #include "kernels/kernels.h"
 
 #define QNET_PIXEL_SIZE 4
+#define QNET_MAX_CHANNELS (1 << 16) /* of a tensor that is stored in blocks */
 
 typedef enum {
     QNET_STORAGE_PLAIN,  /* floats in the graph's own order, as the reference takes them */
@@ -26,7 +27,10 @@ struct QnetBuffer {
     guint index;
     const QnetTensor *tensor; /* gives it its shape */
     QnetStorage storage;
-    const QnetBuffer *base; /* whose memory it uses: itself, or what it reshapes */
+    /* Whose memory it uses: its own, or that of what it reshapes, is a slice of or is joined into.
+     */
+    QnetBuffer *base;
+    int first_block; /* in the base */
     gboolean is_output;
 
     /* The rest is for all but plain storage. */
@@ -47,12 +51,23 @@ typedef struct {
     int *zeros;    /* padded to whole blocks */
 } QnetBufferView;
 
+/* One block of levels. Every compiler moves and compares it as one vector. */
+typedef struct {
+    guint8 levels[QNET_BLOCK];
+} QnetPixel;
+
+static inline QnetPixel *qnet_view_row(const QnetBufferView *view, int block, int y)
+{
+    return (QnetPixel *)(view->data + block * view->plane) + (ptrdiff_t)y * view->width;
+}
+
 typedef struct QnetStep QnetStep;
 
 typedef struct {
     const QnetStep *step;
     const QnetKernels *kernels;
     const QnetSizedGraph *sized;
+    QnetBufferView *views; /* for each of the program's buffers */
     QnetBufferView *input, *second_input, *output;
     GError **error; /* only for steps that do not divide */
 
@@ -72,6 +87,8 @@ typedef struct {
 typedef struct {
     gboolean integer;
     gboolean divides; /* run() can compute one part of many */
+    /* Optional: whether the sizes are related as they were when the step was chosen. */
+    gboolean (*fits)(const QnetTask *task);
     /* Optional. The views have their sizes, but no memory yet. */
     void (*prepare)(QnetTask *task);
     void (*run)(const QnetTask *task, const QnetPart *part);
@@ -96,6 +113,9 @@ void qnet_step_free(QnetStep *step);
 /* Zeroed memory, aligned for any vector, that lasts as long as the step. */
 gpointer qnet_step_alloc(QnetStep *step, gsize count, gsize size);
 
+/* Appends to the name of its kernel. */
+void qnet_step_name_kernel(QnetStep *step, const char *suffix);
+
 void qnet_step_add_layer(QnetStep *step, const QnetNode *node);
 
 static inline const QnetBuffer *qnet_step_input(const QnetStep *step, guint index)
@@ -112,6 +132,15 @@ static inline int qnet_buffer_blocks(const QnetBuffer *buffer)
 {
     return qnet_divide_up(buffer->n_channels, QNET_BLOCK);
 }
+
+static inline gboolean qnet_views_are_alike(const QnetBufferView *a, const QnetBufferView *b)
+{
+    return a->width == b->width && a->height == b->height;
+}
+
+/* For QnetStepClass.fits. Only the reference broadcasts. */
+gboolean qnet_task_keeps_size(const QnetTask *task);
+gboolean qnet_task_residual_fits(const QnetTask *task);
 
 /* Bytes from one pixel to the next. */
 int qnet_buffer_pixel_size(const QnetBuffer *buffer);

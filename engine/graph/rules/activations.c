@@ -102,23 +102,33 @@ void qnet_rule_cancel_negations(QnetPass *pass, QnetNode *node)
     }
 }
 
-void qnet_rule_distribute_activation(const QnetPass *pass, QnetNode *concat)
+static void distribute_activation(const QnetPass *pass, QnetNode *node)
 {
-    if (concat->op != QNET_OP_CONCAT || !qnet_node_has_activation(concat))
-        return;
-    for (guint i = 0; i < concat->inputs->len; i++) {
-        const QnetNode *const part = qnet_pass_private_producer(pass, qnet_node_input(concat, i));
+    for (guint i = 0; i < node->inputs->len; i++) {
+        const QnetNode *const part = qnet_pass_private_producer(pass, qnet_node_input(node, i));
         QnetActivation both;
 
-        if (!part || !compose(part->activation, concat->activation, &both))
+        if (!part || !compose(part->activation, node->activation, &both))
             return;
     }
-    for (guint i = 0; i < concat->inputs->len; i++) {
-        QnetNode *const part = qnet_node_input(concat, i)->producer;
+    for (guint i = 0; i < node->inputs->len; i++) {
+        QnetNode *const part = qnet_node_input(node, i)->producer;
 
-        compose(part->activation, concat->activation, &part->activation);
+        compose(part->activation, node->activation, &part->activation);
     }
-    concat->activation = QNET_NO_ACTIVATION;
+    node->activation = QNET_NO_ACTIVATION;
+}
+
+void qnet_rule_lift_activation(const QnetPass *pass, QnetNode *node)
+{
+    QnetTensor *const x = qnet_node_input(node, 0);
+
+    if ((node->op == QNET_OP_CONCAT || node->op == QNET_OP_DEPTH_TO_SPACE) &&
+        qnet_node_has_activation(node))
+        distribute_activation(pass, node);
+    if (node->op == QNET_OP_DEPTH_TO_SPACE && !qnet_node_has_activation(node) &&
+        qnet_pass_private_producer(pass, x))
+        x->grid = node->output->grid;
 }
 
 /* A dense layer is a convolution, a transposition and a reshape. What follows it commutes with the
@@ -161,7 +171,7 @@ void qnet_rule_remove_identity(QnetPass *pass, QnetNode *node)
     if (producer && !out->integer &&
         compose(producer->activation, node->activation, &producer->activation)) {
         qnet_node_merge_into_producer(node);
-        qnet_rule_distribute_activation(pass, producer);
+        qnet_rule_lift_activation(pass, producer);
         return;
     }
     if (qnet_node_has_activation(node))

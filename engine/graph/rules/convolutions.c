@@ -105,15 +105,15 @@ static gboolean is_per_channel(const QnetTensor *tensor, int channels)
                           tensor->shape.dims[tensor->shape.rank - 3] == channels);
 }
 
-static void rewrite_filters(const QnetNode *conv, QnetOp op, const QnetTensor *operand)
+/* Each of the operand's numbers is for `run` filters in a row, and they then start again. */
+static void rewrite_filters(const QnetNode *conv, QnetOp op, const QnetTensor *operand, int run)
 {
     const QnetTensor *const weights = qnet_node_input(conv, 1);
     const gsize taps = qnet_shape_elements(&weights->shape) / weights->shape.dims[0];
-    const int step = qnet_shape_elements(&operand->shape) > 1;
     float *const bias = qnet_node_input(conv, 2)->values;
 
     for (int o = 0; o < weights->shape.dims[0]; o++) {
-        const float number = operand->values[o * step];
+        const float number = operand->values[o / run % qnet_shape_elements(&operand->shape)];
 
         if (op == QNET_OP_ADD || op == QNET_OP_SUB) {
             bias[o] += op == QNET_OP_ADD ? number : -number;
@@ -127,15 +127,28 @@ static void rewrite_filters(const QnetNode *conv, QnetOp op, const QnetTensor *o
     }
 }
 
+/* How many filters make one channel of a DepthToSpace, or 0 if the node is not a plain one. */
+static int count_places(const QnetNode *node)
+{
+    const gboolean is_plain = node && node->op == QNET_OP_DEPTH_TO_SPACE &&
+                              !qnet_node_has_activation(node) && node->blocks.size >= 1 &&
+                              node->blocks.size <= QNET_MAX_WINDOW;
+
+    return is_plain ? node->blocks.size * node->blocks.size : 0;
+}
+
 gboolean qnet_rule_fold_into_convolution(QnetPass *pass, QnetNode *node, GError **error)
 {
-    QnetNode *const conv = qnet_pass_private_producer(pass, qnet_node_input(node, 0));
+    QnetNode *const before = qnet_pass_private_producer(pass, qnet_node_input(node, 0));
+    const int places = count_places(before);
+    QnetNode *const conv =
+        places ? qnet_pass_private_producer(pass, qnet_node_input(before, 0)) : before;
     const QnetTensor *const operand = qnet_node_input(node, 1);
     const gboolean scales = node->op == QNET_OP_MUL || node->op == QNET_OP_DIV;
     const int channels = count_filters(conv);
 
     if (channels == 0 || qnet_node_has_activation(conv) || node->inputs->len != 2 ||
-        node->output->integer || !is_per_channel(operand, channels))
+        node->output->integer || !is_per_channel(operand, channels / MAX(places, 1)))
         return TRUE;
 
     const QnetTensor *const weights = qnet_node_input(conv, 1);
@@ -151,8 +164,9 @@ gboolean qnet_rule_fold_into_convolution(QnetPass *pass, QnetNode *node, GError 
 
     if ((scales && !make_private(pass, conv, 1, error)) || !make_private(pass, conv, 2, error))
         return FALSE;
-    rewrite_filters(conv, node->op, operand);
+    rewrite_filters(conv, node->op, operand, places && before->blocks.channels_first ? places : 1);
     conv->activation = node->activation;
     qnet_node_merge_into_producer(node);
+    qnet_rule_lift_activation(pass, before);
     return TRUE;
 }

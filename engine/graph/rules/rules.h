@@ -25,15 +25,20 @@ void qnet_rule_recognise_activation(const QnetPass *pass, QnetNode *node);
 /* -clamp(-x, a, b) is clamp(x, -b, -a), which is how Espresso spells ReLU6. */
 void qnet_rule_cancel_negations(QnetPass *pass, QnetNode *node);
 
-/* The layers that feed a concatenation apply its activation for free. */
-void qnet_rule_distribute_activation(const QnetPass *pass, QnetNode *concat);
+/* The layers that feed a concatenation or a DepthToSpace apply its activation for free, and the
+ * latter's grid too. */
+void qnet_rule_lift_activation(const QnetPass *pass, QnetNode *node);
 
 void qnet_rule_remove_identity(QnetPass *pass, QnetNode *node);
 void qnet_rule_merge_transpositions(QnetPass *pass, QnetNode *node);
 void qnet_rule_fold_padding(QnetPass *pass, QnetNode *conv);
 gboolean qnet_rule_add_missing_bias(QnetPass *pass, QnetNode *conv, GError **error);
 
-/* For an Add, Sub, Mul or Div by a constant for each channel. */
+/* Strided slices that are joined as channels, as in YOLO's Focus stem, and the convolution that
+ * reads them, are one convolution with a larger window and stride. */
+gboolean qnet_rule_fold_space_to_depth(QnetPass *pass, QnetNode *conv, GError **error);
+
+/* For an Add, Sub, Mul or Div by a constant for each channel. It sees through a DepthToSpace. */
 gboolean qnet_rule_fold_into_convolution(QnetPass *pass, QnetNode *node, GError **error);
 
 /* The edits that rules make. */

@@ -94,6 +94,22 @@ SIMD_INLINE Bytes bytes_lookup(const ByteTable *table, Bytes indices)
     return (Bytes){lookup_register(table, indices.low), lookup_register(table, indices.high)};
 }
 
+SIMD_INLINE Bytes bytes_shuffle(Bytes pixels, const uint8_t lanes[16])
+{
+    return (Bytes){vqtbl1q_u8(pixels.low, vld1q_u8(lanes)),
+                   vqtbl1q_u8(pixels.high, vld1q_u8(lanes))};
+}
+
+SIMD_INLINE Bytes bytes_or(Bytes a, Bytes b)
+{
+    return (Bytes){vorrq_u8(a.low, b.low), vorrq_u8(a.high, b.high)};
+}
+
+SIMD_INLINE Words words_splat(int16_t value)
+{
+    return (Words){vdupq_n_s16(value), vdupq_n_s16(value)};
+}
+
 SIMD_INLINE Words words_load(const int16_t *from)
 {
     return (Words){vld1q_s16(from), vld1q_s16(from + 8)};
@@ -123,6 +139,35 @@ SIMD_INLINE void words_store(int16_t *to, Words words)
     vst1q_s16(to + 8, words.high);
 }
 
+SIMD_INLINE void words_store_pixels(int16_t *to, Words words, ptrdiff_t n_pixels)
+{
+    words_store(to, words);
+}
+
+typedef struct {
+    uint8x16x2_t bytes;
+} WordTable;
+
+SIMD_INLINE WordTable word_table_load(const int16_t table[16])
+{
+    return (WordTable){vld1q_u8_x2((const uint8_t *)table)};
+}
+
+/* Word i is bytes 2i and 2i + 1. */
+SIMD_INLINE int16x8_t lookup_word_register(const WordTable *table, int16x8_t indices)
+{
+    const int16x8_t pairs =
+        vmlaq_n_s16(vdupq_n_s16(0x0100), vandq_s16(indices, vdupq_n_s16(15)), 0x0202);
+
+    return vreinterpretq_s16_u8(vqtbl2q_u8(table->bytes, vreinterpretq_u8_s16(pairs)));
+}
+
+SIMD_INLINE Words words_lookup(const WordTable *table, Words indices)
+{
+    return (Words){lookup_word_register(table, indices.low),
+                   lookup_word_register(table, indices.high)};
+}
+
 SIMD_INLINE Words words_add(Words a, Words b)
 {
     return (Words){vaddq_s16(a.low, b.low), vaddq_s16(a.high, b.high)};
@@ -143,6 +188,27 @@ SIMD_INLINE Words words_shift_left(Words words, int count)
     const int16x8_t counts = vdupq_n_s16((int16_t)count);
 
     return (Words){vshlq_s16(words.low, counts), vshlq_s16(words.high, counts)};
+}
+
+SIMD_INLINE Words words_shift_right(Words words, int count)
+{
+    return words_shift_left(words, -count);
+}
+
+SIMD_INLINE Words words_and(Words a, Words b)
+{
+    return (Words){vandq_s16(a.low, b.low), vandq_s16(a.high, b.high)};
+}
+
+SIMD_INLINE Words words_by_sign(Words words, Words negative, Words otherwise)
+{
+    return (Words){vbslq_s16(vcltzq_s16(words.low), negative.low, otherwise.low),
+                   vbslq_s16(vcltzq_s16(words.high), negative.high, otherwise.high)};
+}
+
+SIMD_INLINE Words words_multiply(Words a, Words b)
+{
+    return (Words){vmulq_s16(a.low, b.low), vmulq_s16(a.high, b.high)};
 }
 
 SIMD_INLINE Words words_mulhrs(Words a, Words b)
@@ -193,6 +259,17 @@ SIMD_INLINE Ints ints_from_words(Words words, int half)
 SIMD_INLINE Ints ints_from_floats(Floats floats)
 {
     return (Ints){vcvtnq_s32_f32(floats.low), vcvtnq_s32_f32(floats.high)};
+}
+
+SIMD_INLINE void ints_store(int32_t *to, Ints ints)
+{
+    vst1q_s32(to, ints.low);
+    vst1q_s32(to + 4, ints.high);
+}
+
+SIMD_INLINE Ints ints_subtract(Ints a, Ints b)
+{
+    return (Ints){vsubq_s32(a.low, b.low), vsubq_s32(a.high, b.high)};
 }
 
 SIMD_INLINE Ints ints_add(Ints a, Ints b)

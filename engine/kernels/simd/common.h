@@ -9,6 +9,7 @@ enum {
     INTS_PER_PIXEL = QNET_BLOCK / LANES, /* a pixel's sums take one vector or two */
     PIXELS_PER_WORDS = VECTOR_SIZE / 32, /* one or two */
     PIXELS_PER_BYTES = VECTOR_SIZE / 16, /* two or four: as many as in four Ints */
+    WORDS_PER_VECTOR = VECTOR_SIZE / 2,
     MAX_TILE_PIXELS = 8,
     MAX_TILE_VECTORS = 4,
 };

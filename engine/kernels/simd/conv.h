@@ -134,6 +134,36 @@ SIMD_INLINE void store_levels(const Tile *tile, int n_pixels, int n_vectors, con
     }
 }
 
+SIMD_INLINE Ints finish_word(Ints sum, const QnetConvBlock *block, int lane)
+{
+    const Floats value = floats_multiply(floats_from_ints(sum), floats_load(block->scale + lane));
+
+    return ints_from_floats(
+        floats_clamp(value, floats_load(block->min + lane), floats_load(block->max + lane)));
+}
+
+SIMD_INLINE void store_words(const Tile *tile, int n_pixels, int n_vectors, const QnetConv *conv,
+                             int first_block, int first_pixel, int n_wanted)
+{
+    UNROLLED_FOR (int b = 0; b < n_vectors / INTS_PER_PIXEL; b++) {
+        const QnetConvBlock *const block = &conv->blocks[first_block + b];
+        int16_t *const output = (int16_t *)(conv->output + (first_block + b) * conv->output_plane) +
+                                (ptrdiff_t)first_pixel * QNET_BLOCK;
+
+        UNROLLED_FOR (int p = 0; p < n_pixels; p += PIXELS_PER_WORDS) {
+            const Ints first = tile->sums[p][b * INTS_PER_PIXEL];
+            const Ints second = tile->sums[p + PIXELS_PER_WORDS - 1][(b + 1) * INTS_PER_PIXEL - 1];
+            const Words words = words_from_ints(finish_word(first, block, 0),
+                                                finish_word(second, block, first_lane(1)));
+
+            if (n_wanted == n_pixels)
+                words_store(output + p * QNET_BLOCK, words);
+            else if (p < n_wanted)
+                words_store_pixels(output + p * QNET_BLOCK, words, n_wanted - p);
+        }
+    }
+}
+
 SIMD_INLINE void store_floats(const Tile *tile, int n_pixels, int n_vectors, const QnetConv *conv,
                               int first_block, int first_pixel, int n_wanted)
 {
@@ -164,6 +194,8 @@ SIMD_INLINE void store_tile(const Tile *tile, int n_pixels, int n_vectors, const
     else if (conv->finish == QNET_FINISH_ACTIVATED_LEVELS)
         store_levels(tile, n_pixels, n_vectors, conv, first_block, first, n_wanted,
                      QNET_FINISH_ACTIVATED_LEVELS);
+    else if (conv->finish == QNET_FINISH_WORDS)
+        store_words(tile, n_pixels, n_vectors, conv, first_block, first, n_wanted);
     else if (conv->finish == QNET_FINISH_FIXED)
         store_levels(tile, n_pixels, n_vectors, conv, first_block, first, n_wanted,
                      QNET_FINISH_FIXED);
@@ -215,8 +247,7 @@ SIMD_INLINE void conv_long_rows(const QnetConv *conv, int first_block, int tile_
             Tile tile;
 
             accumulate(&tile, tile_pixels, n_vectors, conv, first_block, inputs, product);
-            store_levels(&tile, tile_pixels, n_vectors, conv, first_block, first + x, tile_pixels,
-                         QNET_FINISH_LEVELS);
+            store_tile(&tile, tile_pixels, n_vectors, conv, first_block, first + x, tile_pixels);
         }
     }
 }
@@ -228,7 +259,7 @@ SIMD_INLINE void conv_blocks(const QnetConv *conv, int first_block, int tile_pix
         LONG_ROW = 64,
         EVERY_OTHER_RGB_PIXEL = 8
     };
-    const bool long_rows = conv->finish == QNET_FINISH_LEVELS && conv->width >= LONG_ROW;
+    const bool long_rows = conv->finish != QNET_FINISH_FIXED && conv->width >= LONG_ROW;
 
     if (long_rows && conv->column_step == QNET_BLOCK)
         conv_long_rows(conv, first_block, tile_pixels, n_blocks, product, QNET_BLOCK);

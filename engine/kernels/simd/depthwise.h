@@ -4,10 +4,6 @@
 
 #include "kernels/simd/common.h"
 
-enum {
-    WORDS_PER_VECTOR = PIXELS_PER_WORDS * QNET_BLOCK
-};
-
 SIMD_INLINE Words sums_to_levels(Words sums, const QnetDepthwiseBlock *block, bool activated)
 {
     if (activated)
@@ -25,6 +21,16 @@ SIMD_INLINE void store_sums_as_levels(uint8_t *output, const Words sums[2],
     bytes_store_pixels(output, levels, n_pixels);
 }
 
+SIMD_INLINE void store_sums_as_words(int16_t *output, const Words sums[2],
+                                     const QnetDepthwiseBlock *block, bool activated, int n_pixels)
+{
+    UNROLLED_FOR (int i = 0; i < 2; i++)
+        if (i * PIXELS_PER_WORDS < n_pixels)
+            words_store_pixels(output + i * WORDS_PER_VECTOR,
+                               activated ? activate_words(sums[i], &block->activation) : sums[i],
+                               n_pixels - i * PIXELS_PER_WORDS);
+}
+
 SIMD_INLINE void store_sums_as_floats(float *output, const Words sums[2],
                                       const QnetDepthwiseBlock *block, bool activated, int n_pixels)
 {
@@ -37,6 +43,20 @@ SIMD_INLINE void store_sums_as_floats(float *output, const Words sums[2],
             floats_store(output + i * LANES,
                          floats_multiply(values, floats_load(block->scale + first_lane(i))));
     }
+}
+
+/* `pixel` counts from the start of the block's plane. */
+SIMD_INLINE void store_sums(uint8_t *plane, ptrdiff_t pixel, const Words sums[2],
+                            const QnetDepthwiseBlock *block, QnetFinish finish, bool activated,
+                            int n_pixels)
+{
+    if (finish == QNET_FINISH_LEVELS)
+        store_sums_as_levels(plane + pixel * QNET_BLOCK, sums, block, activated, n_pixels);
+    else if (finish == QNET_FINISH_WORDS)
+        store_sums_as_words((int16_t *)plane + pixel * QNET_BLOCK, sums, block, activated,
+                            n_pixels);
+    else
+        store_sums_as_floats((float *)plane + pixel * QNET_BLOCK, sums, block, activated, n_pixels);
 }
 
 SIMD_INLINE void window_sums(Words sums[2], const QnetDepthwise *depthwise, int b, int x,
@@ -80,12 +100,7 @@ SIMD_INLINE void depthwise_row(const QnetDepthwise *depthwise, int window_width,
             Words sums[2];
 
             window_sums(sums, depthwise, b, x, window_width, window_height, stride, n_pixels);
-            if (depthwise->to_floats)
-                store_sums_as_floats((float *)output + x * QNET_BLOCK, sums, &block,
-                                     depthwise->activated, n_pixels);
-            else
-                store_sums_as_levels(output + x * QNET_BLOCK, sums, &block, depthwise->activated,
-                                     n_pixels);
+            store_sums(output, x, sums, &block, depthwise->finish, depthwise->activated, n_pixels);
         }
     }
 }
@@ -94,11 +109,16 @@ static void depthwise_simd(const QnetDepthwise *arguments)
 {
     const QnetDepthwise depthwise = *arguments;
     const bool is_3x3 = depthwise.window_width == 3 && depthwise.window_height == 3;
+    const bool is_5x5 = depthwise.window_width == 5 && depthwise.window_height == 5;
 
     if (is_3x3 && depthwise.stride == 1)
         depthwise_row(&depthwise, 3, 3, 1);
     else if (is_3x3 && depthwise.stride == 2)
         depthwise_row(&depthwise, 3, 3, 2);
+    else if (is_5x5 && depthwise.stride == 1)
+        depthwise_row(&depthwise, 5, 5, 1);
+    else if (is_5x5 && depthwise.stride == 2)
+        depthwise_row(&depthwise, 5, 5, 2);
     else
         depthwise_row(&depthwise, depthwise.window_width, depthwise.window_height,
                       depthwise.stride);
@@ -145,25 +165,32 @@ SIMD_INLINE void window_3x3_sums(const Window3x3 *window, ptrdiff_t x, Words upp
     }
 }
 
+SIMD_INLINE void depthwise_row_pair(const QnetDepthwise *depthwise, QnetFinish finish)
+{
+    for (int b = 0; b < depthwise->n_blocks; b++) {
+        const Window3x3 window = window_3x3_load(depthwise, b);
+        const QnetDepthwiseBlock *const block = &depthwise->blocks[b];
+        uint8_t *const output = depthwise->output + b * depthwise->output_plane;
+
+        for (ptrdiff_t x = 0; x < depthwise->width; x += PIXELS_PER_BYTES) {
+            Words upper[2], lower[2];
+
+            window_3x3_sums(&window, x, upper, lower);
+            store_sums(output, x, upper, block, finish, depthwise->activated, depthwise->width - x);
+            store_sums(output, depthwise->width + x, lower, block, finish, depthwise->activated,
+                       depthwise->width - x);
+        }
+    }
+}
+
 static void depthwise_3x3_simd(const QnetDepthwise *arguments)
 {
     const QnetDepthwise depthwise = *arguments;
 
-    for (int b = 0; b < depthwise.n_blocks; b++) {
-        const Window3x3 window = window_3x3_load(&depthwise, b);
-        const QnetDepthwiseBlock *const block = &depthwise.blocks[b];
-        uint8_t *const output = depthwise.output + b * depthwise.output_plane;
-
-        for (ptrdiff_t x = 0; x < depthwise.width; x += PIXELS_PER_BYTES) {
-            Words upper[2], lower[2];
-
-            window_3x3_sums(&window, x, upper, lower);
-            store_sums_as_levels(output + x * QNET_BLOCK, upper, block, depthwise.activated,
-                                 depthwise.width - x);
-            store_sums_as_levels(output + (depthwise.width + x) * QNET_BLOCK, lower, block,
-                                 depthwise.activated, depthwise.width - x);
-        }
-    }
+    if (depthwise.finish == QNET_FINISH_LEVELS)
+        depthwise_row_pair(&depthwise, QNET_FINISH_LEVELS);
+    else
+        depthwise_row_pair(&depthwise, QNET_FINISH_WORDS);
 }
 
 static void depthwise_3x3_pool_simd(const QnetDepthwise *arguments)
@@ -186,14 +213,4 @@ static void depthwise_3x3_pool_simd(const QnetDepthwise *arguments)
                                min_int(depthwise.width - x, PIXELS_PER_WORDS));
         }
     }
-}
-
-static void widen_simd(int16_t *words, const uint8_t *levels, const int16_t zero[QNET_BLOCK],
-                       int n_pixels)
-{
-    const Words zeros = words_repeat(zero);
-
-    for (int i = 0; i < n_pixels * QNET_BLOCK; i += WORDS_PER_VECTOR)
-        words_store(words + i,
-                    words_shift_left(words_subtract(words_from_levels(levels + i), zeros), 7));
 }

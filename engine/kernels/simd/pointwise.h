@@ -4,8 +4,9 @@
 
 #include "kernels/simd/common.h"
 
-SIMD_INLINE void store_words(const Tile *tile, int n_pixels, int n_blocks,
-                             const QnetPointwise *pointwise, int first_block, int x, bool activated)
+SIMD_INLINE void store_shifted(const Tile *tile, int n_pixels, int n_blocks,
+                               const QnetPointwise *pointwise, int first_block, int x,
+                               bool activated)
 {
     UNROLLED_FOR (int b = 0; b < n_blocks; b++) {
         const QnetPointwiseBlock *const block = &pointwise->blocks[first_block + b];
@@ -29,7 +30,7 @@ SIMD_INLINE void pointwise_tile(const QnetPointwise *pointwise, int first_block,
                                 int n_pixels, int n_blocks)
 {
     const int n_vectors = n_blocks * INTS_PER_PIXEL;
-    const ptrdiff_t block_size = (ptrdiff_t)pointwise->n_input_blocks * QNET_BLOCK * QNET_BLOCK;
+    const ptrdiff_t block_size = (ptrdiff_t)pointwise->n_steps * QNET_STEP_SIZE;
     const int8_t *weights = pointwise->weights + first_block * block_size;
     const uint8_t *input = pointwise->input + x * QNET_BLOCK;
     Tile tile;
@@ -43,20 +44,24 @@ SIMD_INLINE void pointwise_tile(const QnetPointwise *pointwise, int first_block,
                 dense_bias(block->bias + first_lane(v), block->weight_sums + first_lane(v));
     }
 
-    int remaining = pointwise->n_input_blocks;
-    do {
+    int remaining = pointwise->n_steps;
+    for (; remaining >= QNET_BLOCK / QNET_DOT; remaining -= QNET_BLOCK / QNET_DOT) {
         const TileInputs inputs = {.first = input, .step = QNET_BLOCK};
 
         UNROLLED_FOR (int c = 0; c < QNET_BLOCK; c += 2 * QNET_DOT, weights += 2 * QNET_STEP_SIZE)
             add_dense_step_pair(&tile, n_pixels, n_vectors, inputs, c, c + QNET_DOT, weights,
                                 block_size);
         input += pointwise->input_plane;
-    } while (--remaining);
+    }
+    if (remaining)
+        add_dense_step_pair(&tile, n_pixels, n_vectors,
+                            (TileInputs){.first = input, .step = QNET_BLOCK}, 0, QNET_DOT, weights,
+                            block_size);
 
     if (pointwise->activated)
-        store_words(&tile, n_pixels, n_blocks, pointwise, first_block, x, true);
+        store_shifted(&tile, n_pixels, n_blocks, pointwise, first_block, x, true);
     else
-        store_words(&tile, n_pixels, n_blocks, pointwise, first_block, x, false);
+        store_shifted(&tile, n_pixels, n_blocks, pointwise, first_block, x, false);
 }
 
 SIMD_INLINE void pointwise_blocks(const QnetPointwise *pointwise, int first_block, int n_pixels,

@@ -92,6 +92,23 @@ SIMD_INLINE Bytes bytes_lookup(const ByteTable *table, Bytes indices)
     return _mm256_blendv_epi8(low, high, indices);
 }
 
+/* Lane i of each pixel becomes its lanes[i], or 0 if that is 128. */
+SIMD_INLINE Bytes bytes_shuffle(Bytes pixels, const uint8_t lanes[16])
+{
+    return _mm256_shuffle_epi8(
+        pixels, _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)lanes)));
+}
+
+SIMD_INLINE Bytes bytes_or(Bytes a, Bytes b)
+{
+    return _mm256_or_si256(a, b);
+}
+
+SIMD_INLINE Words words_splat(int16_t value)
+{
+    return _mm256_set1_epi16(value);
+}
+
 SIMD_INLINE Words words_load(const int16_t *from)
 {
     return _mm256_loadu_si256((const __m256i *)from);
@@ -125,6 +142,37 @@ SIMD_INLINE void words_store(int16_t *to, Words words)
     _mm256_storeu_si256((__m256i *)to, words);
 }
 
+/* As bytes_store_pixels(). */
+SIMD_INLINE void words_store_pixels(int16_t *to, Words words, ptrdiff_t n_pixels)
+{
+    words_store(to, words);
+}
+
+/* 16 words, as their low bytes and their high bytes, since shuffles reach only 16 bytes. */
+typedef struct {
+    Bytes low, high;
+} WordTable;
+
+SIMD_INLINE WordTable word_table_load(const int16_t table[16])
+{
+    static const uint8_t low_then_high[] = {0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15};
+    const Bytes sorted = bytes_shuffle(words_load(table), low_then_high);
+
+    return (WordTable){_mm256_permute4x64_epi64(sorted, _MM_SHUFFLE(2, 0, 2, 0)),
+                       _mm256_permute4x64_epi64(sorted, _MM_SHUFFLE(3, 1, 3, 1))};
+}
+
+/* By the low four bits of each index. */
+SIMD_INLINE Words words_lookup(const WordTable *table, Words indices)
+{
+    const Words entry = _mm256_and_si256(indices, words_splat(15));
+    const Bytes into_low = bytes_or(entry, words_splat(INT16_MIN));
+    const Bytes into_high = bytes_or(_mm256_slli_epi16(entry, 8), words_splat(128));
+
+    return bytes_or(_mm256_shuffle_epi8(table->low, into_low),
+                    _mm256_shuffle_epi8(table->high, into_high));
+}
+
 SIMD_INLINE Words words_add(Words a, Words b)
 {
     return _mm256_add_epi16(a, b);
@@ -143,6 +191,30 @@ SIMD_INLINE Words words_subtract(Words a, Words b)
 SIMD_INLINE Words words_shift_left(Words words, int count)
 {
     return _mm256_slli_epi16(words, count);
+}
+
+/* Keeps the sign. */
+SIMD_INLINE Words words_shift_right(Words words, int count)
+{
+    return _mm256_srai_epi16(words, count);
+}
+
+SIMD_INLINE Words words_and(Words a, Words b)
+{
+    return _mm256_and_si256(a, b);
+}
+
+/* words < 0 ? negative : otherwise */
+SIMD_INLINE Words words_by_sign(Words words, Words negative, Words otherwise)
+{
+    return _mm256_xor_si256(
+        otherwise, words_and(words_shift_right(words, 15), _mm256_xor_si256(negative, otherwise)));
+}
+
+/* The low 16 bits. */
+SIMD_INLINE Words words_multiply(Words a, Words b)
+{
+    return _mm256_mullo_epi16(a, b);
 }
 
 /* (a * b + 2^14) >> 15. Both must not be -32768. */

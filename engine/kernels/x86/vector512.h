@@ -90,6 +90,22 @@ SIMD_INLINE Bytes bytes_lookup(const ByteTable *table, Bytes indices)
     return _mm512_mask_blend_epi8(0xaaaaaaaaaaaaaaaa, even, _mm512_slli_epi16(odd, 8));
 }
 
+SIMD_INLINE Bytes bytes_shuffle(Bytes pixels, const uint8_t lanes[16])
+{
+    return _mm512_shuffle_epi8(pixels,
+                               _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)lanes)));
+}
+
+SIMD_INLINE Bytes bytes_or(Bytes a, Bytes b)
+{
+    return _mm512_or_si512(a, b);
+}
+
+SIMD_INLINE Words words_splat(int16_t value)
+{
+    return _mm512_set1_epi16(value);
+}
+
 SIMD_INLINE Words words_load(const int16_t *from)
 {
     return _mm512_loadu_si512(from);
@@ -122,6 +138,29 @@ SIMD_INLINE void words_store(int16_t *to, Words words)
     _mm512_storeu_si512(to, words);
 }
 
+SIMD_INLINE void words_store_pixels(int16_t *to, Words words, ptrdiff_t n_pixels)
+{
+    if (n_pixels >= 2)
+        words_store(to, words);
+    else
+        _mm256_storeu_si256((__m256i *)to, _mm512_castsi512_si256(words));
+}
+
+/* The 16 words twice, so that an index's fifth bit does not matter. */
+typedef struct {
+    Words twice;
+} WordTable;
+
+SIMD_INLINE WordTable word_table_load(const int16_t table[16])
+{
+    return (WordTable){words_repeat(table)};
+}
+
+SIMD_INLINE Words words_lookup(const WordTable *table, Words indices)
+{
+    return _mm512_permutexvar_epi16(indices, table->twice);
+}
+
 SIMD_INLINE Words words_add(Words a, Words b)
 {
     return _mm512_add_epi16(a, b);
@@ -140,6 +179,26 @@ SIMD_INLINE Words words_subtract(Words a, Words b)
 SIMD_INLINE Words words_shift_left(Words words, int count)
 {
     return _mm512_slli_epi16(words, count);
+}
+
+SIMD_INLINE Words words_shift_right(Words words, int count)
+{
+    return _mm512_srai_epi16(words, count);
+}
+
+SIMD_INLINE Words words_and(Words a, Words b)
+{
+    return _mm512_and_si512(a, b);
+}
+
+SIMD_INLINE Words words_by_sign(Words words, Words negative, Words otherwise)
+{
+    return _mm512_mask_blend_epi16(_mm512_movepi16_mask(words), otherwise, negative);
+}
+
+SIMD_INLINE Words words_multiply(Words a, Words b)
+{
+    return _mm512_mullo_epi16(a, b);
 }
 
 SIMD_INLINE Words words_mulhrs(Words a, Words b)

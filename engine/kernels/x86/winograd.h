@@ -47,7 +47,7 @@ SIMD_INLINE void spread(int side, Words *to, int step, const Words d[])
 }
 
 /* Sums of points to results, along one axis. */
-SIMD_INLINE void gather(int side, Ints *to, int step, const Ints m[])
+SIMD_INLINE void collect(int side, Ints *to, int step, const Ints m[])
 {
     const Ints sum = ints_add(m[1], m[2]), difference = ints_subtract(m[1], m[2]);
 
@@ -166,7 +166,7 @@ SIMD_INLINE void finish_tile(const Batch *batch, int b, int tile)
             UNROLLED_FOR (int i = 0; i < span; i++)
                 line[i] = ints_load(
                     batch->sums[tile * batch->n_points + i * span + column][b % SUM_BLOCKS + v]);
-            gather(side, rows[v] + column, span, line);
+            collect(side, rows[v] + column, span, line);
         }
     }
     for (int row = 0; row < min_int(side, batch->height - y); row++) {
@@ -175,7 +175,7 @@ SIMD_INLINE void finish_tile(const Batch *batch, int b, int tile)
         UNROLLED_FOR (int v = 0; v < INTS_PER_PIXEL; v++) {
             const Ints bias = ints_load(conv->blocks[b].bias + first_lane(v));
 
-            gather(side, line, 1, rows[v] + row * span);
+            collect(side, line, 1, rows[v] + row * span);
             UNROLLED_FOR (int p = 0; p < side; p++)
                 pixels.sums[p][v] = ints_add(remove_factor(side, line[p]), bias);
         }

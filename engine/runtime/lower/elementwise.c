@@ -1,11 +1,8 @@
-/* Activations, requantisation, residual sums and arithmetic with a constant for each channel. They
- * run on integers only where their input is levels already. */
+/* Activations, requantisation, sums, products and arithmetic with a constant for each channel,
+ * where no convolution has taken them along. They run on integers only where their input is levels.
+ */
+#include "runtime/lower/function.h"
 #include "runtime/lower/lower.h"
-
-static const QnetGrid *own_grid(const QnetNode *node)
-{
-    return node->output->grid.kind ? &node->output->grid : NULL;
-}
 
 static void add_blend(QnetLowering *lowering, const QnetNode *node, const QnetBlend *blends,
                       const QnetBuffer *a, const QnetBuffer *b)
@@ -13,7 +10,7 @@ static void add_blend(QnetLowering *lowering, const QnetNode *node, const QnetBl
     const QnetBuffer *const output = qnet_lowering_new_result(
         lowering, node->output, qnet_lowering_wants_levels(lowering, node->output));
 
-    qnet_lowering_add_step(lowering, qnet_blend_step_new(blends, a, b, output, own_grid(node)),
+    qnet_lowering_add_step(lowering, qnet_blend_step_new(blends, a, b, output, qnet_own_grid(node)),
                            node);
 }
 
@@ -22,7 +19,7 @@ static void add_table(QnetLowering *lowering, const QnetNode *node, const QnetBu
                       const QnetGrid *from)
 {
     const QnetActivation *const activation = &node->activation;
-    const QnetGrid *const to = own_grid(node);
+    const QnetGrid *const to = qnet_own_grid(node);
     guint8 table[256];
 
     for (int level = 0; level < 256; level++) {
@@ -44,7 +41,7 @@ void qnet_settle_levels(QnetLowering *lowering, const QnetNode *node, QnetBuffer
 {
     if (qnet_lowering_is_bare(lowering, node)) {
         qnet_forms(lowering, node->output)->levels = moved;
-    } else if (moved_grid && own_grid(node)) {
+    } else if (moved_grid && qnet_own_grid(node)) {
         add_table(lowering, node, moved, moved_grid);
     } else {
         g_autofree QnetBlend *blends = qnet_blends_new(moved->n_channels, &node->activation);
@@ -61,15 +58,16 @@ gboolean qnet_lower_identity(QnetLowering *lowering, const QnetNode *node)
     if (!qnet_lowering_is_image(lowering, node->output))
         return FALSE;
     if (forms->levels) {
-        qnet_settle_levels(lowering, node, forms->levels, forms->grid);
+        qnet_settle_levels(lowering, node, qnet_lowering_get_levels(lowering, input), forms->grid);
         return TRUE;
     }
-    if (!forms->floats || !own_grid(node) || qnet_node_has_activation(node))
+    if (!forms->floats || !qnet_own_grid(node) || qnet_node_has_activation(node))
         return FALSE;
 
     const QnetBuffer *const floats = qnet_lowering_get_floats(lowering, input);
     const QnetBuffer *const levels = qnet_lowering_new_result(lowering, node->output, TRUE);
-    qnet_lowering_add_step(lowering, qnet_quantise_step_new(floats, levels, own_grid(node)), node);
+    qnet_lowering_add_step(lowering, qnet_quantise_step_new(floats, levels, qnet_own_grid(node)),
+                           node);
     return TRUE;
 }
 
@@ -99,7 +97,7 @@ static gboolean lower_sum(QnetLowering *lowering, const QnetNode *node)
     return TRUE;
 }
 
-static gboolean is_channel_constant(const QnetTensor *tensor, int n_channels)
+gboolean qnet_is_channel_constant(const QnetTensor *tensor, int n_channels)
 {
     const gssize count = qnet_shape_elements(&tensor->shape);
     const int rank = tensor->shape.rank;
@@ -115,7 +113,7 @@ static gboolean lower_with_constant(QnetLowering *lowering, const QnetNode *node
     const QnetBuffer *const levels = qnet_forms(lowering, input)->levels;
 
     if (!levels || !is_like_output(lowering, node, input) ||
-        !is_channel_constant(constant, levels->n_channels) ||
+        !qnet_is_channel_constant(constant, levels->n_channels) ||
         (node->op == QNET_OP_PRELU && node->activation.slope != 1))
         return FALSE;
 
@@ -130,7 +128,42 @@ static gboolean lower_with_constant(QnetLowering *lowering, const QnetNode *node
         else
             blends[c].bias = node->op == QNET_OP_SUB ? -value : value;
     }
-    add_blend(lowering, node, blends, levels, NULL);
+    add_blend(lowering, node, blends, qnet_lowering_get_levels(lowering, input), NULL);
+    return TRUE;
+}
+
+/* One value for each channel, as squeeze-and-excitation gives. */
+static gboolean is_gate(const QnetLowering *lowering, const QnetTensor *tensor, int n_channels)
+{
+    return qnet_lowering_is_image(lowering, tensor) &&
+           qnet_shape_equal(qnet_example_shape(lowering, tensor),
+                            &(QnetShape){4, {1, n_channels, 1, 1}});
+}
+
+static gboolean lower_product(QnetLowering *lowering, const QnetNode *node)
+{
+    const int first = is_like_output(lowering, node, qnet_node_input(node, 0)) ? 0 : 1;
+    const QnetTensor *const a = qnet_node_input(node, first), *const b =
+                                                                  qnet_node_input(node, 1 - first);
+
+    if (!is_like_output(lowering, node, a) || node->activation.slope != 1 ||
+        !qnet_lowering_wants_levels(lowering, node->output))
+        return FALSE;
+
+    const gboolean gated = !is_like_output(lowering, node, b);
+    if (gated ? !qnet_forms(lowering, a)->levels ||
+                    !is_gate(lowering, b, qnet_example_channels(lowering, a))
+              : !qnet_lowering_inputs_suit_levels(lowering, node))
+        return FALSE;
+
+    const QnetBuffer *const levels = qnet_lowering_get_levels(lowering, a);
+    const QnetBuffer *const factors =
+        gated ? qnet_lowering_get_plain(lowering, b) : qnet_lowering_get_levels(lowering, b);
+    const QnetBuffer *const output = qnet_lowering_new_result(lowering, node->output, TRUE);
+    qnet_lowering_add_step(
+        lowering,
+        qnet_multiply_step_new(&node->activation, levels, factors, output, qnet_own_grid(node)),
+        node);
     return TRUE;
 }
 
@@ -138,7 +171,48 @@ gboolean qnet_lower_binary(QnetLowering *lowering, const QnetNode *node)
 {
     return qnet_lowering_is_image(lowering, node->output) &&
            (lower_with_constant(lowering, node) ||
+            (node->op == QNET_OP_MUL && lower_product(lowering, node)) ||
             ((node->op == QNET_OP_ADD || node->op == QNET_OP_SUB) && lower_sum(lowering, node)));
+}
+
+/* A blend does one linear node, and is quicker than a table for each channel. */
+static gboolean suits_blend(const QnetFunction *function)
+{
+    const QnetOp op = function->nodes[0]->op;
+
+    return function->n_nodes == 1 &&
+           (op == QNET_OP_IDENTITY || op == QNET_OP_ADD || op == QNET_OP_MUL);
+}
+
+gboolean qnet_lower_function(QnetLowering *lowering, const QnetNode *node)
+{
+    const QnetTensor *const tensor = qnet_node_input(node, 0);
+
+    if (!qnet_forms(lowering, tensor)->levels)
+        return FALSE;
+
+    const QnetFunction function = qnet_function_find(lowering, tensor, node, FALSE);
+    const QnetTensor *const result = qnet_function_output(&function);
+    if (function.n_nodes == 0 || suits_blend(&function) ||
+        !qnet_lowering_wants_levels(lowering, result))
+        return FALSE;
+
+    const QnetBuffer *const input = qnet_lowering_get_levels(lowering, tensor);
+    const QnetBuffer *const output = qnet_lowering_new_result(lowering, result, TRUE);
+    const gboolean alike = qnet_codes_are_uniform(input->codes, input->n_channels) &&
+                           qnet_codes_are_uniform(output->codes, output->n_channels);
+    const int n_tables = alike ? 1 : input->n_channels;
+    g_autofree guint8 *tables = g_malloc_n(n_tables, 256);
+
+    for (int c = 0; c < n_tables; c++)
+        qnet_function_tabulate(&function, &input->codes[c], &output->codes[c],
+                               tables + (gsize)c * 256);
+    lowering->packing_budget -= (gint64)n_tables * 256 * function.n_nodes;
+
+    QnetStep *const step = qnet_lookup_step_new(tables, n_tables, input, output);
+    qnet_function_claim(&function, step);
+    qnet_lowering_add_step(lowering, step, NULL);
+    return TRUE;
 }
 
 gboolean qnet_lower_sigmoid(QnetLowering *lowering, const QnetNode *node)

@@ -4,6 +4,9 @@
 
 #include "runtime/lower/state.h"
 
+/* program.c: gives the node a step, if it still needs one. */
+void qnet_lower(QnetLowering *lowering, const QnetNode *node);
+
 /* conv.c */
 gboolean qnet_lower_conv(QnetLowering *lowering, const QnetNode *node);
 
@@ -20,7 +23,11 @@ gboolean qnet_lower_lookup(QnetLowering *lowering, const QnetNode *node);
 /* elementwise.c */
 gboolean qnet_lower_identity(QnetLowering *lowering, const QnetNode *node);
 gboolean qnet_lower_binary(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_function(QnetLowering *lowering, const QnetNode *node);
 gboolean qnet_lower_sigmoid(QnetLowering *lowering, const QnetNode *node);
+
+/* Whether it has one value, or one for each channel of an image. */
+gboolean qnet_is_channel_constant(const QnetTensor *tensor, int n_channels);
 
 /* Gives a node's output the levels of `moved`, after its activation and grid. `moved_grid` is the
  * grid that they are on, or NULL. */
@@ -29,7 +36,16 @@ void qnet_settle_levels(QnetLowering *lowering, const QnetNode *node, QnetBuffer
 
 /* move.c */
 gboolean qnet_lower_spatial(QnetLowering *lowering, const QnetNode *node);
-gboolean qnet_lower_concat(QnetLowering *lowering, const QnetNode *node);
-gboolean qnet_lower_pad(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_average(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_depth_to_space(QnetLowering *lowering, const QnetNode *node);
 gboolean qnet_lower_transpose(QnetLowering *lowering, const QnetNode *node);
 gboolean qnet_lower_reshape(QnetLowering *lowering, const QnetNode *node);
+
+/* channels.c */
+gboolean qnet_lower_concat(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_regrouping(QnetLowering *lowering, const QnetNode *node);
+
+static inline gboolean qnet_window_axis_is_plain(const QnetWindowAxis *axis)
+{
+    return axis->dilation == 1 && !axis->pad_begin && !axis->pad_end;
+}

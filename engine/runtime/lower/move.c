@@ -14,12 +14,9 @@ static gboolean keeps_channels(const QnetLowering *lowering, const QnetNode *nod
 }
 
 /* Pooling shifts the mean, which the next convolution's bias relies on. */
-static void update_means(QnetBuffer *buffer)
+static void update_means(QnetBuffer *buffer, const GArray *ranges)
 {
-    const GArray *const ranges = buffer->tensor->ranges;
-
-    for (int c = 0; ranges && (int)ranges->len == buffer->n_channels && c < buffer->n_channels;
-         c++) {
+    for (int c = 0; ranges && c < buffer->n_channels; c++) {
         QnetCode *const code = &buffer->codes[c];
 
         if (code->scale > 0)
@@ -31,19 +28,19 @@ static void update_means(QnetBuffer *buffer)
 gboolean qnet_lower_spatial(QnetLowering *lowering, const QnetNode *node)
 {
     const QnetForms *const forms = qnet_forms(lowering, qnet_node_input(node, 0));
-    const QnetBuffer *const input = forms->levels;
 
-    if (!input || !qnet_lowering_is_image(lowering, node->output) ||
+    if (!forms->levels || !qnet_lowering_is_image(lowering, node->output) ||
         (node->op == QNET_OP_RESIZE && node->resize.sampling == QNET_SAMPLING_LINEAR) ||
-        !keeps_channels(lowering, node, input->n_channels))
+        !keeps_channels(lowering, node, forms->levels->n_channels))
         return FALSE;
 
+    const QnetBuffer *const input = qnet_lowering_get_levels(lowering, qnet_node_input(node, 0));
     QnetBuffer *const output =
         qnet_lowering_new_buffer(lowering, node->output, QNET_STORAGE_LEVELS);
     memcpy(output->codes, input->codes, input->n_channels * sizeof *input->codes);
     output->seven_bits = input->seven_bits;
     if (qnet_lowering_is_bare(lowering, node))
-        update_means(output);
+        update_means(output, qnet_forms(lowering, node->output)->ranges);
     qnet_lowering_add_step(lowering,
                            node->op == QNET_OP_MAX_POOL
                                ? qnet_max_pool_step_new(node, input, output)
@@ -53,70 +50,85 @@ gboolean qnet_lower_spatial(QnetLowering *lowering, const QnetNode *node)
     return TRUE;
 }
 
-static void join(QnetLowering *lowering, const QnetNode *node, const QnetBuffer *input,
-                 QnetBuffer *output, int first_channel)
+static gboolean averages_whole_windows(const QnetLowering *lowering, const QnetNode *node)
 {
-    memcpy(output->codes + first_channel, input->codes, input->n_channels * sizeof *input->codes);
-    qnet_lowering_add_step(lowering, qnet_join_step_new(input, output, first_channel), node);
+    if (node->op == QNET_OP_REDUCE_MEAN) {
+        const QnetTensor *const axes = qnet_node_input(node, 1);
+        guint chosen = 0;
+
+        for (gssize i = 0; axes && axes->values && i < qnet_shape_elements(&axes->shape); i++)
+            chosen |= 1u << ((int)axes->values[i] + 4) % 4;
+        return chosen == (1u << 2 | 1u << 3);
+    }
+
+    const QnetWindow *const window = &node->window;
+    return window->global ||
+           (window->padding == QNET_PADDING_EXPLICIT && !window->round_up &&
+            qnet_window_axis_is_plain(&window->x) && qnet_window_axis_is_plain(&window->y));
 }
 
-static gboolean is_on_grid(const QnetBuffer *levels, const QnetGrid *grid)
+gboolean qnet_lower_average(QnetLowering *lowering, const QnetNode *node)
 {
-    QnetCode code;
+    const QnetTensor *const tensor = qnet_node_input(node, 0);
 
-    qnet_codes_from_grid(&code, 1, grid);
-    return grid->max - grid->min == UINT8_MAX && levels->codes[0].scale == code.scale &&
-           levels->codes[0].zero == code.zero &&
-           qnet_codes_are_uniform(levels->codes, levels->n_channels);
-}
-
-gboolean qnet_lower_concat(QnetLowering *lowering, const QnetNode *node)
-{
-    if (!qnet_lowering_is_image(lowering, node->output) || (node->axis != 1 && node->axis != -3) ||
-        !qnet_lowering_inputs_suit_levels(lowering, node))
+    if (!qnet_forms(lowering, tensor)->levels || qnet_node_has_activation(node) ||
+        !averages_whole_windows(lowering, node))
         return FALSE;
 
-    QnetBuffer *const output =
-        qnet_lowering_new_buffer(lowering, node->output, QNET_STORAGE_LEVELS);
-    int first_channel = 0;
-    for (guint i = 0; i < node->inputs->len; i++) {
-        const QnetBuffer *const input =
-            qnet_lowering_get_levels(lowering, qnet_node_input(node, i));
-
-        join(lowering, node, input, output, first_channel);
-        first_channel += input->n_channels;
-    }
-    if (node->output->grid.kind && !qnet_node_has_activation(node) &&
-        is_on_grid(output, &node->output->grid))
-        qnet_forms(lowering, node->output)->levels = output;
-    else
-        qnet_settle_levels(lowering, node, output, NULL);
+    const QnetBuffer *const input = qnet_lowering_get_levels(lowering, tensor);
+    QnetForms *const result = qnet_forms(lowering, node->output);
+    result->plain = qnet_lowering_new_buffer(lowering, node->output, QNET_STORAGE_PLAIN);
+    qnet_lowering_add_step(lowering, qnet_average_step_new(node, input, result->plain), node);
     return TRUE;
 }
 
-/* The added channels keep a scale of 0, so whatever their levels are, they stand for 0. */
-gboolean qnet_lower_pad(QnetLowering *lowering, const QnetNode *node)
+/* The input channel that gives channel `c` at one place in each square. */
+static int depth_source(const QnetNode *node, int n_channels, int place, int c)
 {
-    enum {
-        N_PADS = 8,
-        AFTER_CHANNELS = 5
-    };
-    const QnetBuffer *const input = qnet_forms(lowering, qnet_node_input(node, 0))->levels;
-    const QnetTensor *const pads = qnet_node_input(node, 1);
-    const QnetTensor *const value = qnet_node_input(node, 2);
+    return node->blocks.channels_first ? c * node->blocks.size * node->blocks.size + place
+                                       : place * n_channels + c;
+}
 
-    if (!input || !qnet_lowering_is_image(lowering, node->output) || !pads->values ||
-        qnet_shape_elements(&pads->shape) != N_PADS ||
-        (value && (!value->values || value->values[0] != 0)))
+gboolean qnet_lower_depth_to_space(QnetLowering *lowering, const QnetNode *node)
+{
+    const QnetTensor *const tensor = qnet_node_input(node, 0);
+    const QnetForms *const forms = qnet_forms(lowering, tensor);
+    const int area = node->blocks.size * node->blocks.size;
+    const int n_channels = qnet_example_channels(lowering, node->output);
+
+    if (!forms->levels || !qnet_lowering_is_image(lowering, node->output))
         return FALSE;
-    for (int i = 0; i < N_PADS; i++)
-        if (i == AFTER_CHANNELS ? pads->values[i] < 0 : pads->values[i] != 0)
-            return FALSE;
+    for (int i = 0; i < area * n_channels; i++) {
+        const QnetCode pair[] = {
+            forms->levels->codes[depth_source(node, n_channels, 0, i / area)],
+            forms->levels->codes[depth_source(node, n_channels, i % area, i / area)]};
 
+        if (!qnet_codes_are_uniform(pair, 2))
+            return FALSE;
+    }
+
+    /* Each place's channels first get whole blocks. */
+    QnetBuffer *const input = qnet_lowering_get_levels(lowering, tensor);
+    QnetBuffer *const sorted = qnet_lowering_new_buffer(lowering, tensor, QNET_STORAGE_LEVELS);
     QnetBuffer *const output =
         qnet_lowering_new_buffer(lowering, node->output, QNET_STORAGE_LEVELS);
-    join(lowering, node, input, output, 0);
-    qnet_settle_levels(lowering, node, output, NULL);
+    const int padded = qnet_buffer_blocks(output) * QNET_BLOCK;
+    g_autofree QnetChannel *channels = g_new0(QnetChannel, (gsize)area * padded);
+
+    g_clear_pointer(&sorted->codes, g_free);
+    sorted->n_channels = area * padded;
+    for (int c = 0; c < n_channels; c++) {
+        output->codes[c] = input->codes[depth_source(node, n_channels, 0, c)];
+        for (int place = 0; place < area; place++)
+            channels[place * padded + c] =
+                (QnetChannel){input, depth_source(node, n_channels, place, c)};
+    }
+    if (qnet_lowering_is_bare(lowering, node))
+        update_means(output, qnet_forms(lowering, node->output)->ranges);
+    qnet_lowering_assemble(lowering, channels, sorted);
+    qnet_lowering_add_step(lowering,
+                           qnet_depth_to_space_step_new(node->blocks.size, sorted, output), node);
+    qnet_settle_levels(lowering, node, output, forms->grid);
     return TRUE;
 }
 
@@ -139,7 +151,7 @@ gboolean qnet_lower_transpose(QnetLowering *lowering, const QnetNode *node)
         !qnet_shape_equal(&node->permutation, &to_channels_last))
         return FALSE;
     result->plain = qnet_lowering_new_buffer(lowering, node->output, QNET_STORAGE_PLAIN);
-    qnet_lowering_add_step(lowering, qnet_lowering_export(lowering, input, TRUE, result->plain),
+    qnet_lowering_add_step(lowering, qnet_lowering_export(lowering, input, TRUE, result->plain, 0),
                            node);
     return TRUE;
 }

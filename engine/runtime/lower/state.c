@@ -2,15 +2,10 @@
 
 #include <string.h>
 
+#include "runtime/estimate.h"
+
 /* Layers beyond this stay in float. Padding to blocks could otherwise blow a small file up. */
 #define PACKING_BUDGET ((gint64)256 << 20)
-
-#define MAX_CHANNELS (1 << 16)
-
-static gboolean is_known(const QnetLowering *lowering, const QnetTensor *tensor)
-{
-    return qnet_sized_graph_value(lowering->example, tensor)->known;
-}
 
 static gboolean only_moves_values(const QnetNode *node)
 {
@@ -23,6 +18,7 @@ static gboolean only_moves_values(const QnetNode *node)
     case QNET_OP_UNSQUEEZE:
     case QNET_OP_FLATTEN:
     case QNET_OP_SLICE:
+    case QNET_OP_DEPTH_TO_SPACE:
         return TRUE;
     default:
         return node->op == QNET_OP_RESIZE && node->resize.sampling != QNET_SAMPLING_LINEAR;
@@ -43,7 +39,7 @@ static void trace_forwards(QnetLowering *lowering, const QnetGraph *graph)
         QnetNode *const node = graph->nodes->pdata[i];
         QnetForms *const result = qnet_forms(lowering, node->output);
 
-        if (is_known(lowering, node->output))
+        if (qnet_lowering_is_known(lowering, node->output))
             continue;
         for (guint j = 0; j < node->inputs->len; j++)
             if (qnet_node_input(node, j))
@@ -53,16 +49,80 @@ static void trace_forwards(QnetLowering *lowering, const QnetGraph *graph)
     }
 }
 
+static gboolean works_on_levels(const QnetNode *node)
+{
+    return node->op == QNET_OP_CONV || node->op == QNET_OP_AVERAGE_POOL ||
+           node->op == QNET_OP_REDUCE_MEAN;
+}
+
+/* A shuffle of channels passes through tensors that are not images. */
+static gboolean can_pass_levels(const QnetLowering *lowering, const QnetNode *node)
+{
+    return qnet_lowering_is_image(lowering, node->output) ||
+           (only_moves_values(node) && qnet_example_shape(lowering, node->output)->rank >= 3);
+}
+
 static void trace_backwards(QnetLowering *lowering, const QnetGraph *graph)
 {
     for (guint i = graph->nodes->len; i-- > 0;) {
         const QnetNode *const node = graph->nodes->pdata[i];
-        const gboolean passes_on = qnet_forms(lowering, node->output)->feeds_conv &&
-                                   qnet_lowering_is_image(lowering, node->output);
+        const gboolean passes_on =
+            qnet_forms(lowering, node->output)->feeds_conv && can_pass_levels(lowering, node);
 
         for (guint j = 0; j < node->inputs->len; j++)
-            if (qnet_node_input(node, j) && (node->op == QNET_OP_CONV || passes_on))
+            if (qnet_node_input(node, j) && (works_on_levels(node) || passes_on))
                 qnet_forms(lowering, qnet_node_input(node, j))->feeds_conv = TRUE;
+    }
+}
+
+/* The channels that DEPTH_TO_SPACE makes into one need one code. */
+static void merge_ranges(const QnetNode *node, GArray *ranges)
+{
+    const int area = node->blocks.size * node->blocks.size, n_channels = (int)ranges->len / area;
+    const int next = node->blocks.channels_first ? 1 : n_channels;
+
+    for (int c = 0; c < n_channels; c++) {
+        QnetRange *const first =
+            &g_array_index(ranges, QnetRange, node->blocks.channels_first ? c * area : c);
+
+        for (int i = 1; i < area; i++) {
+            first->min = MIN(first->min, first[i * next].min);
+            first->max = MAX(first->max, first[i * next].max);
+        }
+        for (int i = 1; i < area; i++)
+            first[i * next] = (QnetRange){first->min, first->max, first[i * next].mean};
+    }
+}
+
+/* A pooled tensor gave calibration one value a picture, which is too few to trust, and it costs
+ * nothing to measure in each run. */
+static gboolean suits_ranges(const QnetLowering *lowering, const QnetTensor *tensor,
+                             const GArray *ranges)
+{
+    const int *const dims = qnet_example_shape(lowering, tensor)->dims;
+
+    return ranges && qnet_lowering_is_image(lowering, tensor) && (int)ranges->len == dims[1] &&
+           (dims[2] * dims[3] > 1 || !tensor->producer);
+}
+
+static void find_ranges(QnetLowering *lowering, const QnetGraph *graph)
+{
+    g_autoptr(GPtrArray) estimates =
+        lowering->picture ? qnet_estimate_ranges(lowering->example, lowering->picture) : NULL;
+
+    for (guint i = 0; i < graph->tensors->len; i++) {
+        const QnetTensor *const tensor = graph->tensors->pdata[i];
+        GArray *const ranges = estimates ? estimates->pdata[i] : tensor->ranges;
+
+        if (suits_ranges(lowering, tensor, ranges))
+            lowering->forms[i].ranges = g_array_copy(ranges);
+    }
+    for (guint i = 0; i < graph->nodes->len; i++) {
+        const QnetNode *const node = graph->nodes->pdata[i];
+        GArray *const ranges = qnet_forms(lowering, qnet_node_input(node, 0))->ranges;
+
+        if (node->op == QNET_OP_DEPTH_TO_SPACE && ranges)
+            merge_ranges(node, ranges);
     }
 }
 
@@ -90,19 +150,23 @@ static void add_source_pixels(QnetLowering *lowering, const QnetTensor *input)
 }
 
 void qnet_lowering_init(QnetLowering *lowering, QnetProgram *program, const QnetSizedGraph *example,
-                        const QnetPictureInput *picture)
+                        const QnetProgramOptions *options)
 {
     const QnetGraph *const graph = example->graph;
+    const QnetPictureInput *const picture = options->picture;
 
     *lowering = (QnetLowering){
         .example = example,
+        .trial = *example,
         .picture = picture,
+        .use_float = options->use_float,
         .forms = g_new0(QnetForms, graph->tensors->len),
         .kernels = program->kernels,
         .buffers = program->buffers,
         .steps = program->steps,
         .packing_budget = PACKING_BUDGET,
     };
+    lowering->trial.values = g_memdup2(example->values, graph->tensors->len * sizeof(QnetValue));
     trace_forwards(lowering, graph);
     trace_backwards(lowering, graph);
     for (guint i = 0; i < graph->inputs->len; i++) {
@@ -114,12 +178,18 @@ void qnet_lowering_init(QnetLowering *lowering, QnetProgram *program, const Qnet
             qnet_forms(lowering, input)->plain =
                 qnet_lowering_new_buffer(lowering, input, QNET_STORAGE_PLAIN);
     }
+    if (!options->use_float)
+        find_ranges(lowering, graph);
 }
 
 void qnet_lowering_clear(QnetLowering *lowering)
 {
-    for (guint i = 0; i < lowering->example->graph->tensors->len; i++)
+    for (guint i = 0; i < lowering->example->graph->tensors->len; i++) {
         g_ptr_array_unref(lowering->forms[i].readers);
+        g_clear_pointer(&lowering->forms[i].ranges, g_array_unref);
+        g_clear_pointer(&lowering->forms[i].channels, g_array_unref);
+    }
+    g_free(lowering->trial.values);
     g_free(lowering->forms);
 }
 
@@ -133,16 +203,14 @@ gboolean qnet_lowering_is_image(const QnetLowering *lowering, const QnetTensor *
 {
     const QnetShape *const shape = qnet_example_shape(lowering, tensor);
 
-    return shape->rank == 4 && shape->dims[0] == 1 && shape->dims[1] <= MAX_CHANNELS &&
-           qnet_shape_elements(shape) > 0 && !is_known(lowering, tensor) && !tensor->integer &&
-           !is_channels_last_picture(lowering, tensor);
+    return shape->rank == 4 && shape->dims[0] == 1 && shape->dims[1] <= QNET_MAX_CHANNELS &&
+           qnet_shape_elements(shape) > 0 && !qnet_lowering_is_known(lowering, tensor) &&
+           !tensor->integer && !is_channels_last_picture(lowering, tensor);
 }
 
 gboolean qnet_lowering_has_codes(const QnetLowering *lowering, const QnetTensor *tensor)
 {
-    return qnet_forms(lowering, tensor)->grid ||
-           (tensor->ranges &&
-            (int)tensor->ranges->len == qnet_example_shape(lowering, tensor)->dims[1]);
+    return qnet_forms(lowering, tensor)->grid || qnet_forms(lowering, tensor)->ranges;
 }
 
 gboolean qnet_lowering_is_bare(const QnetLowering *lowering, const QnetNode *node)
@@ -222,10 +290,16 @@ QnetBuffer *qnet_lowering_new_result(QnetLowering *lowering, const QnetTensor *t
     if (forms->grid)
         qnet_codes_from_grid(levels->codes, levels->n_channels, forms->grid);
     else
-        qnet_codes_from_ranges(levels->codes, tensor->ranges,
+        qnet_codes_from_ranges(levels->codes, forms->ranges,
                                tensor->producer ? &tensor->producer->activation
                                                 : &QNET_NO_ACTIVATION);
     return levels;
+}
+
+void qnet_lowering_claim(QnetLowering *lowering, const QnetNode *node, QnetStep *step)
+{
+    qnet_step_add_layer(step, node);
+    qnet_forms(lowering, node->output)->done = TRUE;
 }
 
 void qnet_lowering_add_step(QnetLowering *lowering, QnetStep *step, const QnetNode *node)
@@ -260,11 +334,21 @@ QnetBlend *qnet_blends_new(int n_channels, const QnetActivation *activation)
     return blends;
 }
 
+/* The tensor must have levels. */
+static QnetBuffer *fill_levels(QnetLowering *lowering, const QnetTensor *tensor)
+{
+    QnetForms *const forms = qnet_forms(lowering, tensor);
+    g_autoptr(GArray) channels = g_steal_pointer(&forms->channels);
+
+    g_assert(forms->levels);
+    if (channels)
+        qnet_lowering_assemble(lowering, (const QnetChannel *)channels->data, forms->levels);
+    return forms->levels;
+}
+
 static QnetBuffer *dequantise(QnetLowering *lowering, const QnetTensor *tensor)
 {
-    const QnetBuffer *const levels = qnet_forms(lowering, tensor)->levels;
-    g_assert(levels);
-
+    const QnetBuffer *const levels = fill_levels(lowering, tensor);
     g_autofree QnetBlend *blends = qnet_blends_new(levels->n_channels, &QNET_NO_ACTIVATION);
     QnetBuffer *const floats = qnet_lowering_new_result(lowering, tensor, FALSE);
 
@@ -273,19 +357,19 @@ static QnetBuffer *dequantise(QnetLowering *lowering, const QnetTensor *tensor)
 }
 
 QnetStep *qnet_lowering_export(QnetLowering *lowering, const QnetTensor *tensor,
-                               gboolean channels_last, const QnetBuffer *output)
+                               gboolean channels_last, const QnetBuffer *output, int first_target)
 {
     const QnetForms *const forms = qnet_forms(lowering, tensor);
     const int n_channels = qnet_example_shape(lowering, tensor)->dims[1];
 
     if (forms->levels && forms->grid)
-        return qnet_export_step_new(forms->levels, forms->grid, (QnetSpan){0, n_channels},
-                                    channels_last, output);
+        return qnet_export_step_new(fill_levels(lowering, tensor), forms->grid,
+                                    (QnetSpan){0, n_channels}, channels_last, output, first_target);
 
     const QnetBuffer *const floats = forms->floats ? forms->floats : dequantise(lowering, tensor);
     return qnet_export_step_new(floats, NULL,
                                 (QnetSpan){forms->first_channel, forms->first_channel + n_channels},
-                                channels_last, output);
+                                channels_last, output, first_target);
 }
 
 QnetBuffer *qnet_lowering_get_plain(QnetLowering *lowering, const QnetTensor *tensor)
@@ -305,8 +389,8 @@ QnetBuffer *qnet_lowering_get_plain(QnetLowering *lowering, const QnetTensor *te
                                                     forms->plain),
                                NULL);
     } else {
-        qnet_lowering_add_step(lowering,
-                               qnet_lowering_export(lowering, tensor, FALSE, forms->plain), NULL);
+        qnet_lowering_add_step(
+            lowering, qnet_lowering_export(lowering, tensor, FALSE, forms->plain, 0), NULL);
     }
     return forms->plain;
 }
@@ -334,7 +418,7 @@ QnetBuffer *qnet_lowering_get_levels(QnetLowering *lowering, const QnetTensor *t
     const QnetForms *const forms = qnet_forms(lowering, tensor);
 
     if (forms->levels)
-        return forms->levels;
+        return fill_levels(lowering, tensor);
     if (forms->grid)
         return import(lowering, tensor, forms->grid);
 

@@ -5,31 +5,44 @@
 #include "runtime/program_private.h"
 #include "runtime/steps/steps.h"
 
+/* The axes of a tensor that are a picture's rows and columns, or the one that is both. */
+typedef struct {
+    int first, count;
+} QnetPixelAxes;
+
 typedef struct {
     GPtrArray *readers; /* the nodes that need its values, once for each use */
     gboolean is_output;
     gboolean feeds_conv;  /* its levels could reach a convolution without becoming floats */
     const QnetGrid *grid; /* its own, or that of the tensor whose values it only moves; or NULL */
+    GArray *ranges;       /* QnetRange for each channel, calibrated or estimated; or NULL */
     gboolean done;        /* a step has computed it, or made it needless */
 
     gboolean is_picture; /* the program's pixels, perhaps transposed */
     QnetBuffer *plain, *floats, *levels, *pixels;
     int first_channel; /* in `floats` */
+
+    /* A tensor that only regroups other tensors' channels, until a step needs it in one piece. If
+     * it is an image, `levels` has its codes but nothing fills it yet. */
+    GArray *channels; /* QnetChannel for each place along its other axes */
+    QnetPixelAxes pixel_axes;
 } QnetForms;
 
 typedef struct {
     const QnetKernels *kernels;
     const QnetSizedGraph *example;
+    QnetSizedGraph trial; /* the example with values of its own, for trying nodes on samples */
     const QnetPictureInput *picture;
+    gboolean use_float;
     QnetBuffer *source_pixels;
     QnetForms *forms;
     GPtrArray *buffers, *steps;
     gint64 packing_budget; /* bytes */
 } QnetLowering;
 
-/* The lowering adds to the program's buffers and steps. `picture` may be NULL. */
+/* The lowering adds to the program's buffers and steps. */
 void qnet_lowering_init(QnetLowering *lowering, QnetProgram *program, const QnetSizedGraph *example,
-                        const QnetPictureInput *picture);
+                        const QnetProgramOptions *options);
 void qnet_lowering_clear(QnetLowering *lowering);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnetLowering, qnet_lowering_clear)
 
@@ -42,6 +55,22 @@ static inline const QnetShape *qnet_example_shape(const QnetLowering *lowering,
                                                   const QnetTensor *tensor)
 {
     return &qnet_sized_graph_value(lowering->example, tensor)->shape;
+}
+
+static inline gboolean qnet_lowering_is_known(const QnetLowering *lowering,
+                                              const QnetTensor *tensor)
+{
+    return qnet_sized_graph_value(lowering->example, tensor)->known;
+}
+
+static inline int qnet_example_channels(const QnetLowering *lowering, const QnetTensor *tensor)
+{
+    return qnet_example_shape(lowering, tensor)->dims[1];
+}
+
+static inline const QnetGrid *qnet_own_grid(const QnetNode *node)
+{
+    return node->output->grid.kind ? &node->output->grid : NULL;
 }
 
 /* Whether blocks can hold it: one picture, computed at run time. */
@@ -70,11 +99,19 @@ gboolean qnet_lowering_inputs_suit_levels(const QnetLowering *lowering, const Qn
 QnetBuffer *qnet_lowering_new_result(QnetLowering *lowering, const QnetTensor *tensor,
                                      gboolean as_levels);
 
+/* Notes that the step computes the node too. */
+void qnet_lowering_claim(QnetLowering *lowering, const QnetNode *node, QnetStep *step);
+
 /* `node` names the step. Without one, its output does. */
 void qnet_lowering_add_step(QnetLowering *lowering, QnetStep *step, const QnetNode *node);
 
 QnetBuffer *qnet_lowering_get_plain(QnetLowering *lowering, const QnetTensor *tensor);
 QnetBuffer *qnet_lowering_get_floats(QnetLowering *lowering, const QnetTensor *tensor);
+
+/* Makes `levels` hold the channels. They are copied only where they cannot stay in place, or be put
+ * in place by the steps that make them. */
+void qnet_lowering_assemble(QnetLowering *lowering, const QnetChannel *channels,
+                            QnetBuffer *levels);
 
 /* The tensor must have levels already, or codes. */
 QnetBuffer *qnet_lowering_get_levels(QnetLowering *lowering, const QnetTensor *tensor);
@@ -85,9 +122,10 @@ gboolean qnet_lowering_has_pixels(const QnetLowering *lowering, const QnetTensor
 /* For a convolution: the tensor's pixels if it has them, or else as qnet_lowering_get_levels(). */
 QnetBuffer *qnet_lowering_get_levels_or_pixels(QnetLowering *lowering, const QnetTensor *tensor);
 
-/* A step that writes an image, which has levels or floats, to plain storage. */
+/* A step that writes an image, which has levels or floats, to plain storage: see
+ * qnet_export_step_new(). */
 QnetStep *qnet_lowering_export(QnetLowering *lowering, const QnetTensor *tensor,
-                               gboolean channels_last, const QnetBuffer *output);
+                               gboolean channels_last, const QnetBuffer *output, int first_target);
 
 /* One blend for each channel, with both factors 1. */
 QnetBlend *qnet_blends_new(int n_channels, const QnetActivation *activation);

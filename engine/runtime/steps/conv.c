@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "kernels/winograd.h"
+#include "runtime/steps/epilogue.h"
 #include "runtime/steps/pack.h"
-#include "runtime/steps/steps.h"
 
 enum {
     BAND_BYTES = 24 << 10,
@@ -24,8 +24,9 @@ typedef struct {
     QnetConvBlock *blocks;
     QnetFinish finish;
     QnetRescale rescale;
-    guint8 *padding; /* a level for each input channel */
-    guint8 *table;   /* applied to the result, or NULL */
+    guint8 *padding;              /* a level for each input channel */
+    guint8 *table;                /* applied to the result, or NULL */
+    const QnetEpilogue *epilogue; /* or NULL */
 } ConvStep;
 
 static int winograd_side(const QnetTask *task)
@@ -87,18 +88,38 @@ static Strides source_strides(const QnetTask *task)
         (gint64)qnet_plane_size(row * window_extent(task, &task->window.y, task->band_rows))};
 }
 
+/* How many blocks of words wait for the epilogue at a time. */
+static int count_word_blocks(const QnetTask *task)
+{
+    const int n_blocks = qnet_buffer_blocks(task->step->output);
+
+    if (!((const ConvStep *)task->step)->epilogue)
+        return 0;
+    /* Winograd's tiles are transformed once for all blocks. */
+    return winograd_side(task) ? n_blocks : MIN(n_blocks, BLOCK_GROUP);
+}
+
+static ptrdiff_t word_plane(const QnetTask *task)
+{
+    return qnet_epilogue_plane((gint64)task->band_rows *
+                               (is_flat(task) ? FLAT_ROW : task->output->width));
+}
+
 static int choose_band_rows(const QnetTask *task)
 {
     const QnetBuffer *const input = qnet_step_input(task->step, 0);
     const gint64 pixel_size = (gint64)qnet_buffer_pixel_size(input) * qnet_buffer_blocks(input);
+    const gint64 words_size =
+        winograd_side(task) ? 0 : (gint64)count_word_blocks(task) * QNET_BLOCK * 2;
     const gsize weights = weights_size((const ConvStep *)task->step);
     const gint64 budget = (gint64)CLAMP(weights, BAND_BYTES, MAX_BAND_BYTES);
 
     if (is_flat(task))
-        return (int)MAX(budget / (pixel_size * FLAT_ROW), 1);
+        return (int)MAX(budget / ((pixel_size + words_size) * FLAT_ROW), 1);
 
     /* The rows that bands share are copied twice, so a band is at least as tall as a window. */
-    const gint64 rows = budget / (pixel_size * task->input->width * task->window.y.stride);
+    const gint64 rows = budget / (pixel_size * task->input->width * task->window.y.stride +
+                                  words_size * task->output->width);
     return whole_tiles(task, (int)MIN(MAX(rows, task->window.y.size), task->output->height));
 }
 
@@ -109,14 +130,19 @@ static gsize dynamic_blocks_size(const QnetStep *step)
                : 0;
 }
 
-/* The scratch memory holds those blocks, then Winograd's points, then the band. */
-static gsize band_offset(const QnetTask *task)
+/* The scratch memory holds those blocks, then Winograd's points, then words, then the band. */
+static gsize words_offset(const QnetTask *task)
 {
     const int n_input_blocks = qnet_buffer_blocks(qnet_step_input(task->step, 0));
     const int side = winograd_side(task);
 
     return dynamic_blocks_size(task->step) +
            (side ? qnet_winograd_scratch_size(side, n_input_blocks) : 0);
+}
+
+static gsize band_offset(const QnetTask *task)
+{
+    return words_offset(task) + count_word_blocks(task) * word_plane(task);
 }
 
 static void prepare(QnetTask *task)
@@ -209,6 +235,45 @@ static const QnetConvBlock *apply_dynamic_codes(const QnetTask *task, QnetConvBl
     return blocks;
 }
 
+/* `band` has all but what depends on the blocks. */
+static void run_blocks(const QnetTask *task, const QnetConv *band, QnetSpan blocks, int first_pixel,
+                       guint8 *scratch)
+{
+    const ConvStep *const conv = (const ConvStep *)task->step;
+    const QnetBufferView *const output = task->output;
+    const int n_input_blocks = qnet_buffer_blocks(qnet_step_input(&conv->step, 0));
+    gint16 *const points = (gint16 *)(scratch + dynamic_blocks_size(&conv->step));
+    QnetConv arguments = *band;
+
+    if (conv->packed.product == QNET_PRODUCT_DEPTHWISE)
+        arguments.input += blocks.begin * band->input_plane;
+    arguments.weights =
+        (const guint8 *)conv->packed.weights + blocks.begin * conv->packed.block_size;
+    arguments.blocks += blocks.begin;
+    arguments.n_blocks = blocks.end - blocks.begin;
+    arguments.output_plane = conv->epilogue ? word_plane(task) : output->plane;
+    arguments.output = conv->epilogue
+                           ? scratch + words_offset(task)
+                           : output->data + blocks.begin * output->plane +
+                                 (ptrdiff_t)first_pixel * qnet_buffer_pixel_size(conv->step.output);
+
+    if (winograd_side(task) == 4)
+        task->kernels->winograd_4x4(&arguments, n_input_blocks, points);
+    else if (winograd_side(task) == 2)
+        task->kernels->winograd_2x2(&arguments, n_input_blocks, points);
+    else
+        task->kernels->conv(&arguments);
+
+    if (conv->epilogue)
+        qnet_epilogue_run(conv->epilogue, task, arguments.output, arguments.output_plane, blocks,
+                          (QnetSpan){first_pixel, first_pixel + band->n_pixels});
+    for (int b = 0; conv->table && b < arguments.n_blocks; b++) {
+        guint8 *const levels = arguments.output + b * output->plane;
+
+        task->kernels->lookup(levels, levels, conv->table, band->n_pixels);
+    }
+}
+
 static void run_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks,
                      const QnetConvBlock *constants, guint8 *scratch)
 {
@@ -218,11 +283,10 @@ static void run_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks,
     const gboolean flat = is_flat(task);
     const Strides strides = source_strides(task);
     const int row_pixels = flat ? FLAT_ROW : output->width;
-    const ptrdiff_t first_pixel = (ptrdiff_t)rows.begin * row_pixels;
-    const int n_pixels =
-        MIN(rows.end * row_pixels, output->width * output->height) - (int)first_pixel;
+    const int first_pixel = rows.begin * row_pixels;
+    const int n_pixels = MIN(rows.end * row_pixels, output->width * output->height) - first_pixel;
     const int n_input_blocks = qnet_buffer_blocks(qnet_step_input(&conv->step, 0));
-    gint16 *const points = (gint16 *)(scratch + dynamic_blocks_size(&conv->step));
+    const int group = conv->epilogue ? count_word_blocks(task) : blocks.end;
     guint8 *const band = scratch + band_offset(task);
     const guint8 *source = band;
 
@@ -233,35 +297,22 @@ static void run_band(const QnetTask *task, QnetSpan rows, QnetSpan blocks,
                                            : strides.row * rows.begin * task->window.y.stride);
 
     const QnetConv arguments = {
-        .input = depthwise ? source + blocks.begin * strides.plane : source,
+        .input = source,
         .row_step = strides.row * task->window.y.stride,
         .column_step = strides.pixel * task->window.x.stride,
         .input_plane = strides.plane,
         .offsets = task->table,
         .n_steps = conv->packed.n_steps,
         .product = conv->packed.product,
-        .weights = (const guint8 *)conv->packed.weights + blocks.begin * conv->packed.block_size,
-        .blocks = constants + blocks.begin,
-        .n_blocks = blocks.end - blocks.begin,
+        .blocks = constants,
         .finish = conv->finish,
         .rescale = conv->rescale,
-        .output = output->data + blocks.begin * output->plane +
-                  first_pixel * qnet_buffer_pixel_size(conv->step.output),
-        .output_plane = output->plane,
         .width = flat ? n_pixels : output->width,
         .n_pixels = n_pixels,
     };
-    if (winograd_side(task) == 4)
-        task->kernels->winograd_4x4(&arguments, n_input_blocks, points);
-    else if (winograd_side(task) == 2)
-        task->kernels->winograd_2x2(&arguments, n_input_blocks, points);
-    else
-        task->kernels->conv(&arguments);
-    for (int b = 0; conv->table && b < arguments.n_blocks; b++) {
-        guint8 *const levels = arguments.output + b * output->plane;
-
-        task->kernels->lookup(levels, levels, conv->table, n_pixels);
-    }
+    for (int b = blocks.begin; b < blocks.end; b += group)
+        run_blocks(task, &arguments, (QnetSpan){b, MIN(b + group, blocks.end)}, first_pixel,
+                   scratch);
 }
 
 static void run(const QnetTask *task, const QnetPart *part)
@@ -286,7 +337,8 @@ static void run(const QnetTask *task, const QnetPart *part)
                  part->scratch);
 }
 
-static const QnetStepClass conv_class = {.integer = TRUE, .divides = TRUE, prepare, run};
+static const QnetStepClass conv_class = {
+    .integer = TRUE, .divides = TRUE, qnet_task_residual_fits, prepare, run};
 
 static gboolean is_depthwise(const QnetNode *node, const QnetBuffer *input,
                              const QnetBuffer *output)
@@ -332,10 +384,8 @@ static ConvStep *conv_step_new(const QnetKernels *kernels, const QnetNode *node,
 
     conv->step.node = node;
     conv->packed = qnet_pack(&conv->step, &request);
-    if (conv->packed.winograd_side) {
-        g_free(conv->step.kernel);
-        conv->step.kernel = g_strconcat(kernel, " (Winograd)", NULL);
-    }
+    if (conv->packed.winograd_side)
+        qnet_step_name_kernel(&conv->step, " (Winograd)");
     conv->blocks = qnet_step_alloc(&conv->step, qnet_buffer_blocks(output), sizeof *conv->blocks);
     for (int b = 0; b < qnet_buffer_blocks(output); b++)
         memcpy(conv->blocks[b].weight_sums, conv->packed.weight_sums + b * QNET_BLOCK,
@@ -346,27 +396,71 @@ static ConvStep *conv_step_new(const QnetKernels *kernels, const QnetNode *node,
     return conv;
 }
 
-QnetStep *qnet_conv_step_new(const QnetKernels *kernels, const QnetNode *node,
-                             const GArray *filters, const QnetBuffer *input,
-                             const QnetBuffer *output)
+static void finish_as_words(ConvStep *conv, const QnetConvLayer *layer, QnetBuffer *output)
 {
-    const QnetGrid *const grid = node->output->grid.kind ? &node->output->grid : NULL;
-    g_autoptr(GArray) packed_filters = g_array_copy((GArray *)filters);
+    g_autofree double *units = g_new(double, output->n_channels);
+
+    for (int o = 0; o < output->n_channels; o++) {
+        const QnetFilter *const filter = &g_array_index(layer->filters, QnetFilter, o);
+        QnetConvBlock *const block = &conv->blocks[o / QNET_BLOCK];
+        const int lane = o % QNET_BLOCK;
+
+        units[o] = fmax(qnet_tail_least_unit(layer->tail, o, filter->reach), 1e-30);
+        block->bias[lane] = conv->packed.sums[o].bias;
+        block->scale[lane] = (float)(conv->packed.sums[o].unit / units[o]);
+        block->min[lane] = qnet_round_word(filter->activation.min / units[o]);
+        block->max[lane] = qnet_round_word(filter->activation.max / units[o]);
+    }
+    conv->finish = QNET_FINISH_WORDS;
+    conv->epilogue = qnet_epilogue_new(&conv->step, layer->tail, units, output->n_channels, output);
+}
+
+static void finish_directly(ConvStep *conv, const QnetConvLayer *layer, const QnetBuffer *output)
+{
+    const QnetGrid *const grid = layer->node->output->grid.kind ? &layer->node->output->grid : NULL;
+
+    for (int o = 0; o < output->n_channels; o++) {
+        const QnetFilter *const filter = &g_array_index(layer->filters, QnetFilter, o);
+        QnetCode code;
+
+        if (grid)
+            qnet_codes_from_grid(&code, 1, grid);
+
+        const QnetFinish finish =
+            qnet_set_finish(conv->blocks, o, conv->packed.sums[o], &filter->activation,
+                            !output->codes ? NULL
+                            : grid         ? &code
+                                           : &output->codes[o],
+                            grid);
+        conv->finish = MAX(conv->finish, finish);
+        if (qnet_step_input(&conv->step, 0)->dynamic)
+            conv->blocks[o / QNET_BLOCK].offset[o % QNET_BLOCK] = filter->bias;
+    }
+}
+
+static void set_table(ConvStep *conv, const guint8 *table)
+{
+    if (table)
+        conv->table = memcpy(qnet_step_alloc(&conv->step, 256, 1), table, 256);
+}
+
+QnetStep *qnet_conv_step_new(const QnetKernels *kernels, const QnetConvLayer *layer,
+                             const QnetBuffer *input, QnetBuffer *output)
+{
+    g_autoptr(GArray) filters = g_array_copy((GArray *)layer->filters);
 
     /* An integer bias needs the input's scale, so with a dynamic input it is added as a float. */
     for (guint o = 0; input->dynamic && o < filters->len; o++)
-        g_array_index(packed_filters, QnetFilter, o).bias = 0;
+        g_array_index(filters, QnetFilter, o).bias = 0;
 
-    ConvStep *const conv = conv_step_new(kernels, node, packed_filters, input, output);
-    for (int o = 0; o < (int)filters->len; o++) {
-        const QnetFilter *const filter = &g_array_index(filters, QnetFilter, o);
-        const QnetFinish finish = qnet_set_finish(conv->blocks, o, conv->packed.sums[o],
-                                                  &filter->activation, output, grid);
-
-        conv->finish = MAX(conv->finish, finish);
-        if (input->dynamic)
-            conv->blocks[o / QNET_BLOCK].offset[o % QNET_BLOCK] = filter->bias;
-    }
+    ConvStep *const conv = conv_step_new(kernels, layer->node, filters, input, output);
+    if (layer->tail)
+        finish_as_words(conv, layer, output);
+    else
+        finish_directly(conv, layer, output);
+    set_table(conv, layer->table);
+    if (layer->table)
+        qnet_step_name_kernel(&conv->step, "+lookup");
     return &conv->step;
 }
 
@@ -398,7 +492,7 @@ QnetStep *qnet_fixed_conv_step_new(const QnetKernels *kernels, const QnetNode *n
 {
     g_autoptr(GArray) filters = g_array_new(FALSE, FALSE, sizeof(QnetFilter));
 
-    qnet_filters_append(filters, node);
+    qnet_filters_append(filters, node, NULL);
     for (guint o = 0; o < filters->len; o++) {
         g_array_index(filters, QnetFilter, o).integers = TRUE;
         g_array_index(filters, QnetFilter, o).weight_scale = 1;
@@ -410,7 +504,6 @@ QnetStep *qnet_fixed_conv_step_new(const QnetKernels *kernels, const QnetNode *n
         qnet_step_free(&conv->step);
         return NULL;
     }
-    if (table)
-        conv->table = memcpy(qnet_step_alloc(&conv->step, 256, 1), table, 256);
+    set_table(conv, table);
     return &conv->step;
 }

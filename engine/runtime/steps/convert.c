@@ -19,7 +19,7 @@ static PlainStrides plain_strides(const QnetBufferView *picture, int n_channels,
 
 typedef struct {
     QnetStep step;
-    int first_channel, n_channels;
+    int first_channel, n_channels, first_target;
     gboolean channels_last;
     float *values;     /* of each level; NULL for floats */
     int values_stride; /* from one channel's to the next */
@@ -33,7 +33,7 @@ static void export_channel(const QnetTask *task, int c, QnetSpan pixels)
     const ptrdiff_t pixel_size = qnet_buffer_pixel_size(qnet_step_input(&export->step, 0));
     const int source = export->first_channel + c, lane = source % QNET_BLOCK;
     const guint8 *const plane = task->input->data + source / QNET_BLOCK * task->input->plane;
-    float *const to = (float *)task->output->data + c * strides.channel;
+    float *const to = (float *)task->output->data + (export->first_target + c) * strides.channel;
 
     if (export->values) {
         const float *const values = export->values + c * export->values_stride;
@@ -65,6 +65,53 @@ static int export_short_pixels(const QnetTask *task, QnetSpan pixels)
     return end;
 }
 
+typedef float Four __attribute__((vector_size(16), aligned(4)));
+
+/* Four neighbouring channels of floats go to their planes, a square of four pixels at a time.
+ * Returns the first pixel that is left. */
+static int export_four_channels(const QnetTask *task, int c, QnetSpan pixels)
+{
+    const ExportStep *const export = (const ExportStep *)task->step;
+    const ptrdiff_t plane = (ptrdiff_t)task->input->width * task->input->height;
+    const int source = export->first_channel + c;
+    const float *const from =
+        (const float *)(task->input->data + source / QNET_BLOCK * task->input->plane) +
+        source % QNET_BLOCK;
+    float *const to = (float *)task->output->data + (export->first_target + c) * plane;
+    ptrdiff_t i = pixels.begin;
+
+    for (; i + 4 <= pixels.end; i += 4) {
+        const Four *const in = (const Four *)(from + i * QNET_BLOCK);
+        const Four low01 = __builtin_shufflevector(in[0], in[4], 0, 4, 1, 5);
+        const Four high01 = __builtin_shufflevector(in[0], in[4], 2, 6, 3, 7);
+        const Four low23 = __builtin_shufflevector(in[8], in[12], 0, 4, 1, 5);
+        const Four high23 = __builtin_shufflevector(in[8], in[12], 2, 6, 3, 7);
+
+        *(Four *)(to + i) = __builtin_shufflevector(low01, low23, 0, 1, 4, 5);
+        *(Four *)(to + plane + i) = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
+        *(Four *)(to + 2 * plane + i) = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
+        *(Four *)(to + 3 * plane + i) = __builtin_shufflevector(high01, high23, 2, 3, 6, 7);
+    }
+    return (int)i;
+}
+
+static void export_chunk(const QnetTask *task, QnetSpan pixels)
+{
+    const ExportStep *const export = (const ExportStep *)task->step;
+
+    for (int c = 0; c < export->n_channels;) {
+        const gboolean four = !export->values && !export->channels_last &&
+                              c + 4 <= export->n_channels &&
+                              (export->first_channel + c) % QNET_BLOCK + 4 <= QNET_BLOCK;
+        const QnetSpan rest = {four ? export_four_channels(task, c, pixels) : pixels.begin,
+                               pixels.end};
+
+        for (const int end = c + (four ? 4 : 1); c < end; c++)
+            if (rest.begin < rest.end)
+                export_channel(task, c, rest);
+    }
+}
+
 static void run_export(const QnetTask *task, const QnetPart *part)
 {
     enum {
@@ -77,8 +124,7 @@ static void run_export(const QnetTask *task, const QnetPart *part)
         export->first_channel % QNET_BLOCK + export->n_channels <= QNET_BLOCK)
         pixels.begin = export_short_pixels(task, pixels);
     for (int begin = pixels.begin; begin < pixels.end; begin += CHUNK)
-        for (int c = 0; c < export->n_channels; c++)
-            export_channel(task, c, (QnetSpan){begin, MIN(begin + CHUNK, pixels.end)});
+        export_chunk(task, (QnetSpan){begin, MIN(begin + CHUNK, pixels.end)});
 }
 
 static ExportStep *export_step_new(const QnetBuffer *input, int n_channels, gboolean channels_last,
@@ -93,12 +139,13 @@ static ExportStep *export_step_new(const QnetBuffer *input, int n_channels, gboo
 }
 
 QnetStep *qnet_export_step_new(const QnetBuffer *input, const QnetGrid *grid, QnetSpan channels,
-                               gboolean channels_last, const QnetBuffer *output)
+                               gboolean channels_last, const QnetBuffer *output, int first_target)
 {
     ExportStep *const export =
         export_step_new(input, channels.end - channels.begin, channels_last, output);
 
     export->first_channel = channels.begin;
+    export->first_target = first_target;
     if (grid) {
         export->values = qnet_step_alloc(&export->step, 256, sizeof(float));
         for (int level = 0; level < 256; level++)
@@ -195,8 +242,8 @@ QnetStep *qnet_quantise_step_new(const QnetBuffer *input, const QnetBuffer *outp
     quantise->blocks =
         qnet_step_alloc(&quantise->step, qnet_buffer_blocks(output), sizeof(QnetConvBlock));
     for (int c = 0; c < output->n_channels; c++)
-        qnet_set_finish(quantise->blocks, c, (QnetSum){.unit = 1}, &QNET_NO_ACTIVATION, output,
-                        grid);
+        qnet_set_finish(quantise->blocks, c, (QnetSum){.unit = 1}, &QNET_NO_ACTIVATION,
+                        &output->codes[c], grid);
     return &quantise->step;
 }
 

@@ -40,7 +40,8 @@ static void run_blend(const QnetTask *task, const QnetPart *part)
 QnetStep *qnet_blend_step_new(const QnetBlend *channels, const QnetBuffer *a, const QnetBuffer *b,
                               const QnetBuffer *output, const QnetGrid *grid)
 {
-    static const QnetStepClass class = {.integer = TRUE, .divides = TRUE, .run = run_blend};
+    static const QnetStepClass class = {
+        .integer = TRUE, .divides = TRUE, qnet_task_keeps_size, .run = run_blend};
     const int n_terms = b ? 2 : 1, n_blocks = qnet_buffer_blocks(output);
     BlendStep *const blend = qnet_step_new(sizeof *blend, &class, b ? "add" : "rescale", a, output);
 
@@ -55,8 +56,8 @@ QnetStep *qnet_blend_step_new(const QnetBlend *channels, const QnetBuffer *a, co
         gint16 weights[G_N_ELEMENTS(terms)];
         const QnetSum sum =
             qnet_sum_round(terms, n_terms, channel->bias, QNET_PRODUCT_DEPTHWISE, weights);
-        const QnetFinish finish =
-            qnet_set_finish(blend->blocks, c, sum, &channel->activation, output, grid);
+        const QnetFinish finish = qnet_set_finish(blend->blocks, c, sum, &channel->activation,
+                                                  output->codes ? &output->codes[c] : NULL, grid);
 
         blend->finish = MAX(blend->finish, finish);
         for (int i = 0; i < n_terms; i++)
@@ -135,7 +136,8 @@ static void run_fixed_add(const QnetTask *task, const QnetPart *part)
 QnetStep *qnet_fixed_add_step_new(const QnetNode *node, const guint8 *table, const QnetBuffer *a,
                                   const QnetBuffer *b, const QnetBuffer *output)
 {
-    static const QnetStepClass class = {.integer = TRUE, .divides = TRUE, .run = run_fixed_add};
+    static const QnetStepClass class = {
+        .integer = TRUE, .divides = TRUE, qnet_task_keeps_size, .run = run_fixed_add};
     const QnetFixedPoint *const fixed = &node->fixed;
     QnetFixedAdd constants = {.a_zero = (int)a->codes[0].zero, .b_zero = (int)b->codes[0].zero};
 

@@ -1,82 +1,7 @@
-/* Steps that only choose among their input's levels. A pixel is 16 bytes, which every compiler
- * moves and compares as one vector, so these need no kernels. */
+/* Steps that only choose among their input's levels. */
 #include <string.h>
 
 #include "runtime/steps/steps.h"
-
-typedef struct {
-    guint8 levels[QNET_BLOCK];
-} Pixel;
-
-static Pixel *view_row(const QnetBufferView *view, int block, int y)
-{
-    return (Pixel *)(view->data + block * view->plane) + (ptrdiff_t)y * view->width;
-}
-
-static void raise_levels(guint8 *restrict maxima, const guint8 *restrict levels, ptrdiff_t count)
-{
-    for (ptrdiff_t i = 0; i < count; i++)
-        maxima[i] = MAX(maxima[i], levels[i]);
-}
-
-/* The maxima down each column, with level 0 for padding, which never wins. */
-static gint64 pool_row_width(const QnetTask *task)
-{
-    const QnetWindowAxis *const across = &task->window.x;
-
-    return MAX((gint64)(task->output->width - 1) * across->stride +
-                   (across->size - 1) * across->dilation + 1,
-               across->pad_begin + task->input->width);
-}
-
-static void prepare_max_pool(QnetTask *task)
-{
-    task->window = qnet_sized_graph_window(task->sized, task->step->node);
-    task->scratch_size = pool_row_width(task) * sizeof(Pixel);
-}
-
-static void max_pool_row(const QnetTask *task, int block, int y, Pixel *columns)
-{
-    const QnetWindowAxis down = task->window.y, across = task->window.x;
-    const int width = task->output->width;
-    Pixel *const output = view_row(task->output, block, y);
-
-    memset(columns, 0, task->scratch_size);
-    for (int tap = 0; tap < down.size; tap++) {
-        const int row = y * down.stride - down.pad_begin + tap * down.dilation;
-
-        if (row >= 0 && row < task->input->height)
-            raise_levels((guint8 *)(columns + across.pad_begin),
-                         (const guint8 *)view_row(task->input, block, row),
-                         (ptrdiff_t)task->input->width * QNET_BLOCK);
-    }
-    for (int x = 0; x < width; x++)
-        output[x] = columns[x * across.stride];
-    for (int tap = 1; tap < across.size; tap++)
-        for (int x = 0; x < width; x++)
-            raise_levels(output[x].levels,
-                         columns[x * across.stride + tap * across.dilation].levels, QNET_BLOCK);
-}
-
-static void run_max_pool(const QnetTask *task, const QnetPart *part)
-{
-    const QnetSpan rows = qnet_part_share(part, task->output->height, 1);
-
-    for (int b = 0; b < qnet_buffer_blocks(task->step->output); b++)
-        for (int y = rows.begin; y < rows.end; y++)
-            max_pool_row(task, b, y, (Pixel *)part->scratch);
-}
-
-QnetStep *qnet_max_pool_step_new(const QnetNode *node, const QnetBuffer *input,
-                                 const QnetBuffer *output)
-{
-    static const QnetStepClass class = {
-        .integer = TRUE, .divides = TRUE, prepare_max_pool, run_max_pool};
-    QnetStep *const step = qnet_step_new(sizeof *step, &class, "max pool", input, output);
-
-    step->node = node;
-    return step;
-}
 
 /* The table has the source of each column, then of each row. */
 static void prepare_resample(QnetTask *task)
@@ -98,8 +23,8 @@ static void run_resample(const QnetTask *task, const QnetPart *part)
 
     for (int b = 0; b < qnet_buffer_blocks(task->step->output); b++) {
         for (int y = rows.begin; y < rows.end; y++) {
-            const Pixel *const from = view_row(task->input, b, source_rows[y]);
-            Pixel *const to = view_row(task->output, b, y);
+            const QnetPixel *const from = qnet_view_row(task->input, b, source_rows[y]);
+            QnetPixel *const to = qnet_view_row(task->output, b, y);
 
             if (y > rows.begin && source_rows[y] == source_rows[y - 1])
                 memcpy(to, to - width, width * sizeof *to);
@@ -114,44 +39,116 @@ QnetStep *qnet_resample_step_new(const QnetNode *node, const QnetBuffer *input,
                                  const QnetBuffer *output)
 {
     static const QnetStepClass class = {
-        .integer = TRUE, .divides = TRUE, prepare_resample, run_resample};
+        .integer = TRUE, .divides = TRUE, .prepare = prepare_resample, run_resample};
     QnetStep *const step = qnet_step_new(sizeof *step, &class, "resample", input, output);
 
     step->node = node;
     return step;
 }
 
+/* One block's share of another. */
+typedef struct {
+    int target;
+    guint source_buffer; /* its index in the program */
+    int source_block;
+    guint8 lanes[QNET_BLOCK];
+} Share;
+
 typedef struct {
     QnetStep step;
-    int first_channel;
-} JoinStep;
+    Share *shares; /* in order of target */
+    int n_shares;
+} GatherStep;
 
-static void run_join(const QnetTask *task, const QnetPart *part)
+static void run_gather(const QnetTask *task, const QnetPart *part)
 {
-    const JoinStep *const join = (const JoinStep *)task->step;
+    const GatherStep *const gather = (const GatherStep *)task->step;
     const QnetSpan pixels = qnet_part_pixels(part, task->output);
-    const int n_pixels = pixels.end - pixels.begin;
-    const gboolean aligned = join->first_channel % QNET_BLOCK == 0;
+    const Share *const end = gather->shares + gather->n_shares;
 
-    for (int c = 0; c < qnet_step_input(&join->step, 0)->n_channels;
-         c += aligned ? QNET_BLOCK : 1) {
-        const int target = join->first_channel + c;
-        const Pixel *const from = view_row(task->input, c / QNET_BLOCK, 0) + pixels.begin;
-        Pixel *const to = view_row(task->output, target / QNET_BLOCK, 0) + pixels.begin;
+    for (const Share *share = gather->shares; share < end;) {
+        const int target = share->target;
+        QnetGatherSource sources[QNET_BLOCK];
+        int n_sources = 0;
 
-        if (aligned)
-            memcpy(to, from, n_pixels * sizeof *to);
-        else
-            for (int i = 0; i < n_pixels; i++)
-                to[i].levels[target % QNET_BLOCK] = from[i].levels[c % QNET_BLOCK];
+        for (; share < end && share->target == target; share++, n_sources++) {
+            const QnetPixel *const from =
+                qnet_view_row(&task->views[share->source_buffer], share->source_block, 0);
+
+            sources[n_sources].levels = (const guint8 *)(from + pixels.begin);
+            memcpy(sources[n_sources].lanes, share->lanes, QNET_BLOCK);
+        }
+        task->kernels->gather((guint8 *)(qnet_view_row(task->output, target, 0) + pixels.begin),
+                              sources, n_sources, pixels.end - pixels.begin);
     }
 }
 
-QnetStep *qnet_join_step_new(const QnetBuffer *input, const QnetBuffer *output, int first_channel)
+static Share *find_share(GatherStep *gather, int target, QnetChannel channel)
 {
-    static const QnetStepClass class = {.integer = TRUE, .divides = TRUE, .run = run_join};
-    JoinStep *const join = qnet_step_new(sizeof *join, &class, "join channels", input, output);
+    const Share wanted = {target, channel.buffer->index, channel.index / QNET_BLOCK};
 
-    join->first_channel = first_channel;
-    return &join->step;
+    for (int i = gather->n_shares - 1; i >= 0 && gather->shares[i].target == target; i--)
+        if (gather->shares[i].source_buffer == wanted.source_buffer &&
+            gather->shares[i].source_block == wanted.source_block)
+            return &gather->shares[i];
+
+    Share *const share = &gather->shares[gather->n_shares++];
+    *share = wanted;
+    memset(share->lanes, QNET_NO_LANE, QNET_BLOCK);
+    if (!g_ptr_array_find(gather->step.inputs, channel.buffer, NULL))
+        g_ptr_array_add(gather->step.inputs, channel.buffer);
+    return share;
+}
+
+QnetStep *qnet_gather_step_new(const QnetChannel *channels, const gboolean *in_place,
+                               const QnetBuffer *output)
+{
+    static const QnetStepClass class = {
+        .integer = TRUE, .divides = TRUE, qnet_task_keeps_size, .run = run_gather};
+    GatherStep *const gather =
+        qnet_step_new(sizeof *gather, &class, "gather channels", NULL, output);
+
+    gather->shares = qnet_step_alloc(&gather->step, output->n_channels, sizeof *gather->shares);
+    for (int c = 0; c < output->n_channels; c++)
+        if (channels[c].buffer && !in_place[c / QNET_BLOCK])
+            find_share(gather, c / QNET_BLOCK, channels[c])->lanes[c % QNET_BLOCK] =
+                channels[c].index % QNET_BLOCK;
+    return &gather->step;
+}
+
+typedef struct {
+    QnetStep step;
+    int side;
+} DepthToSpaceStep;
+
+static void run_depth_to_space(const QnetTask *task, const QnetPart *part)
+{
+    const int side = ((const DepthToSpaceStep *)task->step)->side;
+    const int n_blocks = qnet_buffer_blocks(task->step->output), width = task->input->width;
+    const QnetSpan rows = qnet_part_share(part, task->output->height, side);
+
+    for (int b = 0; b < n_blocks; b++) {
+        for (int y = rows.begin; y < rows.end; y++) {
+            for (int column = 0; column < side; column++) {
+                const int group = y % side * side + column;
+                const QnetPixel *const from =
+                    qnet_view_row(task->input, group * n_blocks + b, y / side);
+                QnetPixel *const to = qnet_view_row(task->output, b, y) + column;
+
+                for (ptrdiff_t x = 0; x < width; x++)
+                    to[x * side] = from[x];
+            }
+        }
+    }
+}
+
+QnetStep *qnet_depth_to_space_step_new(int side, const QnetBuffer *input, const QnetBuffer *output)
+{
+    static const QnetStepClass class = {
+        .integer = TRUE, .divides = TRUE, .run = run_depth_to_space};
+    DepthToSpaceStep *const move =
+        qnet_step_new(sizeof *move, &class, "depth to space", input, output);
+
+    move->side = side;
+    return &move->step;
 }

@@ -6,8 +6,8 @@
 static GArray *list_taps(const QnetPackRequest *request)
 {
     const gboolean depthwise = request->product == QNET_PRODUCT_DEPTHWISE;
-    const int padded = qnet_divide_up(request->n_channels, QNET_BLOCK) * QNET_BLOCK;
-    const int n_channels = depthwise ? 1 : request->whole_blocks ? padded : request->n_channels;
+    const int padded = qnet_divide_up(request->n_channels, 2 * QNET_DOT) * 2 * QNET_DOT;
+    const int n_channels = depthwise ? 1 : request->even_steps ? padded : request->n_channels;
     GArray *const taps = g_array_new(FALSE, FALSE, sizeof(QnetTap));
 
     for (int first = 0; first < n_channels; first += QNET_BLOCK)

@@ -18,7 +18,7 @@ typedef struct {
     gboolean seven_bits;
     QnetProduct product;    /* depthwise, or the bound for weights that are rounded here */
     gboolean keep_integers; /* use the filters' own */
-    gboolean whole_blocks;  /* give steps to the padding of the last input block too */
+    gboolean even_steps;    /* pad the input channels to a whole pair of steps */
     gboolean winograd_2x2, winograd_4x4; /* pack for the larger that the weights allow */
 } QnetPackRequest;
 

@@ -7,11 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "runtime/steps/epilogue.h"
 #include "runtime/steps/pack.h"
-#include "runtime/steps/steps.h"
-
-/* Words have bits to spare, so they reach further beyond the calibrated range than levels do. */
-#define WORD_HEADROOM 1.5
 
 enum {
     RING_BLOCKS = 4, /* channels are independent, so the ring holds only a kernel's tile of them */
@@ -23,12 +20,15 @@ typedef struct {
 
     const gint8 *pointwise_weights; /* NULL with no 1x1 convolution */
     QnetPointwiseBlock *pointwise_blocks;
+    int pointwise_steps;
     gboolean pointwise_activated;
-    gint16 *input_zeros; /* for widening */
+    const QnetEpilogue *pointwise_epilogue; /* or NULL */
+    gint16 *input_zeros;                    /* for widening */
 
     gint16 *depthwise_weights;
     QnetDepthwiseBlock *depthwise_blocks;
     gboolean depthwise_activated;
+    const QnetEpilogue *depthwise_epilogue; /* or NULL */
 } StreamStep;
 
 gboolean qnet_stream_can_pool(const QnetWindow *window)
@@ -64,6 +64,12 @@ static Ring ring_layout(const QnetTask *task)
     };
 }
 
+/* After the ring, two rows of words wait for the epilogue. */
+static ptrdiff_t word_plane(const QnetTask *task)
+{
+    return qnet_epilogue_plane((gint64)2 * task->output->width);
+}
+
 static void prepare(QnetTask *task)
 {
     const StreamStep *const stream = (const StreamStep *)task->step;
@@ -75,6 +81,8 @@ static void prepare(QnetTask *task)
 
     const Ring ring = ring_layout(task);
     task->scratch_size = ring.n_rows * ring.row * sizeof(gint16);
+    if (stream->depthwise_epilogue)
+        task->scratch_size += RING_BLOCKS * word_plane(task);
     task->multiply_adds =
         (guint64)dims[2] * dims[3] * n_channels * task->window.x.size * task->window.y.size;
     if (stream->pointwise_weights)
@@ -87,8 +95,7 @@ static void compute_words(const QnetTask *task, const Ring *ring, int y, gint16 
     const StreamStep *const stream = (const StreamStep *)task->step;
     const QnetBufferView *const input = task->input;
     const guint8 *const levels = input->data + (ptrdiff_t)y * input->width * QNET_BLOCK;
-    const int first = ring->blocks.begin,
-              n_input_blocks = qnet_buffer_blocks(qnet_step_input(&stream->step, 0));
+    const int first = ring->blocks.begin;
 
     if (!stream->pointwise_weights) {
         for (int b = first; b < ring->blocks.end; b++)
@@ -99,9 +106,9 @@ static void compute_words(const QnetTask *task, const Ring *ring, int y, gint16 
     task->kernels->pointwise(&(QnetPointwise){
         .input = levels,
         .input_plane = input->plane,
-        .n_input_blocks = n_input_blocks,
+        .n_steps = stream->pointwise_steps,
         .weights =
-            stream->pointwise_weights + (gsize)first * n_input_blocks * QNET_BLOCK * QNET_BLOCK,
+            stream->pointwise_weights + (gsize)first * stream->pointwise_steps * QNET_STEP_SIZE,
         .blocks = stream->pointwise_blocks + first,
         .n_blocks = ring->blocks.end - first,
         .activated = stream->pointwise_activated,
@@ -109,6 +116,10 @@ static void compute_words(const QnetTask *task, const Ring *ring, int y, gint16 
         .output_plane = ring->plane,
         .width = input->width,
     });
+    if (stream->pointwise_epilogue)
+        qnet_epilogue_run(stream->pointwise_epilogue, task, (guint8 *)words,
+                          ring->plane * (ptrdiff_t)sizeof *words, ring->blocks,
+                          (QnetSpan){0, input->width});
 }
 
 static void clear_pixels(gint16 *words, int count)
@@ -162,6 +173,8 @@ static void run_strip(const QnetTask *task, Ring *ring, QnetSpan strip)
     const int first = ring->blocks.begin;
     const ptrdiff_t row_size =
         (ptrdiff_t)output->width * qnet_buffer_pixel_size(stream->step.output);
+    const QnetEpilogue *const epilogue = stream->depthwise_epilogue;
+    guint8 *const words = (guint8 *)(ring->words + ring->n_rows * ring->row);
     const gint16 *rows[QNET_MAX_STREAM_WINDOW];
     QnetDepthwise depthwise = {
         .rows = rows,
@@ -175,23 +188,31 @@ static void run_strip(const QnetTask *task, Ring *ring, QnetSpan strip)
         .blocks = stream->depthwise_blocks + first,
         .n_blocks = ring->blocks.end - first,
         .activated = stream->depthwise_activated,
-        .to_floats = stream->step.output->storage == QNET_STORAGE_FLOATS,
-        .output_plane = output->plane,
+        .finish = epilogue                     ? QNET_FINISH_WORDS
+                  : stream->step.output->codes ? QNET_FINISH_LEVELS
+                                               : QNET_FINISH_FLOATS,
+        .output_plane = epilogue ? word_plane(task) : output->plane,
         .width = output->width,
     };
 
     for (int y = strip.begin; y < strip.end; y++) {
-        depthwise.output = output->data + first * output->plane + y * row_size;
+        const int first_pixel = y * output->width;
+
+        depthwise.output = epilogue ? words : output->data + first * output->plane + y * row_size;
         if (stream->pool) {
             fetch_rows(task, ring, 2 * y, 4, 1, rows);
             task->kernels->depthwise_3x3_pool(&depthwise);
-        } else if (y + 1 < strip.end && !depthwise.to_floats && qnet_stream_can_pool(window)) {
+        } else if (y + 1 < strip.end && depthwise.finish != QNET_FINISH_FLOATS &&
+                   qnet_stream_can_pool(window)) {
             fetch_rows(task, ring, y++, 4, 1, rows);
             task->kernels->depthwise_3x3(&depthwise);
         } else {
             fetch_rows(task, ring, y * window->y.stride, window->y.size, window->y.dilation, rows);
             task->kernels->depthwise(&depthwise);
         }
+        if (epilogue)
+            qnet_epilogue_run(epilogue, task, words, depthwise.output_plane, ring->blocks,
+                              (QnetSpan){first_pixel, (y + 1) * output->width});
     }
 }
 
@@ -215,27 +236,25 @@ static void run(const QnetTask *task, const QnetPart *part)
     }
 }
 
-static const QnetStepClass stream_class = {.integer = TRUE, .divides = TRUE, prepare, run};
-
-static gint16 round_word(double value)
-{
-    return (gint16)rint(fmin(fmax(value, -INT16_MAX), INT16_MAX));
-}
+static const QnetStepClass stream_class = {
+    .integer = TRUE, .divides = TRUE, qnet_task_residual_fits, prepare, run};
 
 /* Returns whether the activation does anything. */
 static gboolean set_activation(QnetWordActivation *words, int lane,
                                const QnetActivation *activation, double unit)
 {
-    words->slope[lane] = round_word(activation->slope * 32768.0);
-    words->min[lane] = round_word(activation->min / unit);
-    words->max[lane] = round_word(activation->max / unit);
+    words->slope[lane] = qnet_round_word(activation->slope * 32768.0);
+    words->min[lane] = qnet_round_word(activation->min / unit);
+    words->max[lane] = qnet_round_word(activation->max / unit);
     return activation->slope != 1 || words->min[lane] > -INT16_MAX || words->max[lane] < INT16_MAX;
 }
 
 /* These two fill `units` with the real value of each channel's word 1. */
-static void pack_pointwise(StreamStep *stream, const GArray *filters, const QnetBuffer *input,
+static void pack_pointwise(StreamStep *stream, const QnetConvLayer *layer, const QnetBuffer *input,
                            double *units)
 {
+    const GArray *const filters = layer->filters;
+    const QnetTail *const tail = layer->tail ? layer->tail : &(const QnetTail){0};
     const QnetPackRequest request = {
         .filters = (const QnetFilter *)filters->data,
         .n_filters = (int)filters->len,
@@ -244,32 +263,35 @@ static void pack_pointwise(StreamStep *stream, const GArray *filters, const Qnet
         .codes = input->codes,
         .n_channels = input->n_channels,
         .product = QNET_PRODUCT_QUADS,
-        .whole_blocks = TRUE,
+        .even_steps = TRUE,
     };
     const QnetPacked packed = qnet_pack(&stream->step, &request);
 
     stream->pointwise_weights = packed.weights;
+    stream->pointwise_steps = packed.n_steps;
     stream->pointwise_blocks = qnet_step_alloc(
         &stream->step, qnet_buffer_blocks(stream->step.output), sizeof(QnetPointwiseBlock));
     for (int c = 0; c < request.n_filters; c++) {
         const QnetFilter *const filter = &request.filters[c];
         QnetPointwiseBlock *const block = &stream->pointwise_blocks[c / QNET_BLOCK];
         const int lane = c % QNET_BLOCK;
-        /* A leak shrinks negative values only after they have been stored as words. */
-        const double lowest =
-            filter->activation.slope > 0 ? filter->range->min / filter->activation.slope : 0;
-        const double reach = fmax(-lowest, filter->range->max) * WORD_HEADROOM;
+        const double least_unit = qnet_tail_least_unit(tail, c, filter->reach);
 
         units[c] = packed.sums[c].unit;
-        while (block->shift[lane] < 16 && units[c] * INT16_MAX < reach) {
+        while (block->shift[lane] < 30 && units[c] < least_unit) {
             block->shift[lane]++;
             units[c] *= 2;
         }
+        /* Weights so small that the shift runs out leave words of 0, in any unit. */
+        units[c] = fmax(units[c], least_unit);
         block->bias[lane] = packed.sums[c].bias + (1 << block->shift[lane]) / 2;
         block->weight_sums[lane] = packed.weight_sums[c];
         stream->pointwise_activated |=
             set_activation(&block->activation, lane, &filter->activation, units[c]);
     }
+    if (layer->tail)
+        stream->pointwise_epilogue =
+            qnet_epilogue_new(&stream->step, tail, units, request.n_filters, NULL);
 }
 
 static void pack_widening(StreamStep *stream, const QnetBuffer *input, double *units)
@@ -292,20 +314,11 @@ static double sum_unit(const QnetFilter *filter, int n_taps, double word_unit)
     return fmax(reach / (INT16_MAX - n_taps - 1), 1e-30);
 }
 
-/* The multiplier is coarse, so the level's scale gives way to it. */
-static gint16 fit_multiplier(QnetCode *code, double unit)
-{
-    const gint16 multiplier = round_word(fmax(ceil(unit / code->scale * 32768), 1));
-    const double scale = unit * 32768 / multiplier;
-
-    code->mean = code->zero + (code->mean - code->zero) * code->scale / scale;
-    code->scale = scale;
-    return multiplier;
-}
-
-static void pack_depthwise(StreamStep *stream, const GArray *filters, const double *word_units,
+static void pack_depthwise(StreamStep *stream, const QnetConvLayer *layer, const double *word_units,
                            QnetBuffer *output)
 {
+    const GArray *const filters = layer->filters;
+    g_autofree double *units = g_new(double, filters->len);
     const int n_taps = stream->step.node->window.x.size * stream->step.node->window.y.size;
     const int n_blocks = qnet_buffer_blocks(output);
 
@@ -316,37 +329,42 @@ static void pack_depthwise(StreamStep *stream, const GArray *filters, const doub
         const QnetFilter *const filter = &g_array_index(filters, QnetFilter, c);
         const int b = c / QNET_BLOCK, lane = c % QNET_BLOCK;
         QnetDepthwiseBlock *const block = &stream->depthwise_blocks[b];
-        const double unit = sum_unit(filter, n_taps, word_units[c]);
+        const double unit = units[c] = sum_unit(filter, n_taps, word_units[c]) +
+                                       (layer->tail ? qnet_tail_least_unit(layer->tail, c, 0) : 0);
         gboolean activated = set_activation(&block->activation, lane, &filter->activation, unit);
 
         for (int tap = 0; tap < n_taps; tap++)
             stream->depthwise_weights[((gsize)b * n_taps + tap) * QNET_BLOCK + lane] =
-                round_word(filter->weights[tap] * word_units[c] / unit * 32768);
-        block->bias[lane] = round_word(filter->bias / unit);
+                qnet_round_word(filter->weights[tap] * word_units[c] / unit * 32768);
+        block->bias[lane] = qnet_round_word(filter->bias / unit);
         block->scale[lane] = (float)unit;
-        if (output->storage == QNET_STORAGE_LEVELS) {
-            block->multiplier[lane] = fit_multiplier(&output->codes[c], unit);
+        if (output->storage == QNET_STORAGE_LEVELS && !layer->tail) {
+            block->multiplier[lane] = qnet_fit_multiplier(&output->codes[c], unit, INT16_MAX);
             block->zero[lane] = (gint16)output->codes[c].zero;
             activated &= !qnet_saturation_activates(&filter->activation, &output->codes[c]);
         }
         stream->depthwise_activated |= activated;
     }
+    if (layer->tail)
+        stream->depthwise_epilogue =
+            qnet_epilogue_new(&stream->step, layer->tail, units, (int)filters->len, output);
 }
 
 QnetStep *qnet_stream_step_new(const QnetStream *layers, const QnetBuffer *input,
                                QnetBuffer *output)
 {
-    g_autofree char *kernel = g_strconcat(layers->pointwise ? "pointwise+" : "", "depthwise",
-                                          layers->pool ? "+pool" : "", NULL);
     g_autofree double *word_units = g_new0(double, output->n_channels);
-    StreamStep *const stream = qnet_step_new(sizeof *stream, &stream_class, kernel, input, output);
+    StreamStep *const stream = qnet_step_new(sizeof *stream, &stream_class,
+                                             layers->pointwise ? "pointwise" : "", input, output);
 
-    stream->step.node = layers->node;
+    stream->step.node = layers->depthwise->node;
     stream->pool = layers->pool;
     if (layers->pointwise)
         pack_pointwise(stream, layers->pointwise, input, word_units);
     else
         pack_widening(stream, input, word_units);
+    qnet_step_name_kernel(&stream->step, layers->pointwise ? "+depthwise" : "depthwise");
     pack_depthwise(stream, layers->depthwise, word_units, output);
+    qnet_step_name_kernel(&stream->step, layers->pool ? "+pool" : "");
     return &stream->step;
 }

@@ -118,8 +118,7 @@ void check_conv(QnetCpuLevel level)
         offsets[step] = random_int(0, MAX_OFFSET / QNET_DOT) * QNET_DOT;
     fill_conv_weights(&conv);
 
-    const int pixel_size = QNET_BLOCK * (conv.finish == QNET_FINISH_FLOATS ? sizeof(float) : 1);
-    conv.output_plane = (conv.n_pixels + 2) * pixel_size;
+    conv.output_plane = (ptrdiff_t)sizeof(float) * QNET_BLOCK * (conv.n_pixels + 2);
 
     const size_t size = conv.n_blocks * conv.output_plane;
     uint8_t *const expected = case_alloc(size), *const actual = case_copy(expected, size);
@@ -221,15 +220,15 @@ void check_pointwise(QnetCpuLevel level)
 {
     QnetPointwise pointwise = {0};
 
-    pointwise.n_input_blocks = random_int(1, 5);
+    pointwise.n_steps = 2 * random_int(1, 10);
     pointwise.n_blocks = random_int(1, 7);
     pointwise.activated = random_int(0, 1);
     pointwise.width = random_int(1, 30);
     pointwise.input_plane = (pointwise.width + random_int(0, 3)) * QNET_BLOCK;
-    pointwise.input = case_alloc(pointwise.n_input_blocks * pointwise.input_plane + QNET_SLACK);
+    pointwise.input = case_alloc((pointwise.n_steps + 3) / 4 * pointwise.input_plane + QNET_SLACK);
     pointwise.output_plane = (pointwise.width + QNET_POINTWISE_TILE - 1) * QNET_BLOCK;
 
-    const int n_steps = pointwise.n_input_blocks * QNET_BLOCK / QNET_DOT;
+    const int n_steps = pointwise.n_steps;
     QnetPointwiseBlock *const blocks = case_alloc(pointwise.n_blocks * sizeof *blocks);
     int8_t *const weights = case_alloc((size_t)pointwise.n_blocks * n_steps * QNET_STEP_SIZE);
     for (int b = 0; b < pointwise.n_blocks; b++) {
@@ -252,8 +251,8 @@ void check_pointwise(QnetCpuLevel level)
     qnet_kernels_get(level)->pointwise(&pointwise);
     for (int b = 0; b < pointwise.n_blocks; b++)
         expect_same(expected + b * pointwise.output_plane, actual + b * pointwise.output_plane,
-                    sizeof(int16_t) * pointwise.width * QNET_BLOCK, "%d to %d blocks, width %d",
-                    pointwise.n_input_blocks, pointwise.n_blocks, pointwise.width);
+                    sizeof(int16_t) * pointwise.width * QNET_BLOCK, "%d steps, %d blocks, width %d",
+                    n_steps, pointwise.n_blocks, pointwise.width);
 }
 
 static void fill_depthwise_weights(QnetDepthwise *depthwise)
@@ -306,12 +305,16 @@ void check_depthwise(QnetCpuLevel level)
                                .dilation = 1};
 
     if (kind == ONE_ROW) {
-        depthwise.window_width = random_int(0, 1) ? 3 : random_int(1, MAX_WINDOW);
-        depthwise.window_height = random_int(0, 1) ? 3 : random_int(1, MAX_WINDOW);
+        const int usual = random_int(0, 1) ? 3 : 5;
+
+        depthwise.window_width = random_int(0, 2) ? usual : random_int(1, MAX_WINDOW);
+        depthwise.window_height = random_int(0, 2) ? usual : random_int(1, MAX_WINDOW);
         depthwise.stride = random_int(0, 9) ? random_int(1, 3) : 20;
         depthwise.dilation = random_int(1, 3);
-        depthwise.to_floats = random_int(0, 1);
+        depthwise.finish = random_int(0, 1) ? QNET_FINISH_FLOATS : QNET_FINISH_LEVELS;
     }
+    if (kind != POOLED && random_int(0, 2) == 0)
+        depthwise.finish = QNET_FINISH_WORDS;
     depthwise.n_blocks = random_int(1, 3);
     depthwise.activated = random_int(0, 1);
     depthwise.width = random_int(1, 19);
@@ -395,4 +398,100 @@ void check_elementwise(QnetCpuLevel level)
     qnet_kernels_c.widen((int16_t *)expected, a, zero, n_pixels);
     simd->widen((int16_t *)actual, a, zero, n_pixels);
     expect_same(expected, actual, sizeof zero * n_pixels, "widen, %d pixels", n_pixels);
+}
+
+static void check_curve(const QnetKernels *simd, const int16_t *words, int n_pixels)
+{
+    const size_t size = sizeof *words * n_pixels * QNET_BLOCK;
+    int16_t *const expected = case_copy(words, size + QNET_SLACK), *const actual = case_copy(
+                                                                       words, size + QNET_SLACK);
+    QnetCurve curve = {.ceiling = random_int(0, 1) * INT16_MAX};
+    QnetCurveBlock block;
+
+    for (int i = 0; i < QNET_CURVE_PIECES; i++) {
+        curve.constant[i] = random_extreme(-10000, 10000);
+        curve.linear[i] = random_extreme(-10000, 10000);
+        curve.square[i] = random_extreme(-10000, 10000);
+    }
+    for (int c = 0; c < QNET_BLOCK; c++) {
+        block.power[c] = 1 << random_int(0, 8);
+        block.fraction[c] = random_extreme(16384, INT16_MAX);
+        block.limit[c] = 16382 * 32768 / block.fraction[c] / block.power[c];
+        block.gain[c] = random_extreme(0, INT16_MAX);
+    }
+    qnet_kernels_c.curve(expected, &curve, &block, n_pixels);
+    simd->curve(actual, &curve, &block, n_pixels);
+    expect_same(expected, actual, size, "curve, %d pixels", n_pixels);
+}
+
+void check_words(QnetCpuLevel level)
+{
+    const QnetKernels *const simd = qnet_kernels_get(level);
+    const int n_pixels = random_int(1, 21);
+    const size_t size = (size_t)(n_pixels + 4) * QNET_BLOCK;
+    const int16_t *const words = case_alloc(size * sizeof *words + QNET_SLACK);
+    const uint8_t *const residual = random_int(0, 1) ? case_alloc(size) : NULL;
+    uint8_t *const expected = case_alloc(size), *const actual = case_copy(expected, size);
+    QnetNarrowBlock block = {.activated = random_int(0, 1)};
+
+    for (int c = 0; c < QNET_BLOCK; c++) {
+        block.residual_zero[c] = random_extreme(0, UINT8_MAX);
+        block.residual_gain[c] = random_extreme(0, INT16_MAX);
+        block.multiplier[c] = random_extreme(0, INT16_MAX) >> random_int(0, 8);
+        block.negative_multiplier[c] = random_extreme(-INT16_MAX, INT16_MAX) >> random_int(0, 8);
+        block.min[c] = -random_extreme(0, 300);
+        block.max[c] = random_extreme(0, INT16_MAX);
+        block.zero[c] = random_extreme(0, UINT8_MAX);
+    }
+    qnet_kernels_c.narrow(expected, words, residual, &block, n_pixels);
+    simd->narrow(actual, words, residual, &block, n_pixels);
+    expect_same(expected, actual, size, "narrow, %d pixels, residual %d, activated %d", n_pixels,
+                residual != NULL, block.activated);
+    check_curve(simd, words, n_pixels);
+}
+
+static QnetMultiplyBlock random_multiply_block(void)
+{
+    QnetMultiplyBlock block;
+
+    for (int c = 0; c < QNET_BLOCK; c++) {
+        block.a_zero[c] = random_extreme(0, UINT8_MAX);
+        block.b_zero[c] = random_extreme(0, UINT8_MAX);
+        block.zero[c] = random_extreme(0, UINT8_MAX);
+        /* A gate can make the scale anything. */
+        block.scale[c] = random_int(0, 30) ? ldexpf(random_float(-1, 1), -random_int(0, 8)) : NAN;
+        block.min[c] = random_float(-300, 0);
+        block.max[c] = random_float(0, 300);
+    }
+    return block;
+}
+
+void check_channels(QnetCpuLevel level)
+{
+    const QnetKernels *const simd = qnet_kernels_get(level);
+    const int n_pixels = random_int(1, 21), n_sources = random_int(1, 4);
+    const size_t size = (size_t)(n_pixels + 4) * QNET_BLOCK;
+    uint8_t *const expected = case_alloc(size), *const actual = case_copy(expected, size);
+    const uint8_t *const a = case_alloc(size), *const b =
+                                                   random_int(0, 1) ? case_alloc(size) : NULL;
+
+    const QnetMultiplyBlock block = random_multiply_block();
+    qnet_kernels_c.multiply(expected, a, b, &block, n_pixels);
+    simd->multiply(actual, a, b, &block, n_pixels);
+    expect_same(expected, actual, size, "multiply, %d pixels, gated %d", n_pixels, !b);
+
+    QnetGatherSource sources[4];
+    for (int i = 0; i < n_sources; i++) {
+        sources[i].levels = case_alloc(size);
+        for (int c = 0; c < QNET_BLOCK; c++)
+            sources[i].lanes[c] = random_int(0, 1) ? random_int(0, QNET_BLOCK - 1) : QNET_NO_LANE;
+    }
+    qnet_kernels_c.gather(expected, sources, n_sources, n_pixels);
+    simd->gather(actual, sources, n_sources, n_pixels);
+    expect_same(expected, actual, size, "gather, %d pixels, %d sources", n_pixels, n_sources);
+
+    int32_t sums[2][QNET_BLOCK];
+    qnet_kernels_c.sum_pixels(sums[0], a, n_pixels);
+    simd->sum_pixels(sums[1], a, n_pixels);
+    expect_same(sums[0], sums[1], sizeof sums[0], "sum_pixels, %d pixels", n_pixels);
 }

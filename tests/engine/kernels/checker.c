@@ -17,6 +17,8 @@ static const struct {
     {"pointwise", check_pointwise},
     {"depthwise", check_depthwise},
     {"elementwise", check_elementwise},
+    {"words", check_words},
+    {"channels", check_channels},
     {"picture", check_picture},
 };
 

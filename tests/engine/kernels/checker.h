@@ -28,4 +28,6 @@ void check_winograd_4x4(QnetCpuLevel level);
 void check_pointwise(QnetCpuLevel level);
 void check_depthwise(QnetCpuLevel level);
 void check_elementwise(QnetCpuLevel level);
+void check_words(QnetCpuLevel level);
+void check_channels(QnetCpuLevel level);
 void check_picture(QnetCpuLevel level);

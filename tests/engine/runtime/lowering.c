@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/simplify.h"
 #include "kernels/cpu.h"
 #include "networks.h"
 
@@ -103,10 +104,10 @@ static void test_dead_filters(void)
 /* No pixel then stands for the 0 that a convolution pads with. */
 static void test_mean_beyond_pixels(void)
 {
-    for (NetworkKind kind = NETWORK_CALIBRATED; kind <= NETWORK_DYNAMIC; kind++) {
+    for (NetworkKind kind = NETWORK_CALIBRATED; kind <= NETWORK_ESTIMATED; kind++) {
         g_autoptr(Network) network = network_new(1, kind, 5, 4);
 
-        network->picture.mean[kind] = kind == NETWORK_DYNAMIC ? 400 : -128;
+        network->picture.mean[kind] = kind == NETWORK_ESTIMATED ? 400 : -128;
         g_ptr_array_add(network->graph->outputs,
                         network_conv(network, network_input(network), 16, 1, same_3x3)->output);
         network_calibrate(network);
@@ -127,11 +128,11 @@ static void test_fusion(void)
 {
     g_autoptr(Network) network = network_new(1, NETWORK_CALIBRATED, 141, 39);
     g_autoptr(GString) kernels = g_string_new(NULL);
-    QnetTensor *const stem =
+    QnetTensor *const first =
         network_conv(network, network_input(network), 16, 1, (QnetWindowAxis){3, 2, 1, 1, 1})
             ->output;
     QnetNode *const pool =
-        network_add(network, QNET_OP_MAX_POOL, separable(network, stem, 80), NULL);
+        network_add(network, QNET_OP_MAX_POOL, separable(network, first, 80), NULL);
 
     pool->window.x = pool->window.y = (QnetWindowAxis){2, 2, 1};
     for (int n_outputs = 1; n_outputs < 12; n_outputs *= 3) {
@@ -151,9 +152,159 @@ static void test_fusion(void)
     assert_one_answer(network, actual);
 }
 
+/* Runs the network with a last 1x1 convolution, whose steps it leaves out of the comparison. */
+static void assert_steps(Network *network, QnetTensor *last, const char *wanted)
+{
+    g_autoptr(GString) kernels = g_string_new(NULL);
+    g_autofree char *all = g_strconcat(" ", wanted, " conv export", NULL);
+
+    g_ptr_array_add(network->graph->outputs, network_conv(network, last, 12, 1, point)->output);
+    network_calibrate(network);
+
+    g_autoptr(GArray) expected = network_run_reference(network);
+    g_autoptr(GArray) actual = network_run(network, 1, kernels);
+    g_assert_cmpstr(kernels->str, ==, all);
+    g_assert_cmpfloat(relative_error(expected, actual), <, 0.04);
+    assert_one_answer(network, actual);
+}
+
+static QnetTensor *stem(Network *network, int n_outputs)
+{
+    return network_conv(network, network_input(network), n_outputs, 1, same_3x3)->output;
+}
+
+static void test_activations_are_fused(void)
+{
+    static const char *const in_floats[] = {
+        [NETWORK_SILU] = "conv+curve",    [NETWORK_HARD_SWISH] = "conv+curve",
+        [NETWORK_GELU] = "conv+curve",    [NETWORK_TANH] = "conv+curve",
+        [NETWORK_CORNER] = "conv lookup", [NETWORK_PRELU] = "conv",
+    };
+
+    for (NetworkFunction function = NETWORK_SILU; function <= NETWORK_PRELU; function++) {
+        g_autoptr(Network) plain = network_new(1, NETWORK_CALIBRATED, 21, 13);
+        g_autoptr(Network) quantised = network_new(1, NETWORK_QUANTISED, 21, 13);
+
+        assert_steps(plain, network_function(plain, stem(plain, 24), function),
+                     in_floats[function]);
+        assert_steps(quantised, network_function(quantised, stem(quantised, 24), function),
+                     function == NETWORK_PRELU ? "lookup conv rescale" : "lookup conv+lookup");
+    }
+}
+
+/* The face mesh's block. The shortcut's nodes come last, as they do in its file. */
+static void test_residual_is_fused(void)
+{
+    g_autoptr(Network) network = network_new(1, NETWORK_CALIBRATED, 22, 14);
+    QnetTensor *const input = stem(network, 16);
+    QnetTensor *x = network_conv(network, input, 16, 16, (QnetWindowAxis){3, 2, 1, 0, 1})->output;
+
+    x = network_conv(network, x, 32, 1, point)->output;
+
+    QnetNode *const pool = network_add(network, QNET_OP_MAX_POOL, input, NULL);
+    pool->window.x = pool->window.y = (QnetWindowAxis){2, 2, 1};
+
+    QnetTensor *const pads = network_constant(network, (QnetShape){1, {8}}, (float[8]){[5] = 16});
+    x = network_add(network, QNET_OP_ADD,
+                    network_add(network, QNET_OP_PAD, pool->output, pads)->output, x)
+            ->output;
+    assert_steps(network, network_function(network, x, NETWORK_PRELU),
+                 "conv depthwise max pool conv+add");
+}
+
+static void test_channels_stay_in_place(void)
+{
+    for (int shuffled = 0; shuffled < 2; shuffled++) {
+        g_autoptr(Network) network = network_new(1, NETWORK_CALIBRATED, 21, 13);
+        QnetTensor *const whole = stem(network, 32);
+        QnetTensor *const half =
+            network_conv(network, network_slice(network, whole, 1, 16, 32, 1), 8, 1, point)->output;
+        QnetTensor *const joined = network_concat(network, (QnetTensor *[]){whole, half}, 2);
+
+        if (shuffled)
+            assert_steps(network, network_shuffle(network, joined, 4), "conv conv gather channels");
+        else
+            assert_steps(network, joined, "conv conv");
+    }
+}
+
+static void test_excitation_keeps_levels(void)
+{
+    g_autoptr(Network) network = network_new(1, NETWORK_QUANTISED, 21, 13);
+
+    assert_steps(network, network_excite(network, stem(network, 24)),
+                 "lookup conv average pool import conv+lookup export gate");
+}
+
+static void test_estimate_has_no_memory(void)
+{
+    g_autoptr(Network) network = network_new(1, NETWORK_ESTIMATED, 21, 13);
+    g_autoptr(GString) kernels = g_string_new(NULL);
+    const gsize size = (gsize)21 * 13 * 4;
+
+    g_ptr_array_add(
+        network->graph->outputs,
+        separable(network, network_function(network, stem(network, 24), NETWORK_SILU), 8));
+
+    g_autoptr(GArray) expected = network_run(network, 1, kernels);
+    g_autoptr(QnetProgram) program = network_compile(network);
+    g_autoptr(QnetPlan) plan = network_plan(network, program, 1);
+    g_assert_cmpstr(kernels->str, ==, " conv+curve pointwise+depthwise export");
+    memset(qnet_plan_get_pixels(plan), G_MAXUINT8, size);
+    g_assert_true(qnet_plan_run(plan, NULL));
+    memcpy(qnet_plan_get_pixels(plan), network->pixels, size);
+
+    g_autoptr(GArray) actual = network_run_plan(network, plan);
+    assert_identical(expected, actual);
+}
+
+static void assert_simplifies_to(Network *network, QnetTensor *output, guint n_nodes)
+{
+    g_ptr_array_add(network->graph->outputs, output);
+
+    g_autoptr(GArray) expected = network_run_reference(network);
+    g_assert_true(qnet_graph_simplify(network->graph, NULL));
+
+    g_autoptr(GArray) actual = network_run_reference(network);
+    g_assert_cmpuint(network->graph->nodes->len, ==, n_nodes);
+    g_assert_cmpfloat(relative_error(expected, actual), <, 1e-5);
+}
+
+static void test_space_to_depth_is_folded(void)
+{
+    g_autoptr(Network) network = network_new(1, NETWORK_CALIBRATED, 22, 14);
+    QnetTensor *parts[4];
+
+    for (int i = 0; i < 4; i++)
+        parts[i] = network_slice(
+            network, network_slice(network, network_input(network), 2, i % 2, G_MAXINT, 2), 3,
+            i / 2, G_MAXINT, 2);
+    assert_simplifies_to(
+        network, network_conv(network, network_concat(network, parts, 4), 8, 1, same_3x3)->output,
+        1);
+}
+
+static void test_depth_to_space_is_seen_through(void)
+{
+    for (int channels_first = 0; channels_first < 2; channels_first++) {
+        g_autoptr(Network) network = network_new(1, NETWORK_CALIBRATED, 7, 5);
+        QnetNode *node = network_add(network, QNET_OP_DEPTH_TO_SPACE, stem(network, 20), NULL);
+
+        node->blocks = (QnetBlocks){2, channels_first};
+        node = network_add(network, QNET_OP_MUL, node->output,
+                           network_constant(network, (QnetShape){3, {5, 1, 1}}, NULL));
+        node = network_add(network, QNET_OP_ADD, node->output,
+                           network_constant(network, (QnetShape){3, {5, 1, 1}}, NULL));
+        node = network_add(network, QNET_OP_IDENTITY, node->output, NULL);
+        node->activation.min = 0;
+        assert_simplifies_to(network, node->output, 2);
+        g_assert_false(qnet_node_has_activation(network->graph->nodes->pdata[1]));
+    }
+}
+
 static void test_too_large(void)
 {
-    g_autoptr(Network) network = network_new(1, NETWORK_DYNAMIC, 4, 4);
+    g_autoptr(Network) network = network_new(1, NETWORK_ESTIMATED, 4, 4);
     g_autoptr(GError) error = NULL;
 
     g_ptr_array_add(network->graph->outputs,
@@ -206,6 +357,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/lowering/calibrated", GINT_TO_POINTER(NETWORK_CALIBRATED),
                          test_random_networks);
+    g_test_add_data_func("/lowering/estimated", GINT_TO_POINTER(NETWORK_ESTIMATED),
+                         test_random_networks);
     g_test_add_data_func("/lowering/dynamic", GINT_TO_POINTER(NETWORK_DYNAMIC),
                          test_random_networks);
     g_test_add_data_func("/lowering/quantised", GINT_TO_POINTER(NETWORK_QUANTISED),
@@ -214,6 +367,14 @@ int main(int argc, char **argv)
     g_test_add_func("/lowering/dead-filters", test_dead_filters);
     g_test_add_func("/lowering/mean-beyond-pixels", test_mean_beyond_pixels);
     g_test_add_func("/lowering/fusion", test_fusion);
+    g_test_add_func("/lowering/activations-are-fused", test_activations_are_fused);
+    g_test_add_func("/lowering/residual-is-fused", test_residual_is_fused);
+    g_test_add_func("/lowering/channels-stay-in-place", test_channels_stay_in_place);
+    g_test_add_func("/lowering/excitation-keeps-levels", test_excitation_keeps_levels);
+    g_test_add_func("/lowering/estimate-has-no-memory", test_estimate_has_no_memory);
+    g_test_add_func("/lowering/space-to-depth-is-folded", test_space_to_depth_is_folded);
+    g_test_add_func("/lowering/depth-to-space-is-seen-through",
+                    test_depth_to_space_is_seen_through);
     g_test_add_func("/lowering/too-large", test_too_large);
     g_test_add_func("/lowering/packing-budget", test_packing_budget);
     return g_test_run();

@@ -167,13 +167,138 @@ static QnetTensor *grow_rearranged(Network *network, QnetTensor *input, const Qn
         ->output;
 }
 
+static QnetTensor *list(Network *network, int count, const float *numbers)
+{
+    return network_constant(network, (QnetShape){1, {count}}, numbers);
+}
+
+static QnetTensor *with_number(Network *network, QnetOp op, QnetTensor *x, float number)
+{
+    return network_add(network, op, x, list(network, 1, &number))->output;
+}
+
+QnetTensor *network_function(Network *network, QnetTensor *x, NetworkFunction function)
+{
+    QnetTensor *gate;
+
+    switch (function) {
+    case NETWORK_SILU:
+        gate = network_add(network, QNET_OP_SIGMOID, x, NULL)->output;
+        return network_add(network, QNET_OP_MUL, x, gate)->output;
+    case NETWORK_HARD_SWISH:
+        gate = with_number(network, QNET_OP_ADD, x, 3);
+        gate->producer->activation = (QnetActivation){1, 0, 6};
+        return with_number(network, QNET_OP_DIV, network_add(network, QNET_OP_MUL, gate, x)->output,
+                           6);
+    case NETWORK_GELU:
+        gate = network_add(network, QNET_OP_TANH, with_number(network, QNET_OP_MUL, x, 0.85f), NULL)
+                   ->output;
+        gate = with_number(network, QNET_OP_ADD, gate, 1);
+        return network_add(network, QNET_OP_MUL, with_number(network, QNET_OP_MUL, x, 0.5f), gate)
+            ->output;
+    case NETWORK_TANH:
+        return network_add(network, QNET_OP_TANH, x, NULL)->output;
+    case NETWORK_CORNER:
+        return network_add(network, QNET_OP_ABS, with_number(network, QNET_OP_ADD, x, 0.3f), NULL)
+            ->output;
+    default:
+        gate = network_constant(network,
+                                (QnetShape){3, {network_shape_of(network, x).dims[1], 1, 1}}, NULL);
+        return network_add(network, QNET_OP_PRELU, x, gate)->output;
+    }
+}
+
+QnetTensor *network_slice(Network *network, QnetTensor *x, int axis, int start, int end, int step)
+{
+    QnetTensor *const inputs[] = {
+        x, list(network, 1, &(float){(float)start}), list(network, 1, &(float){(float)end}),
+        list(network, 1, &(float){(float)axis}), list(network, 1, &(float){(float)step})};
+
+    return add_node(network, QNET_OP_SLICE, inputs, G_N_ELEMENTS(inputs))->output;
+}
+
+QnetTensor *network_concat(Network *network, QnetTensor *const *parts, guint n_parts)
+{
+    QnetNode *const node = add_node(network, QNET_OP_CONCAT, parts, n_parts);
+
+    node->axis = 1;
+    return node->output;
+}
+
+QnetTensor *network_shuffle(Network *network, QnetTensor *x, int groups)
+{
+    QnetTensor *const shape = network_add(network, QNET_OP_SHAPE, x, NULL)->output;
+    QnetTensor *const parts[] = {list(network, 3, (float[]){1, (float)groups, -1}),
+                                 network_slice(network, shape, 0, 2, 4, 1)};
+    QnetTensor *const split = add_node(network, QNET_OP_CONCAT, parts, 2)->output;
+    QnetNode *const swap = network_add(
+        network, QNET_OP_TRANSPOSE, network_add(network, QNET_OP_RESHAPE, x, split)->output, NULL);
+
+    swap->permutation = (QnetShape){5, {0, 2, 1, 3, 4}};
+    return network_add(network, QNET_OP_RESHAPE, swap->output, shape)->output;
+}
+
+QnetTensor *network_excite(Network *network, QnetTensor *x)
+{
+    QnetNode *const pool = network_add(network, QNET_OP_AVERAGE_POOL, x, NULL);
+
+    pool->window.global = TRUE;
+
+    const QnetNode *const dense = network_conv(
+        network, pool->output, network_shape_of(network, x).dims[1], 1, (QnetWindowAxis){1, 1, 1});
+    return network_add(network, QNET_OP_MUL,
+                       network_add(network, QNET_OP_SIGMOID, dense->output, NULL)->output, x)
+        ->output;
+}
+
+static QnetTensor *conv_and_function(Network *network, QnetTensor *input, int n_outputs, int groups,
+                                     QnetWindowAxis window)
+{
+    QnetTensor *const x = network_conv(network, input, n_outputs, groups, window)->output;
+
+    return network_function(network, x, pick(network, NETWORK_SILU, NETWORK_PRELU));
+}
+
+static QnetTensor *grow_inverted_residual(Network *network, QnetTensor *input, int n_channels)
+{
+    const int side = 2 * pick(network, 1, 2) + 1, groups = pick(network, 0, 3) ? n_channels : 1;
+    QnetTensor *x = conv_and_function(network, input, n_channels, 1, (QnetWindowAxis){1, 1, 1});
+
+    x = conv_and_function(network, x, n_channels, groups,
+                          (QnetWindowAxis){side, 1, 1, side / 2, side / 2});
+    x = network_add(network, QNET_OP_ADD, x, input)->output;
+    return pick(network, 0, 1)
+               ? x
+               : network_function(network, x, pick(network, NETWORK_SILU, NETWORK_PRELU));
+}
+
+static QnetTensor *grow_regrouped(Network *network, QnetTensor *input, int n_channels)
+{
+    const int start = pick(network, 0, 1) ? pick(network, 0, n_channels - 1) : n_channels / 32 * 16;
+    QnetTensor *const kept = network_slice(network, input, 1, start, n_channels, 1);
+    const int n_new = 16 * pick(network, 1, 2) + (n_channels - start) % 2;
+    QnetTensor *const joined =
+        network_concat(network, (QnetTensor *[]){pointwise(network, kept, n_new), kept}, 2);
+
+    return pick(network, 0, 1) ? network_shuffle(network, joined, 2) : joined;
+}
+
+static QnetTensor *grow_upsampled(Network *network, QnetTensor *input)
+{
+    QnetNode *const node = network_add(network, QNET_OP_DEPTH_TO_SPACE,
+                                       pointwise(network, input, 4 * pick(network, 1, 20)), NULL);
+
+    node->blocks = (QnetBlocks){2, pick(network, 0, 1)};
+    return activated(network, node);
+}
+
 QnetTensor *network_grow(Network *network, QnetTensor *input)
 {
     static const QnetOp by_channel[] = {QNET_OP_MUL, QNET_OP_ADD, QNET_OP_SUB, QNET_OP_PRELU};
     const QnetShape shape = network_shape_of(network, input);
     const int n_channels = shape.dims[1], n_outputs = 2 * pick(network, 1, 40);
 
-    switch (pick(network, 0, 8)) {
+    switch (pick(network, 0, 14)) {
     case 0:
         return activated(network, network_conv(network, input, n_outputs,
                                                n_channels % 2 ? 1 : pick(network, 1, 2),
@@ -208,6 +333,22 @@ QnetTensor *network_grow(Network *network, QnetTensor *input)
 
         return network_add(network, by_channel[pick(network, 0, 3)], input, constant)->output;
     }
+    case 8:
+        return conv_and_function(network, input, n_outputs, 1, random_window(network, &shape));
+    case 9:
+        return grow_inverted_residual(network, input, n_channels);
+    case 10:
+        return grow_regrouped(network, input, n_channels);
+    case 11:
+        return network_excite(network, input);
+    case 12:
+        return network_add(
+                   network, QNET_OP_MUL, input,
+                   network_function(network, pointwise(network, input, n_channels), NETWORK_TANH))
+            ->output;
+    case 13:
+        return MAX(shape.dims[2], shape.dims[3]) < 30 ? grow_upsampled(network, input)
+                                                      : grow_pool(network, input, &shape);
     default:
         return activated(network, network_add(network, QNET_OP_IDENTITY, input, NULL));
     }
@@ -220,6 +361,8 @@ static void measure(const QnetTensor *seen, const QnetValue *value, gpointer dat
     const int n_pixels = value->shape.dims[2] * value->shape.dims[3];
     float least = 0, most = 1e-3f;
 
+    if (value->known || value->shape.rank != 4)
+        return;
     if (network->kind == NETWORK_CALIBRATED)
         tensor->ranges = g_array_new(FALSE, FALSE, sizeof(QnetRange));
     for (int c = 0; c < value->shape.dims[1]; c++) {
@@ -248,18 +391,24 @@ static void append_output(GArray *all, const QnetValue *value)
     g_array_append_vals(all, value->values, qnet_shape_elements(&value->shape));
 }
 
-static GArray *run_reference(const Network *network, QnetReferenceObserver observer)
+static void fill_input(const Network *network, float *input)
 {
     const int n_pixels = network->shape.dims[2] * network->shape.dims[3];
-    g_autofree float *input = g_new(float, (gsize)3 * n_pixels);
-    g_autoptr(QnetSizedGraph) sized = size_graph(network);
-    GArray *const all = g_array_new(FALSE, FALSE, sizeof(float));
 
     for (int c = 0; c < 3; c++)
         for (int i = 0; i < n_pixels; i++)
             input[c * n_pixels + i] =
                 ((float)network->pixels[i * 4 + c] - network->picture.mean[c]) *
                 network->picture.scale[c];
+}
+
+static GArray *run_reference(const Network *network, QnetReferenceObserver observer)
+{
+    g_autofree float *input = g_new(float, qnet_shape_elements(&network->shape));
+    g_autoptr(QnetSizedGraph) sized = size_graph(network);
+    GArray *const all = g_array_new(FALSE, FALSE, sizeof(float));
+
+    fill_input(network, input);
     g_assert_true(
         qnet_reference_run(sized, (const float *[]){input}, observer, (gpointer)network, NULL));
     for (guint i = 0; i < network->graph->outputs->len; i++)
@@ -279,11 +428,16 @@ GArray *network_run_reference(const Network *network)
 
 QnetProgram *network_compile(const Network *network)
 {
-    /* Larger than any test's picture, since a program must not depend on its example's size. */
-    const QnetShape example = {4, {1, 3, 256, 384}};
+    /* Larger than any test's picture, since a program must not depend on its example's size. An
+     * estimate runs the reference at that size, which takes long. */
+    const QnetShape example =
+        network->kind == NETWORK_ESTIMATED ? network->shape : (QnetShape){4, {1, 3, 256, 384}};
     g_autoptr(GError) error = NULL;
-    QnetProgram *const program = qnet_program_new(
-        network->graph, &(QnetProgramOptions){&network->picture, &example}, &error);
+    QnetProgram *const program =
+        qnet_program_new(network->graph,
+                         &(QnetProgramOptions){
+                             network->kind == NETWORK_DYNAMIC ? NULL : &network->picture, &example},
+                         &error);
 
     g_assert_no_error(error);
     return program;
@@ -295,8 +449,11 @@ QnetPlan *network_plan(const Network *network, const QnetProgram *program, int n
     QnetPlan *const plan = qnet_plan_new(program, &network->shape, n_threads, &error);
 
     g_assert_no_error(error);
-    memcpy(qnet_plan_get_pixels(plan), network->pixels,
-           (gsize)network->shape.dims[2] * network->shape.dims[3] * 4);
+    if (network->kind == NETWORK_DYNAMIC)
+        fill_input(network, qnet_plan_get_input(plan, 0));
+    else
+        memcpy(qnet_plan_get_pixels(plan), network->pixels,
+               (gsize)network->shape.dims[2] * network->shape.dims[3] * 4);
     return plan;
 }
 

@@ -5,7 +5,8 @@
 
 typedef enum {
     NETWORK_CALIBRATED, /* float weights, with ranges */
-    NETWORK_DYNAMIC,    /* float weights, without */
+    NETWORK_ESTIMATED,  /* float weights, without */
+    NETWORK_DYNAMIC,    /* the same, but fed a tensor */
     NETWORK_QUANTISED,  /* integer weights and grids */
 } NetworkKind;
 
@@ -31,6 +32,22 @@ QnetNode *network_conv(Network *network, QnetTensor *input, int n_outputs, int g
                        QnetWindowAxis window);
 QnetNode *network_add(Network *network, QnetOp op, QnetTensor *a, QnetTensor *b);
 QnetTensor *network_constant(Network *network, QnetShape shape, const float *values);
+
+typedef enum {
+    NETWORK_SILU,
+    NETWORK_HARD_SWISH,
+    NETWORK_GELU,
+    NETWORK_TANH,
+    NETWORK_CORNER, /* between the ends of any curve's pieces */
+    NETWORK_PRELU,
+} NetworkFunction;
+
+/* These add the nodes that exporters write for them. */
+QnetTensor *network_function(Network *network, QnetTensor *x, NetworkFunction function);
+QnetTensor *network_slice(Network *network, QnetTensor *x, int axis, int start, int end, int step);
+QnetTensor *network_concat(Network *network, QnetTensor *const *parts, guint n_parts);
+QnetTensor *network_shuffle(Network *network, QnetTensor *x, int groups);
+QnetTensor *network_excite(Network *network, QnetTensor *x);
 
 /* Adds a random layer, or a few, and returns their result. */
 QnetTensor *network_grow(Network *network, QnetTensor *input);
