@@ -37,10 +37,15 @@ static gboolean answer_query(GstPad *pad, GstObject *parent, GstQuery *query)
 
 Harness *harness_new(GstElement *element, gboolean is_redacted)
 {
+    static GstStaticPadTemplate source =
+        GST_STATIC_PAD_TEMPLATE("src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY);
+    static GstStaticPadTemplate sink =
+        GST_STATIC_PAD_TEMPLATE("sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY);
     Harness *harness = g_new(Harness, 1);
     *harness = (Harness){gst_object_ref_sink(element), gst_bus_new(),
-                         gst_object_ref_sink(gst_pad_new("src", GST_PAD_SRC)),
-                         gst_object_ref_sink(gst_pad_new("sink", GST_PAD_SINK)), is_redacted};
+                         gst_object_ref_sink(gst_pad_new_from_static_template(&source, "src")),
+                         gst_object_ref_sink(gst_pad_new_from_static_template(&sink, "sink")),
+                         is_redacted};
     gst_video_info_init(&harness->info);
     gst_pad_set_element_private(harness->sink, harness);
     gst_pad_set_chain_function(harness->sink, take_buffer);

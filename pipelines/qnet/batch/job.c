@@ -194,9 +194,12 @@ static gboolean check_input(const Job *job, GError **error)
 static gboolean publish(Job *job, GError **error)
 {
     const JobState *state = job->state;
+    for (guint i = 0; i < state->outputs->len; i++)
+        if (!output_flush(state->outputs->pdata[i], error))
+            return FALSE;
     if (state->description && state->copy_output) {
         g_autoptr(Output) proof = proof_write(state->description, state->copy_output, error);
-        if (!proof || !output_publish(proof, TRUE, error))
+        if (!proof || !output_flush(proof, error) || !output_publish(proof, TRUE, error))
             return FALSE;
     }
     for (guint i = 0; i < state->outputs->len; i++)

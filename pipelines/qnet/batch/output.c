@@ -88,11 +88,14 @@ Output *output_new(const char *final_path, OutputKind kind, GError **error)
     return g_steal_pointer(&output);
 }
 
+gboolean output_flush(const Output *output, GError **error)
+{
+    return fsync(output->fd) == 0 || errno == EINVAL ||
+           command_set_write_error(error, output->final_path);
+}
+
 gboolean output_publish(Output *output, gboolean replace, GError **error)
 {
-    if (fsync(output->fd) != 0 && errno != EINVAL)
-        return command_set_write_error(error, output->final_path);
-
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     GStatBuf existing;
     if (!replace && g_lstat(output->final_path, &existing) == 0) {

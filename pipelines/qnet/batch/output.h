@@ -22,7 +22,10 @@ char *output_name_hidden(const char *final_path, const char *extension);
  */
 Output *output_new(const char *final_path, OutputKind kind, GError **error);
 
-/* Flushes the output to the disk and renames it. */
+/* Puts it on the disk, which takes time. */
+gboolean output_flush(const Output *output, GError **error);
+
+/* Then gives it its name. */
 gboolean output_publish(Output *output, gboolean replace, GError **error);
 
 /* Deletes the output unless it was published. */

@@ -71,13 +71,14 @@ static int scale_quality(const Codec *codec, int quality)
 
 /* Bit rates */
 
-/* The buffer lets key frames and busy scenes borrow. What it starts with is taken off the rate. */
+/* The buffer lets key frames and busy scenes borrow. The encoder ends about half way down
+ * it, and that much is taken off the rate. */
 static void cap_rate(AVCodecContext *encoder, const Survey *survey)
 {
-    const double seconds = MIN(survey->seconds * 0.6, MAX_BUFFER_SECONDS);
+    const double seconds = MIN(survey->seconds * 0.4, MAX_BUFFER_SECONDS);
     encoder->rc_buffer_size = (int)CLAMP(survey->bit_rate * seconds, 1000, G_MAXINT);
     encoder->rc_initial_buffer_occupancy = encoder->rc_buffer_size / 10 * 9;
-    encoder->rc_max_rate = MAX(survey->bit_rate * (1.25 - 0.9 * seconds / survey->seconds), 1000);
+    encoder->rc_max_rate = MAX(survey->bit_rate * (1.05 - 0.4 * seconds / survey->seconds), 1000);
 }
 
 static void set_rate(AVCodecContext *encoder, const Codec *codec, const Encoding *encoding)
@@ -231,8 +232,9 @@ static AVCodecContext *try_codec(enum AVCodecID id, const Container *container,
     encoder->flags |= AV_CODEC_FLAG_BITEXACT;
     if (container->format->flags & AVFMT_GLOBALHEADER && !container_is(container, "avi"))
         encoder->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
-    /* AVI cannot reorder frames, and at a variable rate players misjudge where they end. */
-    if (!encoding->survey->is_steady || container_is(container, "avi"))
+    /* AVI cannot reorder frames, these others would start later, and at a variable rate players
+     * misjudge where reordered frames end. */
+    if (!encoding->survey->is_steady || container_is(container, "avi,flv,nut"))
         encoder->max_b_frames = 0;
     set_profile(encoder, encoding->input);
     set_rate(encoder, &codec, encoding);

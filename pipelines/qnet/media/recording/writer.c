@@ -129,6 +129,11 @@ static void add_sounds(RecordingWriter *writer)
         g_ptr_array_add(writer->sounds, sound);
         if (sound) {
             sound->origin = av_rescale_q(recording->origin, base, stream->time_base);
+            /* Before version 6, FFmpeg takes this off in reading, but leaves it on in writing. */
+            if (LIBAVFORMAT_VERSION_MAJOR < 60 && stream->codecpar->codec_id == AV_CODEC_ID_OPUS &&
+                container_is(&writer->container, "matroska,webm"))
+                sound->origin -= av_rescale_q(stream->codecpar->initial_padding,
+                                              (AVRational){1, 48000}, stream->time_base);
             keep_track_tags(sound->track.stream, stream);
         }
     }
