@@ -41,6 +41,7 @@ void command_init_gstreamer(void);
 Status command_watch(char **argv);
 Status command_detect(char **argv);
 Status command_redact(char **argv);
+Status command_plan(char **argv);
 Status command_models(char **argv);
 Status command_inspect(char **argv);
 Status command_run(char **argv);

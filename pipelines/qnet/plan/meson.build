@@ -18,7 +18,12 @@ planner_dep = declare_dependency(
 
 qnet_deps += planner_dep
 qnet_sources += files(
+  'apply.c',
   'cursor.c',
   'export.c',
+  'follow.c',
+  'lookup.c',
+  'make.c',
+  'measure.c',
   'source.c',
 )

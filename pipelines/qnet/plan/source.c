@@ -1,9 +1,9 @@
 /* What ties a plan to its input: a relative path, and a digest of its bytes. */
 #include "plan.h"
 
-#include <gio/gio.h>
+#include "media/input.h"
+
 #include <stdlib.h>
-#include <string.h>
 
 char *plan_get_source_path(const Plan *plan, const char *plan_path)
 {
@@ -42,17 +42,25 @@ void plan_set_source_path(Plan *plan, const char *folder, const char *source_pat
     plan->source = g_string_free(g_string_append(path, name), FALSE);
 }
 
+gboolean plan_check_digest(const Plan *plan, const char *sha256, GError **error)
+{
+    if (g_strcmp0(sha256, plan->sha256) == 0)
+        return TRUE;
+    g_set_error_literal(
+        error, QNET_ERROR, QNET_ERROR_INVALID,
+        plan->sha256 ? "the plan was made for other bytes: its \"sha256\" is not this input's"
+                     : "the plan has no \"sha256\" to identify its input");
+    return FALSE;
+}
+
 gboolean plan_check_source(const Plan *plan, const char *path, GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
-    if (!file)
-        return FALSE;
-
-    g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(file);
-    g_autofree char *sha256 = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
-    if (g_strcmp0(sha256, plan->sha256) != 0) {
-        g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID, "the plan was made for other bytes");
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        g_set_error(error, QNET_ERROR, QNET_ERROR_NOT_FOUND, "%s is missing, or is not a file",
+                    path);
         return FALSE;
     }
-    return TRUE;
+
+    g_autofree char *sha256 = file_digest(path, error);
+    return sha256 && plan_check_digest(plan, sha256, error);
 }

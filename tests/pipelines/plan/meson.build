@@ -4,3 +4,5 @@ test('planner',
   suite: 'cli',
   timeout: 300,
 )
+
+python_tests += files('test_plans.py')
