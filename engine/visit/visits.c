@@ -9,9 +9,11 @@
 /* When the network's results come late, every face is a prediction. No false one lasts this long.
  */
 #define MIN_PREDICTED_STAY 1.5
+#define TIME_LAPSE 0.75 /* between frames; a visitor may then be in only one */
 #define MAX_ABSENCE 2.0 /* more than the tracker's, so that an id has one visit */
-#define MAX_DEBT 1.0f   /* of scores below the threshold; a face that turns clear soon pays it off \
-                         */
+#define MAX_DEBT                                                                                   \
+    1.0f /* of scores below the threshold; a face that turns clear soon pays it off                \
+          */
 #define MIN_RETURN_OVERLAP 0.2f
 
 /* A track, or several in turn. */
@@ -40,7 +42,7 @@ struct QnetVisits {
 
     guint64 n_frames, closed_at, cut_at; /* the last two are frames' numbers */
     gint64 time;
-    double clock; /* never runs backwards, as times may */
+    double clock, step; /* it never runs backwards, as times may */
 };
 
 QnetVisits *qnet_visits_new(QnetVisitFunc func, gpointer data)
@@ -85,7 +87,8 @@ void qnet_visits_begin_frame(QnetVisits *visits, gint64 time, gboolean cut)
     g_return_if_fail(visits);
 
     const gboolean advances = visits->time >= 0 && time > visits->time;
-    visits->clock += advances ? (double)(time - visits->time) / 1e9 : UNKNOWN_STEP;
+    visits->step = advances ? (double)(time - visits->time) / 1e9 : UNKNOWN_STEP;
+    visits->clock += visits->step;
     visits->time = time;
     if (cut)
         visits->cut_at = visits->n_frames;
@@ -165,10 +168,13 @@ static void leave(QnetVisits *visits, Stay *stay)
     drop(visits, stay);
 }
 
-static gboolean is_arriving(const Stay *stay)
+static gboolean is_arriving(const QnetVisits *visits, const Stay *stay)
 {
     if (stay->entered || stay->credit < 0)
         return FALSE;
+    if (visits->step >= TIME_LAPSE && stay->n_detections &&
+        stay->visit.last.frame + 1 >= visits->n_frames)
+        return TRUE;
     if (stay->n_detections >= MIN_DETECTIONS && stay->detected_at - stay->run_at >= MIN_STAY)
         return TRUE;
     return stay->n_run_frames >= MIN_DETECTIONS &&
@@ -215,7 +221,7 @@ void qnet_visits_end_frame(QnetVisits *visits)
 
     gboolean newcomer = FALSE;
     for (const GList *link = visits->stays.head; link; link = link->next) {
-        if (is_arriving(link->data)) {
+        if (is_arriving(visits, link->data)) {
             Stay *const earlier = find_interrupted(visits, link->data);
 
             if (earlier)
@@ -229,12 +235,14 @@ void qnet_visits_end_frame(QnetVisits *visits)
         Stay *const stay = link->data;
 
         link = link->next;
+        if (is_arriving(visits, stay))
+            continue;
         if (visits->clock - stay->last_at > MAX_ABSENCE ||
             (newcomer && stay->visit.last.frame < visits->cut_at))
             leave(visits, stay);
     }
     for (const GList *link = visits->stays.head; newcomer && link; link = link->next)
-        if (is_arriving(link->data))
+        if (is_arriving(visits, link->data))
             enter(visits, link->data);
     visits->n_frames++;
 }

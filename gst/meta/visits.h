@@ -1,4 +1,4 @@
-/* From frames' faces to visits, in the same way for the element's events and for the command. */
+/* The engine's visits in GStreamer's terms. */
 #pragma once
 
 #include "meta.h"

@@ -1,6 +1,6 @@
 qnet_sources = [files('main.c'), fetch_resources]
 # Each folder adds its own libraries.
-qnet_deps = [gst_common_dep, gst_pbutils_dep, cairo_dep, gio_dep, json_dep]
+qnet_deps = [gst_common_dep, gst_pbutils_dep, gio_dep, json_dep]
 
 subdir('common')
 subdir('media')

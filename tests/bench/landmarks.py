@@ -57,7 +57,9 @@ def main():
         report("the same with refiner=none", measure_error(refiner="none")),
         report("noisy still: deviation in pixels", shake(still), 0.17),
         report("the same with refiner=none", shake(still, refiner="none")),
-        report("live: twenty faces' refining over one's", measure_cost(5, 4) / measure_cost(1, 1), 4),
+        report(
+            "live: twenty faces' refining over one's", measure_cost(5, 4) / measure_cost(1, 1), 4
+        ),
     ]
     return 0 if all(passed) else 1
 

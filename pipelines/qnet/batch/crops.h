@@ -1,15 +1,13 @@
-/* Keeps each track's best face as an aligned picture. */
+/* Saves visits' best shots as pictures. */
 #pragma once
 
-#include "media/frame.h"
-#include "meta/meta.h"
+#include <qnet/visits.h>
 
 typedef struct Crops Crops;
 
 /* The pictures are written to `folder` as ID.png. */
 Crops *crops_new(const char *folder);
 void crops_free(Crops *crops);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Crops, crops_free)
 
-/* Saves those faces of the frame that are their tracks' best so far. */
-gboolean crops_add_frame(Crops *crops, Frame *frame, const FrameFaces *found, GError **error);
+/* Of two visits by one track, the better shot stays. */
+gboolean crops_add_visit(Crops *crops, const QnetVisit *visit, GError **error);

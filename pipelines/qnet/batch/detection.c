@@ -2,11 +2,13 @@
 
 #include "common/command.h"
 #include "crops.h"
+#include "visitors.h"
 
 #define CROPS_SUFFIX ".faces"
 
 typedef struct {
     Job *job;
+    Visitors *visitors; /* for crops and summaries */
     Crops *crops;
     Records *records;
     GString *text;        /* records that are yet to be written */
@@ -17,6 +19,7 @@ typedef struct {
 static void work_clear(Work *work)
 {
     g_clear_pointer(&work->file, fclose);
+    g_clear_pointer(&work->visitors, visitors_free);
     g_clear_pointer(&work->crops, crops_free);
     g_clear_pointer(&work->records, records_free);
     g_string_free(work->text, TRUE);
@@ -54,10 +57,18 @@ static gboolean write_text(Work *work, GError **error)
     return written;
 }
 
+static gboolean take_visit(const QnetVisit *visit, gpointer data, GError **error)
+{
+    Work *work = data;
+    if (work->records)
+        records_add_visit(work->records, visit);
+    return !work->crops || crops_add_visit(work->crops, visit, error);
+}
+
 static gboolean take_frame(Frame **frame, const FrameFaces *found, gpointer data, GError **error)
 {
     Work *work = data;
-    if (work->crops && !crops_add_frame(work->crops, *frame, found, error))
+    if (work->visitors && !visitors_add_frame(work->visitors, *frame, found, error))
         return FALSE;
     if (!work->records)
         return TRUE;
@@ -75,10 +86,13 @@ gboolean detection_run(Job *job, GError **error)
         return TRUE;
 
     g_auto(Work) work = {job, .text = g_string_new(NULL)};
+    if (crops || detection->style.summary)
+        work.visitors = visitors_new(detection->threshold, take_visit, &work);
     if (!job_open(job, error) || (crops && !start_crops(&work, error)) ||
         (records && !start_records(&work, detection->style, error)) ||
         !(copy ? job_paint_copy(job, take_frame, &work, error)
-               : job_read(job, TRUE, take_frame, &work, error)))
+               : job_read(job, TRUE, take_frame, &work, error)) ||
+        (work.visitors && !visitors_finish(work.visitors, error)))
         return FALSE;
     if (records)
         records_finish(work.records, work.text);

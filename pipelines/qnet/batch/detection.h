@@ -8,6 +8,7 @@
 typedef struct {
     RecordStyle style;
     gboolean crops;
+    float threshold; /* the detector's, or else its model's */
 } Detection;
 
 gboolean detection_run(Job *job, GError **error);

@@ -15,5 +15,6 @@ qnet_sources += files(
   'progress.c',
   'proof.c',
   'records.c',
+  'visitors.c',
   'workers.c',
 )

@@ -4,23 +4,12 @@
 
 #include <json-glib/json-glib.h>
 
-typedef struct {
-    guint64 frame;
-    GstClockTime time;
-} Moment;
-
-typedef struct {
-    guint64 id, n_frames;
-    Moment first, last;
-    float best_score;
-} Track;
-
 struct Records {
     RecordStyle style;
     char *source; /* valid UTF-8 */
     char *quoted_source;
     guint64 n_frames;
-    GTree *tracks; /* by id */
+    GArray *visits; /* without their shots */
 };
 
 const char *records_get_suffix(RecordStyle style)
@@ -42,7 +31,7 @@ void records_append_header(RecordStyle style, GString *text)
     g_string_append(text, "source,frame,time,id,score,predicted,x,y,width,height");
     for (QnetLandmark i = 0; i < QNET_N_LANDMARKS; i++)
         g_string_append_printf(text, ",%s_x,%s_y", qnet_landmark_name(i), qnet_landmark_name(i));
-    g_string_append_c(text, '\n');
+    g_string_append(text, ",yaw,pitch,roll,right_eye_open,left_eye_open\n");
 }
 
 static char *quote_for_csv(const char *source)
@@ -64,9 +53,9 @@ static char *quote_for_json(const char *source)
     return json_to_string(node, FALSE);
 }
 
-static int compare_ids(gconstpointer a, gconstpointer b, gpointer unused)
+static int compare_ids(gconstpointer a, gconstpointer b)
 {
-    const guint64 first = *(const guint64 *)a, second = *(const guint64 *)b;
+    const guint64 first = ((const QnetVisit *)a)->id, second = ((const QnetVisit *)b)->id;
     return (first > second) - (first < second);
 }
 
@@ -76,7 +65,7 @@ Records *records_new(RecordStyle style, const char *source)
     records->style = style;
     records->source = g_utf8_make_valid(source, -1);
     records->quoted_source = (style.csv ? quote_for_csv : quote_for_json)(records->source);
-    records->tracks = g_tree_new_full(compare_ids, NULL, NULL, g_free);
+    records->visits = g_array_new(FALSE, FALSE, sizeof(QnetVisit));
     return records;
 }
 
@@ -84,18 +73,19 @@ void records_free(Records *records)
 {
     g_free(records->source);
     g_free(records->quoted_source);
-    g_tree_unref(records->tracks);
+    g_array_unref(records->visits);
     g_free(records);
 }
 
-static void append_csv_moment(GString *text, Moment moment)
+static void append_csv_moment(GString *text, QnetSighting moment)
 {
     g_string_append_printf(text, ",%" G_GUINT64_FORMAT ",", moment.frame);
-    if (GST_CLOCK_TIME_IS_VALID(moment.time))
+    if (moment.time >= 0)
         g_string_append_printf(text, "%.6f", (double)moment.time / GST_SECOND);
 }
 
-static void append_csv_face(GString *text, const Records *records, Moment now, const QnetFace *face)
+static void append_csv_face(GString *text, const Records *records, QnetSighting now,
+                            const QnetFace *face, const QnetFaceDetails *details)
 {
     g_string_append(text, records->quoted_source);
     append_csv_moment(text, now);
@@ -111,69 +101,71 @@ static void append_csv_face(GString *text, const Records *records, Moment now, c
         else
             g_string_append(text, ",,");
     }
-    g_string_append_c(text, '\n');
-}
-
-static void add_to_track(Records *records, Moment now, const QnetFace *face)
-{
-    Track *track = g_tree_lookup(records->tracks, &face->id);
-    if (!track) {
-        track = g_new(Track, 1);
-        *track = (Track){.id = face->id, .first = now};
-        g_tree_insert(records->tracks, &track->id, track);
-    }
-    track->last = now;
-    track->n_frames++;
-    track->best_score = MAX(track->best_score, face->score);
+    if (details && details->has_pose)
+        g_string_append_printf(text, ",%.1f,%.1f,%.1f", details->pose.yaw, details->pose.pitch,
+                               details->pose.roll);
+    else
+        g_string_append(text, ",,,");
+    if (details && details->has_eyes_open)
+        g_string_append_printf(text, ",%.2f,%.2f\n", details->right_eye_open,
+                               details->left_eye_open);
+    else
+        g_string_append(text, ",,\n");
 }
 
 void records_add_frame(Records *records, GstClockTime time, const FrameFaces *found, GString *text)
 {
-    const Moment now = {records->n_frames++, time};
-    if (!records->style.csv && !records->style.summary) {
-        faces_json_append_line(text, records->source, now.frame, time, found);
+    const QnetSighting now = {records->n_frames++, (gint64)time};
+    if (records->style.summary)
         return;
-    }
-    for (guint i = 0; i < found->faces.n_faces; i++) {
-        if (records->style.summary)
-            add_to_track(records, now, &found->faces.faces[i]);
-        else
-            append_csv_face(text, records, now, &found->faces.faces[i]);
-    }
+    if (!records->style.csv)
+        faces_json_append_line(text, records->source, now.frame, time, found);
+    for (guint i = 0; records->style.csv && i < found->faces.n_faces; i++)
+        append_csv_face(text, records, now, &found->faces.faces[i],
+                        found->details ? &found->details[i] : NULL);
 }
 
-static void append_csv_track(GString *text, const Records *records, const Track *track)
+void records_add_visit(Records *records, const QnetVisit *visit)
 {
-    g_string_append_printf(text, "%s,%" G_GUINT64_FORMAT, records->quoted_source, track->id);
-    append_csv_moment(text, track->first);
-    append_csv_moment(text, track->last);
-    g_string_append_printf(text, ",%" G_GUINT64_FORMAT ",%.3f\n", track->n_frames,
-                           track->best_score);
+    QnetVisit row = *visit;
+    row.best_shot = NULL;
+    if (records->style.summary)
+        g_array_append_val(records->visits, row);
 }
 
-static void append_json_moment(GString *text, const char *name, Moment moment)
+static void append_csv_visit(GString *text, const Records *records, const QnetVisit *visit)
+{
+    g_string_append_printf(text, "%s,%" G_GUINT64_FORMAT, records->quoted_source, visit->id);
+    append_csv_moment(text, visit->first);
+    append_csv_moment(text, visit->last);
+    g_string_append_printf(text, ",%" G_GUINT64_FORMAT ",%.3f\n", visit->n_frames,
+                           visit->best_score);
+}
+
+static void append_json_moment(GString *text, const char *name, QnetSighting moment)
 {
     g_string_append_printf(text, ",\"%s_frame\":%" G_GUINT64_FORMAT ",\"%s_pts\":", name,
                            moment.frame, name);
-    if (GST_CLOCK_TIME_IS_VALID(moment.time))
-        g_string_append_printf(text, "%" G_GUINT64_FORMAT, moment.time);
+    if (moment.time >= 0)
+        g_string_append_printf(text, "%" G_GINT64_FORMAT, moment.time);
     else
         g_string_append(text, "null");
 }
 
-static void append_json_track(GString *text, const Records *records, const Track *track)
+static void append_json_visit(GString *text, const Records *records, const QnetVisit *visit)
 {
     g_string_append_printf(text, "{\"version\":1,\"source\":%s,\"id\":%" G_GUINT64_FORMAT,
-                           records->quoted_source, track->id);
-    append_json_moment(text, "first", track->first);
-    append_json_moment(text, "last", track->last);
+                           records->quoted_source, visit->id);
+    append_json_moment(text, "first", visit->first);
+    append_json_moment(text, "last", visit->last);
     g_string_append_printf(text, ",\"frames\":%" G_GUINT64_FORMAT ",\"best_score\":%.3f}\n",
-                           track->n_frames, track->best_score);
+                           visit->n_frames, visit->best_score);
 }
 
 void records_finish(Records *records, GString *text)
 {
-    for (GTreeNode *node = g_tree_node_first(records->tracks); node; node = g_tree_node_next(node))
-        (records->style.csv ? append_csv_track : append_json_track)(text, records,
-                                                                    g_tree_node_value(node));
+    g_array_sort(records->visits, compare_ids);
+    for (guint i = 0; i < records->visits->len; i++)
+        (records->style.csv ? append_csv_visit : append_json_visit)(
+            text, records, &g_array_index(records->visits, QnetVisit, i));
 }

@@ -1,11 +1,11 @@
-/* One input's faces as text: JSON Lines or CSV, by frame or by track. */
+/* One input's faces as text: JSON Lines or CSV, by frame or by visit. */
 #pragma once
 
-#include "meta/meta.h"
+#include "meta/visits.h"
 
 typedef struct {
     gboolean csv;
-    gboolean summary; /* a row for each track */
+    gboolean summary; /* a row for each visit */
 } RecordStyle;
 
 /* What follows the input's name in the name of the file, such as ".jsonl". */
@@ -20,6 +20,9 @@ typedef struct Records Records;
 Records *records_new(RecordStyle style, const char *source);
 void records_free(Records *records);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Records, records_free)
+
+/* A summary has a row for it. */
+void records_add_visit(Records *records, const QnetVisit *visit);
 
 /* Each appends whole lines, or nothing. `time` may be GST_CLOCK_TIME_NONE. */
 void records_add_frame(Records *records, GstClockTime time, const FrameFaces *found, GString *text);

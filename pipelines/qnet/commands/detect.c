@@ -18,6 +18,15 @@ static const char *find_misuse(const Batch *batch, gboolean annotate, const char
     return NULL;
 }
 
+static gboolean draws_mesh(GstElement *painter)
+{
+    const GParamSpec *draw = g_object_class_find_property(G_OBJECT_GET_CLASS(painter), "draw");
+    guint flags;
+    g_object_get(painter, "draw", &flags, NULL);
+    return (flags &
+            g_flags_get_value_by_nick(G_PARAM_SPEC_FLAGS(draw)->flags_class, "mesh")->value) != 0;
+}
+
 Status command_detect(char **argv)
 {
     g_autoptr(GError) error = NULL;
@@ -34,10 +43,10 @@ Status command_detect(char **argv)
         {"format", 0, 0, G_OPTION_ARG_STRING, &format, "JSON Lines or a table [jsonl]",
          "jsonl|csv"},
         {"summary", 0, 0, G_OPTION_ARG_NONE, &detection.style.summary,
-         "One row for each track instead of each frame"},
+         "One row for each visit instead of each frame"},
         {"annotate", 0, 0, G_OPTION_ARG_NONE, &annotate, "Also write a copy with the faces marked"},
         {"crops", 0, 0, G_OPTION_ARG_NONE, &detection.crops,
-         "Also write each track's best face as an aligned picture"},
+         "Also write each visit's best shot, aligned"},
         {NULL},
     };
     const BatchUsage usage = {
@@ -45,7 +54,7 @@ Status command_detect(char **argv)
         "Finds the faces in files, folders and URIs. Writes to standard output, or with -o to\n"
         "DIR/NAME.jsonl for each input.",
         entries,
-        (const char *[]){"updates", NULL},
+        (const char *[]){"updates", "events", NULL},
     };
     if (!batch_parse(&batch, &usage, argv))
         return STATUS_USAGE;
@@ -62,7 +71,14 @@ Status command_detect(char **argv)
         if (!task->painter)
             return command_fail(error);
         properties_copy(task->detector, task->painter);
+        if (draws_mesh(task->painter))
+            g_object_set(task->detector, "mesh", TRUE, NULL);
     }
     g_autoptr(QnetModel) model = properties_load_model(task->detector, &error);
-    return model ? batch_run(&batch) : command_fail(error);
+    if (!model)
+        return command_fail(error);
+    double threshold;
+    g_object_get(task->detector, "threshold", &threshold, NULL);
+    detection.threshold = threshold < 0 ? qnet_model_get_threshold(model) : (float)threshold;
+    return batch_run(&batch);
 }

@@ -36,9 +36,9 @@ static QnetFace make_face(guint64 id, float zoom)
     return face;
 }
 
-/* A script has a letter for each tenth of a second in each track's row: 'd' is detected, 'w'
+/* A script has a letter for each frame in each track's row: 'd' is detected, 'w'
  * weakly, 'p' predicted, and 'D' detected after a cut. The third track looks like the first. */
-static void check_script(const char *const tracks[3], gboolean timed, const char *expected)
+static void check_script(const char *const tracks[3], double period, const char *expected)
 {
     g_autoptr(Picture) one = picture_new_mosaic(SIDE, SIDE, 16, 1);
     g_autoptr(Picture) other = picture_new_mosaic(SIDE, SIDE, 16, 2);
@@ -54,7 +54,8 @@ static void check_script(const char *const tracks[3], gboolean timed, const char
         for (int t = 0; t < 3; t++)
             if (tracks[t] && i < strlen(tracks[t]))
                 letters[t] = tracks[t][i];
-        qnet_visits_begin_frame(visits, timed ? (gint64)i * 100000000 : -1, !!strchr(letters, 'D'));
+        qnet_visits_begin_frame(visits, period ? (gint64)(i * period * 1e9) : -1,
+                                !!strchr(letters, 'D'));
         for (int t = 0; t < 3; t++) {
             const QnetFrame frame = picture_as_frame(t == 1 ? other : one);
             QnetFace face = make_face(t + 1, 2);
@@ -94,8 +95,9 @@ static void test_scripts(void)
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(scripts); i++)
-        check_script(scripts[i].tracks, TRUE, scripts[i].events);
-    check_script((const char *[3]){".dddddddddd", ".ddddd"}, FALSE, "+1@1/1 | -1@10/0");
+        check_script(scripts[i].tracks, 0.1, scripts[i].events);
+    check_script((const char *[3]){".dddddddddd", ".ddddd"}, 0, "+1@1/1 | -1@10/0");
+    check_script((const char *[3]){"d....", "..d"}, 5, "+1@0/1 -1@0/0 +2@2/1 -2@2/0 |");
 }
 
 typedef struct {

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import unittest
 from pathlib import Path
@@ -67,6 +68,28 @@ class Examples(CommandTest):
     @needs_system_gstreamer
     def test_python_app(self):
         self.check_app("/usr/bin/python3", EXAMPLES / "camera_app.py")
+
+    @needs_system_gstreamer
+    def test_doorbell(self):
+        """Ctrl-C comes while the visitor is still at the door."""
+        camera = f"filesrc location={PORTRAIT} ! jpegdec ! imagefreeze is-live=true"
+        with subprocess.Popen(
+            [EXAMPLES / "doorbell.py", camera], stdout=subprocess.PIPE, encoding="utf-8"
+        ) as app:
+            try:
+                self.assertEqual(app.stdout.readline(), "Ding dong! 1 at the door\n")
+                app.send_signal(signal.SIGINT)
+                rest = app.communicate(timeout=PATIENCE)[0]
+            finally:
+                app.kill()
+        (shot,) = Path().glob("*-visitor-1.jpg")
+        self.assertEqual((app.returncode, rest), (0, f"Saved {shot}\n"))
+        (record,) = json_lines(self.qnet("detect", shot).stdout)
+        self.assertEqual((record["width"], len(record["faces"])), (224, 1))
+        failure = self.run_program(
+            EXAMPLES / "doorbell.py", "filesrc location=lost ! decodebin", status=1
+        )
+        self.assertRegex(failure.stderr, "not found")
 
     @needs_system_gstreamer
     def test_reconnecting(self):
