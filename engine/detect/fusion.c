@@ -141,7 +141,8 @@ static gboolean had_second_chance(QnetFusion *fusion, const QnetSighting *sighti
         const float shown = qnet_face_size(&sighting->face) * view->detail;
 
         if (are_unlike(view, own) && get_turn(view) == get_turn(own) && shown >= SMALLEST_CLEAR &&
-            shown <= LARGEST_CLEAR && holds(fusion, view, &sighting->face))
+            !blurs(view, &sighting->face) && shown <= LARGEST_CLEAR &&
+            holds(fusion, view, &sighting->face))
             return TRUE;
     }
     return FALSE;

@@ -6,8 +6,10 @@
 #define IGNORED (G_MAXUINT - 1)
 
 #define MAX_GROWTH 1.8F /* in size, from one sighting to the next */
-#define MAX_OVERLAP 0.25F
-#define CROWD 5 /* faces whose common movement is taken for the camera's */
+#define DOUBLE_OVERLAP 0.25F
+#define HAIR_OVERLAP 0.05F
+#define RECORD_LENGTH 8 /* checks */
+#define CROWD 5         /* faces whose common movement is taken for the camera's */
 
 /* Seconds. */
 #define VELOCITY_TIME 0.25F /* over which a velocity is averaged */
@@ -50,6 +52,7 @@ void qnet_leads_advance(QnetLeads *leads, float elapsed)
 
         lead->face = qnet_face_move(
             lead->face, (QnetPoint){lead->velocity.x * travel, lead->velocity.y * travel});
+        lead->overshadowed = FALSE;
         lead->unseen += elapsed;
         lead->unchecked += elapsed;
         qnet_neighbours_add(leads->neighbours, lead->face.box);
@@ -160,15 +163,34 @@ static void follow_camera(QnetLeads *leads, const QnetSighting *fused)
     }
 }
 
-static void observe(QnetLead *lead, const QnetSighting *sighting, float threshold)
+/* `score` is 0 for a miss. */
+static void add_to_record(QnetLead *lead, float score)
 {
-    if (lead->n_sightings++)
+    lead->n_checks = MIN(lead->n_checks + 1, RECORD_LENGTH);
+    lead->record += (score - lead->record) / lead->n_checks;
+    lead->unchecked = 0;
+}
+
+/* Earlier frames are views too. Hair or a hand passes for a face now and then, and a face does so
+ * steadily. */
+static void observe(QnetLead *lead, QnetSighting *sighting, const QnetViewer *viewer)
+{
+    const float seen = sighting->face.score;
+    const gboolean clear = seen >= qnet_viewer_get_clear_score(viewer);
+    const float score = lead->overshadowed && !clear ? seen * seen : seen;
+
+    if (lead->n_sightings++) {
         accelerate(lead, get_offset(lead, sighting), lead->unseen + VELOCITY_TIME);
+        if (!clear)
+            sighting->face.score =
+                CLAMP((score + lead->record) / 2, qnet_viewer_get_doubtful_score(viewer), seen);
+    }
+    add_to_record(lead, score);
     lead->face = sighting->face;
     lead->roll = sighting->roll;
-    lead->unseen = lead->unchecked = 0;
+    lead->unseen = 0;
     lead->n_misses = 0;
-    lead->strong |= sighting->face.score >= threshold;
+    lead->strong |= sighting->face.score >= viewer->head->threshold;
     lead->found = TRUE;
 }
 
@@ -179,17 +201,21 @@ static gboolean is_worth_keeping(const QnetLead *lead, const QnetRect *picture)
                          : lead->unseen <= WEAK_MEMORY && lead->n_misses < 2);
 }
 
-/* Two leads can come to lie on one face, which only one of them gets. */
-static void drop_doubles(QnetLeads *leads, const QnetFace *face)
+/* Two leads can come to lie on one face, which only one of them gets. One that merely overlaps a
+ * clear face is often that face's hair. */
+static void judge_neighbours(QnetLeads *leads, const QnetFace *face, const QnetViewer *viewer)
 {
     guint n_near;
     const guint *const near = qnet_neighbours_find(leads->neighbours, face->box, &n_near);
 
     for (guint i = 0; i < n_near; i++) {
         QnetLead *const lead = get_lead(leads, near[i]);
+        const float overlap = qnet_rect_iou(&lead->face.box, &face->box);
 
-        if (!lead->found && qnet_rect_iou(&lead->face.box, &face->box) > MAX_OVERLAP)
+        if (!lead->found && overlap > DOUBLE_OVERLAP)
             lead->unseen = INFINITY;
+        lead->overshadowed |=
+            overlap > HAIR_OVERLAP && face->score >= qnet_viewer_get_clear_score(viewer);
     }
 }
 
@@ -202,7 +228,7 @@ static void drop_stale_leads(QnetLeads *leads, QnetViewer *viewer)
 
         if (!lead->found && qnet_fusion_has_shown(&viewer->fusion, &lead->face)) {
             lead->n_misses++;
-            lead->unchecked = 0;
+            add_to_record(lead, 0);
         }
         if (is_worth_keeping(lead, &viewer->fusion.picture))
             *get_lead(leads, n_kept++) = *lead;
@@ -212,18 +238,17 @@ static void drop_stale_leads(QnetLeads *leads, QnetViewer *viewer)
 
 void qnet_leads_update(QnetLeads *leads, QnetViewer *viewer)
 {
-    const QnetSighting *const fused = (const QnetSighting *)viewer->fusion.fused->data;
-    const float threshold = viewer->head->threshold;
+    QnetSighting *const fused = (QnetSighting *)viewer->fusion.fused->data;
 
     qnet_leads_match(leads, viewer);
     follow_camera(leads, fused);
     for (guint i = 0; i < leads->owners->len; i++) {
         const guint owner = g_array_index(leads->owners, guint, i);
 
-        if (owner != IGNORED)
-            drop_doubles(leads, &fused[i].face);
+        if (!fused[i].blurred)
+            judge_neighbours(leads, &fused[i].face, viewer);
         if (owner < IGNORED) {
-            observe(get_lead(leads, owner), &fused[i], threshold);
+            observe(get_lead(leads, owner), &fused[i], viewer);
             g_array_append_val(leads->samples, get_lead(leads, owner)->velocity);
         }
     }
@@ -234,7 +259,7 @@ void qnet_leads_update(QnetLeads *leads, QnetViewer *viewer)
         QnetLead lead = {.velocity = common};
 
         if (g_array_index(leads->owners, guint, i) == NOBODY) {
-            observe(&lead, &fused[i], threshold);
+            observe(&lead, &fused[i], viewer);
             g_array_append_val(leads->leads, lead);
         }
     }

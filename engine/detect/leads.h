@@ -9,10 +9,12 @@ typedef struct {
     float roll;
     QnetPoint velocity;
     float unseen, unchecked; /* for how long */
-    guint n_sightings;
-    guint n_misses;  /* in a row, by views that showed its place clearly */
-    gboolean strong; /* it has reached the card's threshold */
-    gboolean found;  /* by the last matching */
+    float record;            /* its mean score over the last `n_checks` */
+    guint n_checks, n_sightings;
+    guint n_misses;        /* in a row, by views that showed its place clearly */
+    gboolean strong;       /* it has reached the card's threshold */
+    gboolean overshadowed; /* in this frame, by a clear face that overlaps it */
+    gboolean found;        /* by the last matching */
 } QnetLead;
 
 typedef struct {
@@ -34,7 +36,7 @@ void qnet_leads_advance(QnetLeads *leads, float elapsed);
 /* Sets each lead's `found`, from the viewer's fused faces so far. */
 void qnet_leads_match(QnetLeads *leads, QnetViewer *viewer);
 
-/* Takes the frame's final fused faces. */
+/* Takes the frame's final fused faces, and lowers the scores of those with a poor record. */
 void qnet_leads_update(QnetLeads *leads, QnetViewer *viewer);
 
 /* A weak and blurred sighting is worth a close look, but too vague to start or move a lead. */

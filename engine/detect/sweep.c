@@ -164,7 +164,7 @@ static void add_lead_targets(QnetSweep *sweep, const QnetViewer *viewer, float e
 
     for (guint i = 0; i < sweep->leads.leads->len; i++) {
         const QnetLead *const lead = &g_array_index(sweep->leads.leads, QnetLead, i);
-        /* A track waits for the second sighting. */
+        /* The second sighting shows whether a face is real. */
         const float weight = !lead->strong ? lead->face.score / 2 : lead->n_sightings == 1 ? 4 : 1;
 
         if (!lead->found)
@@ -174,7 +174,7 @@ static void add_lead_targets(QnetSweep *sweep, const QnetViewer *viewer, float e
     }
 }
 
-/* Sightings that a second opinion may make or break. */
+/* Sightings that a second opinion may make or break, the more so the nearer the threshold. */
 static void add_sighting_targets(QnetSweep *sweep, const QnetViewer *viewer)
 {
     const QnetFusion *const fusion = &viewer->fusion;
@@ -185,8 +185,10 @@ static void add_sighting_targets(QnetSweep *sweep, const QnetViewer *viewer)
         const float score = sighting->face.score;
         const float least = qnet_viewer_get_doubtful_score(viewer) / (sighting->blurred ? 2 : 1);
 
-        if (score >= least && score < (sighting->agreed ? threshold : (1 + threshold) / 2))
-            add_target(sweep, viewer, &sighting->face, sighting->roll, MIN(score, threshold));
+        if (score >= least &&
+            score < (sighting->agreed ? threshold : qnet_viewer_get_clear_score(viewer)))
+            add_target(sweep, viewer, &sighting->face, sighting->roll,
+                       MIN(score, 2 * threshold - score));
     }
 }
 

@@ -39,6 +39,12 @@ static inline float qnet_viewer_get_doubtful_score(const QnetViewer *viewer)
     return viewer->head->threshold / 2;
 }
 
+/* The least score that needs no second opinion. */
+static inline float qnet_viewer_get_clear_score(const QnetViewer *viewer)
+{
+    return (viewer->head->threshold + 2) / 3;
+}
+
 /* The frame and the options must last until the next start. */
 void qnet_viewer_start(QnetViewer *viewer, const QnetFrame *frame,
                        const QnetDetectOptions *options);

@@ -28,6 +28,7 @@
 #define LEAST_SIZE 20  /* pixels; a smaller face moves with the camera as far as any */
 #define MAX_STRAY 1.0F /* face sizes that a missed face is shown to travel */
 
+#define PROOF_SCORE 0.8F /* which hair and hands seldom reach */
 #define MAX_GROWTH 1.8F  /* in size, from one sighting to the next */
 #define MAX_OVERLAP 0.4F /* of a missed face with one that was seen */
 #define USUAL_CROWD 256  /* faces that need no further memory */
@@ -39,6 +40,8 @@ typedef struct {
     double seen;             /* on the tracker's clock */
     double evidence;         /* for how long it has been seen over the threshold */
     gboolean missed, hidden; /* by the last update */
+    double last_strong;      /* when it was last seen over the threshold */
+    gboolean proven;         /* it has been seen well over the threshold */
     gboolean guessed;        /* its last detection was itself a prediction */
     QnetPoint lost_at;       /* where it was first missed */
 
@@ -323,9 +326,11 @@ static void continue_tracks(QnetTracker *tracker, QnetFaces detections, float th
         track->seen = tracker->clock;
         track->hidden = track->followed = FALSE;
         track->correction = (QnetPoint){0};
-        if (face->score >= threshold && !face->predicted) {
+        if (face->score >= threshold) {
             track->id = track->id ? track->id : ++tracker->last_id;
             track->evidence += returned ? 0 : unseen;
+            track->last_strong = tracker->clock;
+            track->proven |= face->score >= PROOF_SCORE;
         }
     }
 }
@@ -344,7 +349,10 @@ static void start_tracks(QnetTracker *tracker, QnetFaces detections, float thres
             continue;
         }
 
-        Track track = {.id = confirmed ? ++tracker->last_id : 0, .seen = tracker->clock};
+        Track track = {.id = confirmed ? ++tracker->last_id : 0,
+                       .seen = tracker->clock,
+                       .last_strong = tracker->clock,
+                       .proven = face->score >= PROOF_SCORE};
         qnet_motion_start(&track.motion, face);
         g_array_append_val(tracker->tracks, track);
     }
@@ -445,6 +453,13 @@ void qnet_tracker_follow(QnetTracker *tracker, const QnetFrame *frame, gint64 ti
     }
 }
 
+/* Weak detections carry an unproven track only for as long as strong ones did. */
+static gboolean is_doubtful(const Track *track)
+{
+    return !track->id ||
+           (!track->proven && track->seen - track->last_strong > MAX(track->evidence, MIN_BRIDGE));
+}
+
 QnetFaces qnet_tracker_report(QnetTracker *tracker, gint64 time)
 {
     g_return_val_if_fail(tracker, (QnetFaces){0});
@@ -457,7 +472,7 @@ QnetFaces qnet_tracker_report(QnetTracker *tracker, gint64 time)
         const Track *const track = get_track(tracker, i);
         const QnetRank rank = {track->motion.face.score, i};
 
-        if (track->id && !track->hidden)
+        if (!is_doubtful(track) && !track->hidden)
             g_array_append_val(tracker->ranks, rank);
     }
 
@@ -486,7 +501,7 @@ QnetFaces qnet_tracker_get_doubtful(QnetTracker *tracker, gint64 time)
         const Track *const track = get_track(tracker, i);
         const QnetFace face = predict(tracker, track, get_elapsed(tracker, time));
 
-        if (!track->id && !track->hidden)
+        if (is_doubtful(track) && !track->hidden)
             g_array_append_val(doubtful, face);
     }
     g_array_append_vals(doubtful, tracker->unclaimed->data, tracker->unclaimed->len);

@@ -34,7 +34,7 @@ QNET_API gboolean qnet_tracker_watch(QnetTracker *tracker, const QnetFrame *fram
 QNET_API gboolean qnet_tracker_watch_time(QnetTracker *tracker, gint64 time, gint64 duration);
 
 /* Takes the detections in the frame at `time`, which may be older than the last report. One that is
- * marked predicted keeps a track going, but neither starts nor confirms one. */
+ * marked predicted continues a track, and starts none. */
 QNET_API void qnet_tracker_update(QnetTracker *tracker, QnetFaces detections, gint64 time,
                                   const QnetTrackOptions *options);
 

@@ -488,6 +488,75 @@ static void test_slide_show(Stream *stream, gconstpointer fps)
     }
 }
 
+static QnetFaces doubtful(Stream *stream)
+{
+    return qnet_tracker_get_doubtful(stream->tracker, time_of(stream, stream->n_frames - 1));
+}
+
+static void test_doubtful(Stream *stream, gconstpointer fps)
+{
+    const QnetFace faces[] = {face_at(0, 0, STRONG), face_at(300, 0, WEAK)};
+
+    miss(stream);
+    g_assert_cmpuint(see_all(stream, faces, 2).n_faces, ==, 0);
+    g_assert_cmpuint(doubtful(stream).n_faces, ==, 2);
+    skip(stream);
+    g_assert_cmpuint(doubtful(stream).n_faces, ==, 2);
+    only(see_all(stream, faces, 2));
+    g_assert_cmpfloat(only(doubtful(stream)).box.x, ==, 300);
+    miss(stream);
+    g_assert_cmpuint(doubtful(stream).n_faces, ==, 0);
+}
+
+static void test_barely_a_face(Stream *stream, gconstpointer fps)
+{
+    see(stream, face_at(0, 0, 0.65F));
+    while (seconds(stream) < 0.5)
+        see(stream, face_at(0, 0, WEAK));
+    g_assert_cmpuint(skip(stream).n_faces, ==, 0);
+    only(doubtful(stream));
+    g_assert_cmpuint(only(see(stream, face_at(0, 0, 0.65F))).id, ==, 1);
+}
+
+static void test_gap_in_time(Stream *stream, gconstpointer fps)
+{
+    const QnetFace face = face_at(0, 0, STRONG);
+
+    for (int i = 0; i < 5; i++)
+        see(stream, face);
+    stream->n_frames += MAX(stream->fps, 8);
+    g_assert_cmpuint(only(see(stream, face)).id, ==, 1);
+    stream->n_frames += 3600 * stream->fps;
+    g_assert_cmpuint(only(see(stream, face)).id, ==, 2);
+    g_assert_cmpuint(only(see(stream, face)).id, ==, 2);
+}
+
+static void test_lost_at_speed(Stream *stream, gconstpointer fps)
+{
+    for (int i = -30; i <= 0; i++)
+        see(stream, face_at(i * SIZE / 4, 0, STRONG));
+    g_assert_cmpfloat(only(miss(stream)).box.x, >, 0);
+    for (QnetFaces report; (report = miss(stream)).n_faces;)
+        g_assert_cmpfloat(only(report).box.x, <=, 1.3 * SIZE);
+}
+
+static void test_burnt_out_flash(Stream *stream, gconstpointer fps)
+{
+    g_autoptr(Picture) scene = picture_new_mosaic(320, 240, 20, 1);
+    g_autoptr(Picture) flash = picture_new_mosaic(320, 240, 20, 1);
+    g_autoptr(Picture) other = picture_new_mosaic(320, 240, 20, 2);
+
+    for (int i = 0; i < 3 * 320 * 240; i++)
+        flash->rgb[i] = i % (3 * 320) < 3 * 280 ? 255 : flash->rgb[i];
+    show(stream, scene);
+    g_assert_false(show(stream, flash));
+    g_assert_false(show(stream, flash));
+    g_assert_false(show(stream, scene));
+    for (int i = 0; i < 3; i++)
+        g_assert_cmpint(show(stream, flash), ==, i == 2);
+    g_assert_true(show(stream, other));
+}
+
 static void add(const char *name, void (*test)(Stream *, gconstpointer), int fps)
 {
     g_autofree char *path = g_strdup_printf("/tracker/%s/%d-fps", name, fps);
@@ -528,6 +597,12 @@ int main(int argc, char **argv)
     add("cuts", test_cuts, 30);
     add("not-cuts", test_not_cuts, 30);
     add("flash-and-blackout", test_flash_and_blackout, 30);
+    add("burnt-out-flash", test_burnt_out_flash, 30);
+    add("doubtful", test_doubtful, 30);
+    add("barely-a-face", test_barely_a_face, 30);
+    add("gap-in-time", test_gap_in_time, 30);
+    add("gap-in-time", test_gap_in_time, 1);
+    add("lost-at-speed", test_lost_at_speed, 30);
     add("slide-show", test_slide_show, 30);
     return g_test_run();
 }
