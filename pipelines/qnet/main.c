@@ -13,6 +13,7 @@ static const struct {
     {"detect", "List the faces in pictures and clips", command_detect},
     {"redact", "Copy pictures and clips with the faces hidden", command_redact},
     {"plan", "Write what is to be hidden as a plan, to check and edit", command_plan},
+    {"review", "Check and correct plans in the browser, and write the copies", command_review},
     {"models", "List the known models, or download one", command_models},
     {"inspect", "Show a model's layers and the kernel that each gets", command_inspect},
     {"run", "Run any network on tensors or a picture", command_run},

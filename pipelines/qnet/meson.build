@@ -6,6 +6,7 @@ subdir('common')
 subdir('media')
 subdir('batch')
 subdir('plan')
+subdir('review')
 subdir('watch')
 subdir('commands')
 

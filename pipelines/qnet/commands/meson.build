@@ -10,6 +10,7 @@ qnet_sources += files(
   'npy.c',
   'plan.c',
   'redact.c',
+  'review.c',
   'run.c',
   'sizes.c',
   'workload.c',

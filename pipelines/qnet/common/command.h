@@ -42,6 +42,7 @@ Status command_watch(char **argv);
 Status command_detect(char **argv);
 Status command_redact(char **argv);
 Status command_plan(char **argv);
+Status command_review(char **argv);
 Status command_models(char **argv);
 Status command_inspect(char **argv);
 Status command_run(char **argv);

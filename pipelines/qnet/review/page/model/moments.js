@@ -27,47 +27,46 @@ import {
  */
 
 /** A face that may show comes before a cover that may be needless. */
-const RISK = { sparedCrossing: 6, sparedGap: 5, looseEnd: 4, nothingFound: 3, gap: 2, weak: 1, crossing: 0 };
+const RISK = { sparedCrossing: 6, sparedGap: 5, looseEnd: 4, nothingFound: 3, edge: 2, gap: 2, weak: 1, crossing: 0 };
 export const URGENT = RISK.nothingFound;
 
 const LONG_GAP_SECONDS = 0.5;
 const CROSSING_LOOKS_A_SECOND = 5;
-/** The share of the smaller box that the other must overlap. */
 const CROSSING_OVERLAP = 0.1;
-
-/** @type {(plan: Plan, box: Box) => boolean} */
-const touchesEdge = (plan, [x, y, width, height]) =>
-  x <= 0 || y <= 0 || x + width >= plan.width || y + height >= plan.height;
+/** Shares of a box that are in the picture. */
+const MOSTLY_GONE = 0.55;
+const ALL_INSIDE = 0.95;
 
 /**
- * The uncovered frames next to a track that no cut or edge explains.
+ * The share of the smaller box that lies in the other.
+ * @type {(a: Box, b: Box) => number}
+ */
+function overlap(a, b) {
+  const width = Math.min(a[0] + a[2], b[0] + b[2]) - Math.max(a[0], b[0]);
+  const height = Math.min(a[1] + a[3], b[1] + b[3]) - Math.max(a[1], b[1]);
+  return width > 0 && height > 0 ? (width * height) / Math.min(a[2] * a[3], b[2] * b[3]) : 0;
+}
+
+/**
+ * The uncovered frames next to a track, unless a cut or the picture's edge explains them.
  * @type {(plan: Plan, track: Track) => Moment[]}
  */
 function looseEnds(plan, track) {
   const ends = [
-    {
-      frame: firstFrame(track) - 1,
-      cut: firstFrame(track),
-      verb: "appears",
-      question: "Does it show before its cover?",
-    },
-    {
-      frame: lastFrame(track) + 1,
-      cut: lastFrame(track) + 1,
-      verb: "vanishes",
-      question: "Does it show after its cover?",
-    },
+    { frame: firstFrame(track) - 1, cut: firstFrame(track), verb: "appears", side: "before" },
+    { frame: lastFrame(track) + 1, cut: lastFrame(track) + 1, verb: "vanishes", side: "after" },
   ];
-  return ends
-    .filter(({ cut }) => cut > 0 && cut < plan.frames && !plan.cuts?.includes(cut))
-    .filter(({ frame }) => !touchesEdge(plan, boxAt(track, frame)))
-    .map(({ frame, verb, question }) => ({
+  return ends.flatMap(({ frame, cut, verb, side }) => {
+    const inside = overlap(boxAt(track, frame), [0, 0, plan.width, plan.height]);
+    if (cut <= 0 || cut >= plan.frames || plan.cuts?.includes(cut) || inside < MOSTLY_GONE) return [];
+    return {
       frame,
-      question,
       id: track.id,
-      risk: RISK.looseEnd + (track.score ?? 1) / 2,
-      title: `${nameOf(track)} ${verb} mid-picture`,
-    }));
+      risk: (inside > ALL_INSIDE ? RISK.looseEnd : RISK.edge) + (track.score ?? 1) / 2,
+      title: `${nameOf(track)} ${verb} ${inside > ALL_INSIDE ? "mid-picture" : "at the edge"}`,
+      question: `Does it show ${side} its cover?`,
+    };
+  });
 }
 
 /** @type {(plan: Plan, track: Track) => Moment[]} */
@@ -103,13 +102,6 @@ function doubtsOf(plan, track) {
   }
   if (!plan.duration) return [];
   return [...gaps(plan, track), ...(track.hide ? looseEnds(plan, track) : [])];
-}
-
-/** @type {(a: Box, b: Box) => number} */
-function overlap(a, b) {
-  const width = Math.min(a[0] + a[2], b[0] + b[2]) - Math.max(a[0], b[0]);
-  const height = Math.min(a[1] + a[3], b[1] + b[3]) - Math.max(a[1], b[1]);
-  return width > 0 && height > 0 ? (width * height) / Math.min(a[2] * a[3], b[2] * b[3]) : 0;
 }
 
 /**

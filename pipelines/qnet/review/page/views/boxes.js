@@ -3,7 +3,7 @@
 import { drawBox, moveBox } from "../control/editing.js";
 import { seek } from "../control/navigation.js";
 import { toUpright } from "../model/orientation.js";
-import { boxAt, clamp, isDrawn, spans } from "../model/plan.js";
+import { boxAt, clamp, firstFrame, isDrawn, lastFrame, rateOf, spans } from "../model/plan.js";
 import { currentGeometry, state, update, watch } from "../model/state.js";
 import { byId, drag, make, tintOf } from "./dom.js";
 
@@ -29,11 +29,9 @@ function place(element, upright) {
 /** @type {(track: Track, frame: number) => HTMLElement} */
 function makeBox(track, frame) {
   const upright = toUpright(currentGeometry(), boxAt(track, frame));
-  const element = make(
-    "div",
-    { className: `box ${tintOf(track)}` },
-    make("span", {}, `${track.id}${track.hide ? "" : " spared"}`),
-  );
+  const remark = !track.hide ? " spared" : spans(track, frame) ? "" : " not covered here";
+  const element = make("div", { className: `box ${tintOf(track)}` }, make("span", {}, track.id + remark));
+  element.classList.toggle("outside", !spans(track, frame));
   element.dataset.id = String(track.id);
   element.classList.toggle("selected", track.id === state.selected);
   element.classList.toggle("small", upright[2] * state.zoom < SMALL);
@@ -46,12 +44,20 @@ function makeBox(track, frame) {
   return element;
 }
 
+/**
+ * Just beyond its ends, the selected track still shows where to look. Dragging it there extends it.
+ * @type {(track: Track, frame: number) => boolean}
+ */
+function isShown(track, frame) {
+  const reach = track.id === state.selected && state.file.plan.duration ? rateOf(state.file.plan) : 0;
+  return firstFrame(track) - reach <= frame && frame <= lastFrame(track) + reach;
+}
+
 function draw() {
   if (dragging) return;
-  const shown = state.picture;
-  const tracks =
-    shown?.file === state.file ? state.file.plan.tracks.filter((track) => spans(track, shown.frame)) : [];
+  const { picture: shown, file } = state;
   const frame = shown?.frame ?? 0;
+  const tracks = shown?.file === file ? file.plan.tracks.filter((track) => isShown(track, frame)) : [];
   // The smaller go on top, where they can be reached.
   tracks.sort((a, b) => boxAt(b, frame)[2] - boxAt(a, frame)[2]);
   byId("boxes").replaceChildren(...tracks.map((track) => makeBox(track, frame)));

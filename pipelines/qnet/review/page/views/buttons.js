@@ -53,5 +53,6 @@ export function startButtons() {
   for (const button of document.querySelectorAll("button")) {
     if (button.dataset.command) bind(button);
   }
+  byId("begin").append(make("kbd", {}, COMMANDS.nextMoment.keys[0]));
   byId("approve").append(make("kbd", {}, COMMANDS.approve.keys[0]));
 }

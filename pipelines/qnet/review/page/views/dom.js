@@ -20,7 +20,7 @@ export function make(tag, properties = {}, ...children) {
 /** @param {string} name of a symbol in index.html */
 export function icon(name) {
   const svg = document.createElementNS(SVG, "svg");
-  svg.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", `#${name}`);
+  svg.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", `#icon-${name}`);
   return svg;
 }
 

@@ -44,4 +44,9 @@ function draw() {
 
 export function startQueue() {
   watch(["edits", "moment"], draw);
+  watch(["moment", "file", "view"], () => {
+    const checking = state.view === "viewer" && state.moment?.file === state.file;
+    byId("begin").hidden = checking;
+    byId("approve").hidden = !checking;
+  });
 }

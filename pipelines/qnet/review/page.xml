@@ -1,0 +1,46 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<gresources>
+  <gresource prefix="/org/qnet/review">
+    <file>page/control/bookmark.js</file>
+    <file>page/control/checking.js</file>
+    <file>page/control/commands.js</file>
+    <file>page/control/editing.js</file>
+    <file>page/control/history.js</file>
+    <file>page/control/keyboard.js</file>
+    <file>page/control/navigation.js</file>
+    <file>page/control/player.js</file>
+    <file>page/icon.svg</file>
+    <file>page/index.html</file>
+    <file>page/main.js</file>
+    <file>page/model/edits.js</file>
+    <file>page/model/moments.js</file>
+    <file>page/model/orientation.js</file>
+    <file>page/model/plan.js</file>
+    <file>page/model/state.js</file>
+    <file>page/model/words.js</file>
+    <file>page/server/api.js</file>
+    <file>page/server/frames.js</file>
+    <file>page/server/saver.js</file>
+    <file>page/server/thumbnails.js</file>
+    <file>page/styles/base.css</file>
+    <file>page/styles/dialogs.css</file>
+    <file>page/styles/panels.css</file>
+    <file>page/styles/sheet.css</file>
+    <file>page/styles/viewer.css</file>
+    <file>page/views/boxes.js</file>
+    <file>page/views/buttons.js</file>
+    <file>page/views/cards.js</file>
+    <file>page/views/copies.js</file>
+    <file>page/views/dom.js</file>
+    <file>page/views/files.js</file>
+    <file>page/views/header.js</file>
+    <file>page/views/help.js</file>
+    <file>page/views/queue.js</file>
+    <file>page/views/sheet.js</file>
+    <file>page/views/stage.js</file>
+    <file>page/views/timeline-layout.js</file>
+    <file>page/views/timeline-paint.js</file>
+    <file>page/views/timeline.js</file>
+    <file>page/views/tools.js</file>
+  </gresource>
+</gresources>

@@ -1,0 +1,4 @@
+python_tests += files(
+  'test_review_page.py',
+  'test_review_server.py',
+)
