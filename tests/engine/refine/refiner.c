@@ -264,7 +264,7 @@ static void test_card_mistakes(QnetRefiner *refiner)
         {"count=468", "count=470", "has 1404 values, and [head] calls for 1410"},
         {"=conv2d_21", "=points", "no such output"},
         {"=conv2d_31", "=conv2d_21", "calls for 1"},
-        {"dimensions=3", "dimensions=2", "needs dimensions=3"},
+        {"\ndimensions=3", "\ndimensions=2", "needs dimensions=3"},
         {"crop=1.3", "crop=0", "must not be 0"},
         {"left-lids=", "#", "'left-lids' in [head] must have the corners"},
         {"opening=", "#", "'opening' in [head]"},
