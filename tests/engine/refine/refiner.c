@@ -64,7 +64,7 @@ static double eye_line(const QnetFace *face)
 {
     const QnetPoint *const eyes = face->landmarks;
 
-    return atan2(eyes[1].y - eyes[0].y, eyes[1].x - eyes[0].x) / RADIANS(1);
+    return atan2f(eyes[1].y - eyes[0].y, eyes[1].x - eyes[0].x) / RADIANS(1);
 }
 
 /* Clockwise, about the middle. */
@@ -330,7 +330,7 @@ static void test_pose_of_points(void)
     static const QnetPose poses[] = {{30, 0, 0}, {0, 20, 0}, {-70, 35, 170}, {15, -50, -95}};
     g_autoptr(QnetCard) card = qnet_registry_get_card("face-mesh", NULL);
     const QnetMeshRule *const rule = card->mesh;
-    QnetVertex points[468];
+    QnetVertex points[468] = {0};
     QnetPose pose;
 
     for (guint i = 0; i < G_N_ELEMENTS(poses); i++) {
