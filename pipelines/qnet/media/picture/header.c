@@ -31,7 +31,7 @@ static void read_jpeg(const Source *file, PictureHeader *header)
 {
     enum {
         SOF0 = 0xc0,
-        SOF2 = 0xc2,
+        LOSSLESS = 0xc3,
         SOS = 0xda,
         DQT = 0xdb,
         FILL = 0xff
@@ -44,9 +44,15 @@ static void read_jpeg(const Source *file, PictureHeader *header)
             break;
         if (marker == DQT && !header->quality)
             header->quality = estimate_jpeg_quality(file, at + 4);
-        if (marker >= SOF0 && marker <= SOF2)
+        if (marker >= SOF0 && marker <= LOSSLESS) {
+            header->height = big(file, at + 5, 2);
+            header->width = big(file, at + 7, 2);
             header->is_420 = big(file, at + 9, 1) == 3 && big(file, at + 11, 1) == 0x22 &&
                              big(file, at + 14, 1) == 0x11 && big(file, at + 17, 1) == 0x11;
+            /* libjpeg has neither. */
+            if (marker == LOSSLESS || big(file, at + 4, 1) != 8)
+                header->format = PICTURE_NONE;
+        }
         at += marker == FILL ? 1 : 2 + big(file, at + 2, 2);
     }
 }
@@ -66,6 +72,8 @@ guint64 picture_find_png_animation(const Source *file)
 static void read_png(const Source *file, PictureHeader *header)
 {
     const int depth = file->head[24], colour_type = file->head[25];
+    header->width = big(file, 16, 4);
+    header->height = big(file, 20, 4);
     header->grey_depth = colour_type == 0 && depth < 8 ? depth : 0;
     if (picture_find_png_animation(file))
         header->format = PICTURE_NONE;
@@ -74,6 +82,9 @@ static void read_png(const Source *file, PictureHeader *header)
 static void read_tiff(const Source *file, PictureHeader *header)
 {
     enum {
+        SHORT = 3,
+        WIDTH = 256,
+        HEIGHT = 257,
         BITS_PER_SAMPLE = 258,
         COMPRESSION = 259,
         PHOTOMETRIC = 262,
@@ -88,8 +99,11 @@ static void read_tiff(const Source *file, PictureHeader *header)
     for (guint64 i = 0; i < MIN(n_entries, MAX_PARTS); i++) {
         const guint64 entry = directory + count_size + i * (4 + 2 * word);
         const int tag = source_read_number(file, entry, 2, order);
-        const guint64 value = source_read_number(file, entry + 4 + word, 2, order);
-        if (tag == BITS_PER_SAMPLE)
+        const int size = source_read_number(file, entry + 2, 2, order) == SHORT ? 2 : 4;
+        const guint64 value = source_read_number(file, entry + 4 + word, size, order);
+        if (tag == WIDTH || tag == HEIGHT)
+            *(tag == WIDTH ? &header->width : &header->height) = value;
+        else if (tag == BITS_PER_SAMPLE)
             depth = source_read_number(file, entry + 4, word, order) == 1 ? value : 8;
         else if (tag == COMPRESSION)
             header->is_lossy = value == JPEG;
@@ -123,7 +137,7 @@ static gboolean is_heif(const Source *source)
 
 /* Phones append previews to a JPEG, so only the name can tell it from Motion JPEG. A pipe has no
  * name; there the marks of webcams and of FFmpeg stand for it. */
-static gboolean is_motion_jpeg(const Source *source)
+gboolean picture_is_motion_jpeg(const Source *source)
 {
     return av_match_ext(source->input->name, "mjpeg,mjpg") ||
            (input_is_stream(source->input) &&
@@ -133,7 +147,7 @@ static gboolean is_motion_jpeg(const Source *source)
 static PictureFormat recognise(const Source *source)
 {
     if (has_at(source, 0, "\xff\xd8\xff"))
-        return is_motion_jpeg(source) ? PICTURE_NONE : PICTURE_JPEG;
+        return picture_is_motion_jpeg(source) ? PICTURE_NONE : PICTURE_JPEG;
     if (has_at(source, 0, "\x89PNG"))
         return PICTURE_PNG;
     if (has_at(source, 0, "II*") || has_at(source, 0, "II+") ||
@@ -160,7 +174,10 @@ gboolean picture_read_header(Source *source, PictureHeader *header, GError **err
         read_tiff(source, header);
     else if (header->format == PICTURE_WEBP)
         read_webp(source, header);
+    else if (header->format == PICTURE_GIF)
+        *header = (PictureHeader){PICTURE_GIF, source_read_number(source, 6, 2, G_LITTLE_ENDIAN),
+                                  source_read_number(source, 8, 2, G_LITTLE_ENDIAN)};
     else
         header->is_lossy = header->format == PICTURE_HEIF;
-    return TRUE;
+    return source_check_size(header->width, header->height, FALSE, error);
 }

@@ -15,14 +15,18 @@ typedef enum {
 
 typedef struct {
     PictureFormat format;
+    guint32 width, height; /* that it claims, for the formats that can claim too much; else 0 */
     gboolean is_lossy;
     int quality;     /* of a JPEG, on libjpeg's scale */
     gboolean is_420; /* a JPEG's chroma */
     int grey_depth;  /* 1, 2 or 4 for grey of so few bits, else 0 */
 } PictureHeader;
 
-/* A source that may be a picture is made a file. */
+/* A source that may be a picture is made a file. One that is past the limit is refused. */
 gboolean picture_read_header(Source *source, PictureHeader *header, GError **error);
+
+/* For a source that starts as a JPEG does. */
+gboolean picture_is_motion_jpeg(const Source *source);
 
 /* Where a PNG's animation control chunk has its data, or 0 if it is not animated. */
 guint64 picture_find_png_animation(const Source *file);

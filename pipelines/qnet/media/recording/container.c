@@ -70,7 +70,8 @@ AVFormatContext *container_new_file(const Container *container)
     avformat_alloc_output_context2(&file, container->format, NULL, NULL);
     file->flags |= AVFMT_FLAG_BITEXACT;
     /* For FLAC, Opus and TrueHD in MP4, and for Y4M of more than 8 bits. */
-    file->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;
+    if (container_is(container, "mp4,yuv4mpegpipe"))
+        file->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;
     return file;
 }
 

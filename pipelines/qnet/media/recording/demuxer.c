@@ -1,15 +1,21 @@
 #include "demuxer.h"
 
+#include "media/picture/header.h"
+
 #include <libavutil/intreadwrite.h>
 
 #define PLAYLISTS "hls,dash,concat,sdp,rtp,imf,vobsub,avisynth,vapoursynth"
 /* FFmpeg would show these as a terminal does. */
 #define TEXTS "tty,bin,xbin,adf,idf"
 
+/* These say truly how long they are. */
+#define TIMED "mov,matroska,flv,asf,mxf"
+
 #define MAX_ERRORS_IN_A_ROW 10000
 #define MAX_STEP_BACK (AV_TIME_BASE / 4)
 #define DURATION_SLACK AV_TIME_BASE
 #define LIVE_ANALYSIS (2 * AV_TIME_BASE)
+#define MAX_PROBE_SIZE (128 << 20)
 /* 8K. Larger frames are not decoded just to learn their size. */
 #define MAX_PROBED_PIXELS (8192 * 4608)
 
@@ -97,7 +103,7 @@ static gboolean open_format(Demuxer *demuxer, GError **error)
     const AVInputFormat *kind = NULL;
     int result = 0;
     if (source->io && memcmp(source->head, "\xff\xd8\xff", 3) == 0)
-        kind = av_find_input_format("mjpeg");
+        kind = av_find_input_format(picture_is_motion_jpeg(source) ? "mjpeg" : "jpeg_pipe");
     else if (source->io)
         result = av_probe_input_buffer2(source->io, &kind, name, NULL, 0, 0);
     if (kind && !check_format(source, kind, error))
@@ -136,7 +142,7 @@ static gboolean check_video(Demuxer *demuxer, GError **error)
                                        !demuxer_is_picture(demuxer), error);
 }
 
-static gboolean study_tracks(Demuxer *demuxer, GError **error)
+static gboolean study_tracks(Demuxer *demuxer, gboolean at_length, GError **error)
 {
     AVFormatContext *format = demuxer->format;
     const guint n_tracks = format->nb_streams;
@@ -145,6 +151,10 @@ static gboolean study_tracks(Demuxer *demuxer, GError **error)
         av_dict_set_int(&options[i], "max_pixels", MAX_PROBED_PIXELS, 0);
     if (!demuxer->source->io)
         format->max_analyze_duration = LIVE_ANALYSIS;
+    if (at_length) {
+        format->probesize = MAX_PROBE_SIZE;
+        format->max_analyze_duration = G_MAXINT;
+    }
 
     demuxer->is_reading = TRUE;
     const int result = avformat_find_stream_info(format, options);
@@ -155,7 +165,7 @@ static gboolean study_tracks(Demuxer *demuxer, GError **error)
     return result >= 0;
 }
 
-Demuxer *demuxer_open(Source *source, GError **error)
+static Demuxer *open_demuxer(Source *source, gboolean at_length, GError **error)
 {
     g_autoptr(Demuxer) demuxer = g_new(Demuxer, 1);
     *demuxer = (Demuxer){source, .clocks = g_array_new(FALSE, TRUE, sizeof(Clock))};
@@ -165,7 +175,7 @@ Demuxer *demuxer_open(Source *source, GError **error)
     if (source->is_file)
         avio_seek(source->io, 0, SEEK_SET);
     if (!open_format(demuxer, error) || !check_video(demuxer, error) ||
-        !study_tracks(demuxer, error) || !check_video(demuxer, error))
+        !study_tracks(demuxer, at_length, error) || !check_video(demuxer, error))
         return NULL;
     if (demuxer->video)
         return g_steal_pointer(&demuxer);
@@ -175,6 +185,26 @@ Demuxer *demuxer_open(Source *source, GError **error)
                                 ? "has sound but no video"
                                 : "cannot be decoded: it has no video");
     return NULL;
+}
+
+/* In a broadcast, only a track's first packet tells what it is, and that may come late. */
+static gboolean has_unknown_sound(const AVFormatContext *format)
+{
+    for (guint i = 0; i < format->nb_streams; i++) {
+        const AVCodecParameters *coding = format->streams[i]->codecpar;
+        if (coding->codec_type == AVMEDIA_TYPE_AUDIO && coding->sample_rate == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+Demuxer *demuxer_open(Source *source, GError **error)
+{
+    Demuxer *demuxer = open_demuxer(source, FALSE, error);
+    if (!demuxer || !source->is_file || !has_unknown_sound(demuxer->format))
+        return demuxer;
+    demuxer_free(demuxer);
+    return open_demuxer(source, TRUE, error);
 }
 
 void demuxer_free(Demuxer *demuxer)
@@ -285,7 +315,7 @@ char *demuxer_describe_truncation(const Demuxer *demuxer)
     if (demuxer_is_live(demuxer))
         return NULL;
     if (format->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
-        !g_str_equal(format->iformat->name, "avi") && demuxer->end > 0 &&
+        av_match_name(format->iformat->name, TIMED) && demuxer->end > 0 &&
         format->duration > av_sat_add64(demuxer->end, DURATION_SLACK))
         return g_strdup_printf("only %.1f s of %.1f s could be read",
                                (double)demuxer->end / AV_TIME_BASE,

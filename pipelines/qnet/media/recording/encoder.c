@@ -12,7 +12,7 @@
 
 #define H264_CONTAINERS "mp4,mov,3gp,3g2,matroska,mpegts,avi,flv,nut,h264"
 /* These count frames, or hold few rates. */
-#define STEADY_CONTAINERS "avi,ogg,mxf,dv,yuv4mpegpipe,mpeg,vob"
+#define STEADY_CONTAINERS "ogg,mxf,dv,yuv4mpegpipe,mpeg,vob"
 
 typedef enum {
     RATE_FIXED,       /* lossless, or set by the profile */
@@ -55,13 +55,14 @@ static Codec find_codec(enum AVCodecID id)
         id, encoder ? encoder->name : "", "a53cc=0", is_lossy ? RATE_QUANTISER : RATE_FIXED, 16, 1};
 }
 
-/* Older lossy codecs give way to H.264, which loses less at their bit rate. */
+/* Older codecs for delivery give way to H.264, which loses less at their bit rate. */
 static gboolean is_worth_keeping(enum AVCodecID id)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(codecs); i++)
         if (codecs[i].id == id)
             return TRUE;
-    return find_codec(id).control == RATE_FIXED;
+    const AVCodecDescriptor *kind = avcodec_descriptor_get(id);
+    return kind && kind->props & (AV_CODEC_PROP_LOSSLESS | AV_CODEC_PROP_INTRA_ONLY);
 }
 
 static int scale_quality(const Codec *codec, int quality)
@@ -113,12 +114,16 @@ static void set_rate(AVCodecContext *encoder, const Codec *codec, const Encoding
 }
 
 /* What x264 and x265 take only as text. */
-static char *describe_x26x(const Codec *codec, const Encoding *encoding, gboolean is_capped)
+static char *describe_x26x(const Codec *codec, const Encoding *encoding, gboolean is_steady,
+                           gboolean is_capped)
 {
     const gboolean is_x265 = codec->id == AV_CODEC_ID_HEVC;
     GString *text = g_string_new(is_x265 ? "log-level=none:info=0" : "log=-1");
     if (is_x265 && encoding->n_threads)
         g_string_append_printf(text, ":pools=%d", encoding->n_threads);
+    /* Else the stream declares the time base as its frame rate. */
+    if (!is_x265 && is_steady)
+        g_string_append(text, ":force-cfr=1");
     if (is_capped)
         g_string_append_printf(text, ":crf-max=%d", scale_quality(codec, LEAST_QUALITY));
 
@@ -190,6 +195,7 @@ static gboolean describe_frames(AVCodecContext *encoder, const Encoding *encodin
     encoder->color_primaries = first->color_primaries;
     encoder->color_trc = first->color_trc;
     encoder->chroma_sample_location = first->chroma_location;
+    encoder->field_order = AV_FIELD_PROGRESSIVE;
     if (FRAME_IS_INTERLACED(first) && !turns &&
         av_match_name(encoder->codec->name, "libx264,mpeg2video,prores_aw,dvvideo")) {
         encoder->flags |= AV_CODEC_FLAG_INTERLACED_DCT | AV_CODEC_FLAG_INTERLACED_ME;
@@ -218,16 +224,22 @@ static AVCodecContext *try_codec(enum AVCodecID id, const Container *container,
                                  const Encoding *encoding)
 {
     const Codec codec = find_codec(id);
-    const AVCodec *implementation = avcodec_find_encoder_by_name(codec.name);
+    const gboolean is_rgb_h264 = id == AV_CODEC_ID_H264 && encoding->input &&
+                                 encoding->input->codec_id == id &&
+                                 encoding->first->format == AV_PIX_FMT_GBRP;
+    const AVCodec *implementation =
+        avcodec_find_encoder_by_name(is_rgb_h264 ? "libx264rgb" : codec.name);
     g_autoptr(AVCodecContext) encoder =
         implementation ? avcodec_alloc_context3(implementation) : NULL;
     if (!encoder || !describe_frames(encoder, encoding))
         return NULL;
     const gboolean counts_frames = container_is(container, STEADY_CONTAINERS) ||
-                                   (codec.control == RATE_QUANTISER && id != AV_CODEC_ID_MJPEG);
+                                   (codec.control == RATE_QUANTISER && id != AV_CODEC_ID_MJPEG &&
+                                    encoding->time_base.den > 1000);
     encoder->framerate = encoding->frame_rate;
     encoder->time_base = counts_frames ? av_inv_q(encoding->frame_rate) : encoding->time_base;
-    encoder->thread_count = encoding->n_threads;
+    /* VP8's threads spin while they wait, which is ruinous on a busy machine. */
+    encoder->thread_count = id == AV_CODEC_ID_VP8 ? 1 : encoding->n_threads;
     encoder->strict_std_compliance = FF_COMPLIANCE_UNOFFICIAL;
     encoder->flags |= AV_CODEC_FLAG_BITEXACT;
     if (container->format->flags & AVFMT_GLOBALHEADER && !container_is(container, "avi"))
@@ -242,7 +254,9 @@ static AVCodecContext *try_codec(enum AVCodecID id, const Container *container,
     g_autoptr(AVDictionary) options = NULL;
     av_dict_parse_string(&options, codec.options, "=", ":", 0);
     if (codec.control == RATE_CAPPED) {
-        g_autofree char *text = describe_x26x(&codec, encoding, encoder->rc_max_rate > 0);
+        g_autofree char *text = describe_x26x(
+            &codec, encoding, encoding->survey->is_steady || container_is(container, "h264"),
+            encoder->rc_max_rate > 0);
         av_dict_set(&options, id == AV_CODEC_ID_HEVC ? "x265-params" : "x264-params", text, 0);
     }
     return avcodec_open2(encoder, implementation, &options) >= 0 &&

@@ -38,6 +38,12 @@ static gboolean compare(const GPtrArray *tracks, const GArray *found, GError **e
         const Track *track = tracks->pdata[i];
         const enum AVMediaType type = track->stream->codecpar->codec_type;
         const Track *twin = track->n_packets ? find_twin(found, type, n_seen[type]++) : track;
+        if (twin->stream && !avcodec_find_decoder(twin->stream->codecpar->codec_id) &&
+            avcodec_find_decoder(track->stream->codecpar->codec_id)) {
+            g_set_error(error, G_IO_ERROR, G_IO_ERROR_FAILED, "its %s cannot be read from the copy",
+                        avcodec_get_name(track->stream->codecpar->codec_id));
+            return FALSE;
+        }
         /* A container may cut plain samples into other packets, or take a header off each. */
         if (twin->n_packets >= track->n_packets ||
             (type == AVMEDIA_TYPE_AUDIO && twin->n_bytes >= track->n_bytes))
