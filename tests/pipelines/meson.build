@@ -9,6 +9,6 @@ python_env.set('QNET_EXE', qnet_exe.full_path())
 python_env.set('PYTHONPATH', meson.current_source_dir() / 'support')
 python_env.set('PYTHONDONTWRITEBYTECODE', '1')
 
-foreach part : ['batch', 'commands', 'examples', 'plan', 'review']
+foreach part : ['batch', 'commands', 'examples', 'media', 'plan', 'review']
   subdir(part)
 endforeach

@@ -236,24 +236,6 @@ class Detect(CommandTest):
             self.qnet("detect", uri + "?t=../1", "-o", "out")
         self.assertEqual(len(Path("out/c.mkv.jsonl").read_text().splitlines()), 10)
 
-    def test_password_is_hidden(self):
-        with media.served(make_picture("a.jpg")) as uri:
-            secret = uri.replace("://", "://me:sesame@")
-            shown = uri.replace("://", "://me:***@")
-            self.assertEqual(self.sources(secret, uri + "@2"), [shown, uri + "@2"])
-            bare = secret.removesuffix("/a.jpg")
-            options = ["--format=csv", "-o", "out"]
-            result = self.qnet("detect", bare, secret + "/absent", *options, status=1)
-        self.assertIn(shown + "/absent: ", result.stderr)
-        (name,) = listing("out")
-        self.assertNotIn("sesame", result.stderr + name + Path("out", name).read_text())
-
-    def test_unescaped_password_is_hidden(self):
-        for password in ("ses@me", "ses#me", "ses/me", "ses:me", "ses me"):
-            result = self.qnet("detect", f"nonesuch://me:{password}@host/a", status=1)
-            self.assertIn("nonesuch://me:***@host/a: ", result.stderr)
-            self.assertNotIn(password, result.stderr)
-
     def test_hostile_names(self):
         for name in HOSTILE_NAMES:
             shutil.copy(

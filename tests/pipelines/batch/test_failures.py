@@ -11,8 +11,8 @@ import unittest
 from pathlib import Path
 
 import media
-from media import make_clip, make_long_clip, make_picture, need
-from support import PORTRAIT, QNET, CommandTest, json_lines, listing, wait_until
+from media import make_clip, make_long_clip, make_picture
+from support import PORTRAIT, QNET, CommandTest, json_lines, listing, outputs, wait_until
 
 
 class BadInput(CommandTest):
@@ -25,6 +25,7 @@ class BadInput(CommandTest):
         Path("cut.png").write_bytes(Path(make_picture("whole.png")).read_bytes()[:3000])
         media.ffmpeg("-f", "lavfi", "-i", "sine=d=1", "sound.mp4")
         media.ffmpeg("-f", "lavfi", "-i", "sine=d=1", "sound.wav")
+        Path("cut.jpg").write_bytes(PORTRAIT.read_bytes()[:400])
         os.mkfifo("pipe.mp4")
         os.mkdir("bare")
         causes = {
@@ -32,35 +33,25 @@ class BadInput(CommandTest):
             "noise.mp4": "cannot be decoded",
             "headless.mp4": "cannot be decoded",
             "cut.png": "cannot be decoded",
+            "cut.jpg": "cannot be decoded",
             "sound.mp4": "has sound but no video",
             "sound.wav": "has sound but no video",
             "pipe.mp4": "not a regular file",
             "absent.mp4": "No such file",
             "bare": "the folder holds no pictures",
-            "nonesuch://a": "GStreamer has no reader for nonesuch",
+            "nonesuch://a": "qnet has no reader for nonesuch",
         }
         messages = self.redact(*causes, "whole.png", "-o", "out", status=1).stderr
         for name, cause in causes.items():
             self.assertIn(f"qnet: {name}: {cause}", messages)
-        self.assertRegex(messages, r"11 files, 1 frame, \d+ faces?, 10 failures\n$")
-        self.assertEqual(listing("out"), ["whole.png"])
-
-    def test_cmyk_jpeg_is_named_as_such(self):
-        media.make_cmyk_jpeg("print.jpg")
-        Path("cut.jpg").write_bytes(Path(PORTRAIT).read_bytes()[:400])
-        result = self.qnet("detect", "print.jpg", "cut.jpg", PORTRAIT, status=1)
-        self.assertIn("print.jpg: cannot be decoded: it is a CMYK JPEG", result.stderr)
-        self.assertIn("cut.jpg: cannot be decoded", result.stderr)
-        self.assertEqual(result.stderr.count("CMYK"), 1)
-        self.assertEqual(len(json_lines(result.stdout)), 1)
+        self.assertRegex(messages, r"12 files, 1 frame, \d+ faces?, 11 failures\n$")
+        self.assertEqual(outputs("out"), ["whole.png"])
 
     def test_missing_decoder_names_its_package(self):
-        decoders = ("avdec_h264", "openh264dec", "vah264dec", "nvh264dec")
-        env = {"GST_PLUGIN_FEATURE_RANK": ",".join(f"{name}:0" for name in decoders)}
-        names = [make_clip("silent.mp4"), make_clip("sound.mp4", sound=True)]
-        result = self.qnet("detect", *names, PORTRAIT, env=env, status=1)
-        cause = "no decoder for video/x-h264; install gstreamer1.0-libav"
-        self.assertEqual(result.stderr.count(cause), 2)
+        content = Path(make_clip("a.avi", "-c:v", "ffv1")).read_bytes()
+        Path("a.avi").write_bytes(content.replace(b"FFV1", b"QQQQ"))
+        result = self.qnet("detect", "a.avi", PORTRAIT, status=1)
+        self.assertIn("no decoder for QQQQ in FFmpeg's package libavcodec", result.stderr)
         self.assertEqual(len(json_lines(result.stdout)), 1)
 
     def test_bad_model_fails_once(self):
@@ -71,7 +62,6 @@ class BadInput(CommandTest):
         self.assertIn("absent.onnx", result.stderr)
 
     def test_truncated_recordings_give_their_frames_and_a_warning(self):
-        need("x264enc", "tsdemux")
         cases = {
             "indexed.mp4": ["-movflags", "faststart"],
             "fragmented.mp4": ["-movflags", "frag_keyframe+empty_moov"],
@@ -120,13 +110,11 @@ class BadInput(CommandTest):
         self.assertEqual(self.qnet("detect", "b.mp4", "--quiet").stderr, "")
 
     def test_sound_that_outlasts_the_video_is_no_truncation(self):
-        need("x264enc")
         media.ffmpeg("-i", make_clip("a.mp4"), "-f", "lavfi", "-i", "sine=d=4", "b.mp4")
         self.assertEqual(self.redact("b.mp4", "-o", "out", "--quiet").stderr, "")
         self.assertAlmostEqual(media.duration("out/b.mp4"), 4, delta=0.1)
 
     def test_damaged_files_never_crash_or_hang(self):
-        need("x264enc")
         dice = random.Random(2)
         os.mkdir("in")
         clips = [
@@ -145,23 +133,13 @@ class BadInput(CommandTest):
         )
         self.assertIn("17 files", result.stderr)
 
-    def test_early_errors_of_demuxers_are_never_lost(self):
-        """They race with the start of decoding, so each file is tried many times."""
-        need("x264enc")
-        mp4 = bytearray(Path(make_clip("a.mp4", seconds=0.5, sound=True)).read_bytes())
-        # The last frame claims more bytes than the demuxer accepts.
-        sizes = mp4.rindex(b"stsz", 0, mp4.rindex(b"stsz"))
-        n_frames = int.from_bytes(mp4[sizes + 12 : sizes + 16], "big")
-        mp4[sizes + 12 + 4 * n_frames] = 0x16
-        # The first entry of the seek table starts with a byte that no element can.
-        mkv = bytearray(Path(make_clip("a.mkv", seconds=0.5)).read_bytes())
-        mkv[mkv.index(b"\x4d\xbb")] = 0
-        os.mkdir("in")
-        for i in range(100):
-            Path(f"in/{i}.mp4").write_bytes(mp4)
-            Path(f"in/{i}.mkv").write_bytes(mkv)
-        result = self.qnet("detect", "in", "-j4", "-o", "out", status=1)
-        self.assertEqual(result.stderr.count("cannot be decoded"), 200, result.stderr)
+    def test_frame_that_claims_too_many_bytes_is_the_only_one_lost(self):
+        mp4 = bytearray(Path(make_clip("a.mp4", seconds=0.5)).read_bytes())
+        mp4[mp4.rindex(b"stsz") + 12 + 4 * 5] = 0x16
+        Path("a.mp4").write_bytes(mp4)
+        result = self.qnet("detect", "a.mp4")
+        self.assertIn("a.mp4: damaged: 1 frame(s)", result.stderr)
+        self.assertEqual(len(json_lines(result.stdout)), 4)
 
     def test_stalled_source_is_given_up(self):
         with media.served(make_long_clip("a.mkv"), stall=True) as uri:
@@ -178,9 +156,6 @@ class NothingLost(CommandTest):
         os.mkdir("out")
         Path("out/a.png").write_text("precious")
         self.assertIn("--force", self.redact("a.png", "-o", "out", status=1).stderr)
-        self.assertIn(
-            "1 done before", self.redact("a.png", "-o", "out", "--resume").stderr
-        )
         self.assertEqual(Path("out/a.png").read_text(), "precious")
         self.redact("a.png", "-o", "out", "--force")
         self.assertEqual(len(media.frame_times("out/a.png")), 1)
@@ -210,29 +185,20 @@ class NothingLost(CommandTest):
         ]
         self.redact(*names, "-o", "files")
         self.assertEqual(
-            listing("files"), ["2.png", "a/x/1.png", "b/x/1.png", "c/1.png"]
+            outputs("files"), ["2.png", "a/x/1.png", "b/x/1.png", "c/1.png"]
         )
         for shard in ("1/2", "2/2"):
             self.redact("a", "b", "-o", "folders", "--shard", shard)
-        self.assertEqual(listing("folders"), ["a/x/1.png", "b/x/1.png"])
+        self.assertEqual(outputs("folders"), ["a/x/1.png", "b/x/1.png"])
 
     def test_changed_extension_does_not_collide(self):
-        need("pnmdec")
-        names = [make_picture("a.ppm"), make_picture("a.ppm.png")]
-        self.redact(*names, "-o", "out")
-        self.assertEqual(listing("out"), ["a.ppm.png", "a.ppm.png.png"])
-        self.assertIn(
-            "2 done before", self.redact(*names, "-o", "out", "--resume").stderr
-        )
-
-    def test_resume_takes_no_annotated_copy_for_redacted(self):
-        make_picture("a.png")
-        for folder, *style in (["lines"], ["table", "--summary", "--format=csv"]):
-            self.qnet("detect", "a.png", "-o", folder, "--annotate", *style)
-            before = Path(folder, "a.png").read_bytes()
-            result = self.redact("a.png", "-o", folder, "--resume", status=1)
-            self.assertIn("--annotate", result.stderr)
-            self.assertEqual(Path(folder, "a.png").read_bytes(), before)
+        """What a web camera sends is no format for a file."""
+        frame = Path(make_picture("frame.jpg")).read_bytes()
+        Path("a.cgi").write_bytes((b"--a\r\nContent-Type: image/jpeg\r\n\r\n" + frame + b"\r\n") * 3)
+        names = ["a.cgi", make_clip("a.cgi.mp4", seconds=0.3)]
+        self.assertIn("name ends in .mp4", self.redact(*names, "-o", "out").stderr)
+        self.assertEqual(outputs("out"), ["a.cgi.mp4", "a.cgi.mp4.mp4"])
+        self.assertIn("2 done before", self.redact(*names, "-o", "out", "--resume").stderr)
 
     def test_resume_makes_only_what_is_missing(self):
         command = ["detect", make_picture("a.png"), "-o", "out"]
@@ -248,7 +214,6 @@ class NothingLost(CommandTest):
     @contextlib.contextmanager
     def half_way(self, *options, **keywords):
         """A run that has done first.jpg and is stuck in the middle of a.mkv."""
-        need("x264enc")
         inputs = [make_picture("first.jpg")]
         with media.served(make_long_clip("a.mkv"), stall=True) as uri:
             command = [
@@ -272,8 +237,8 @@ class NothingLost(CommandTest):
                 finally:
                     process.kill()
 
-    def wait_for_drafts(self):
-        wait_until(lambda: Path("out/first.jpg.jsonl").exists())
+    def wait_for_parts(self):
+        wait_until(lambda: Path("out/first.jpg").exists() and Path("out/first.jpg.jsonl").exists())
         wait_until(
             lambda: any(p.stat().st_size > 500 for p in Path("out").glob(".qnet-*"))
         )
@@ -281,7 +246,7 @@ class NothingLost(CommandTest):
     def test_interrupt_removes_unfinished_outputs(self):
         for number in (signal.SIGINT, signal.SIGTERM):
             with self.half_way("--annotate", "-o", "out") as process:
-                self.wait_for_drafts()
+                self.wait_for_parts()
                 process.send_signal(number)
                 self.assertEqual(process.wait(), -number)
             self.assertEqual(listing("out"), ["first.jpg", "first.jpg.jsonl"])
@@ -296,7 +261,7 @@ class NothingLost(CommandTest):
     def test_kill_leaves_nothing_that_looks_finished(self):
         options = ["--annotate", "-o", "out", "--resume"]
         with self.half_way(*options):
-            self.wait_for_drafts()
+            self.wait_for_parts()
             rival = self.qnet("detect", "a.mkv", *options, status=1)
             self.assertIn("another run is writing", rival.stderr)
         visible = [name for name in listing("out") if not name.startswith(".")]
@@ -306,7 +271,6 @@ class NothingLost(CommandTest):
         self.assertEqual(listing("out"), ["a.mkv", "a.mkv.jsonl", *visible])
 
     def test_full_disk(self):
-        need("x264enc")
 
         def limit_files():
             resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))

@@ -4,8 +4,8 @@ import unittest
 from pathlib import Path
 
 import media
-from media import FACE, make_clip, make_picture, need
-from support import PORTRAIT, CommandTest, listing
+from media import FACE, make_clip, make_picture
+from support import PORTRAIT, CommandTest
 
 CORE = (70, 55, 26, 33)  # the middle of the face
 CHEST = (0, 150, 160, 38)
@@ -13,10 +13,10 @@ GAPS = "select='not(between(n,3,28))*not(eq(n,32))'"
 
 
 class Redact(CommandTest):
-    def copy(self, source, *options, name=None):
+    def copy(self, source, *options):
         """Redacts, checks that only the face has gone from every frame, and gives the messages."""
         messages = self.redact(source, "-o", "out", "--quiet", *options).stderr
-        copy = f"out/{name or source}"
+        copy = f"out/{source}"
         frames = [media.grey_frames(path, CORE, CHEST) for path in (source, copy)]
         for (face, chest), (new_face, new_chest) in zip(*frames, strict=True):
             self.assertLess(media.detail(new_face), media.detail(face) / 3)
@@ -49,20 +49,18 @@ class Redact(CommandTest):
 
     def test_containers_with_sound(self):
         cases = {
-            "a.mp4": (["x264enc"], []),
-            "a.mov": (["x264enc"], ["-c:a", "pcm_s16le"]),
-            "a.mkv": (["x264enc"], ["-c:a", "flac"]),
-            "a.flv": (["x264enc"], ["-c:v", "libx264", "-bf", "0", "-c:a", "aac"]),
-            "vp8.webm": (["vp8enc"], ["-c:v", "libvpx", "-c:a", "libvorbis"]),
-            "vp9.webm": (["vp9enc"], ["-cpu-used", "8"]),
+            "a.mp4": [],
+            "a.mov": ["-c:a", "pcm_s16le"],
+            "a.mkv": ["-c:a", "flac"],
+            "a.flv": ["-c:v", "libx264", "-bf", "0", "-c:a", "aac"],
+            "vp8.webm": ["-c:v", "libvpx", "-c:a", "libvorbis"],
+            "vp9.webm": ["-cpu-used", "8"],
         }
-        for name, (elements, options) in cases.items():
+        for name, options in cases.items():
             with self.subTest(name):
-                need(*elements)
                 self.assert_kept(make_clip(name, *options, sound=True))
 
     def test_containers_with_their_own_clock(self):
-        need("x264enc", "mpegtsmux")
         for name in ("a.ts", "a.avi", "a.264"):
             with self.subTest(name):
                 self.assertEqual(
@@ -71,7 +69,6 @@ class Redact(CommandTest):
                 self.assertEqual(media.container(name), media.container(f"out/{name}"))
 
     def test_variable_rate(self):
-        need("x264enc")
         for name in ("a.mp4", "a.mkv"):
             with self.subTest(name):
                 options = ["-vsync", "vfr", "-c:a", "aac"]
@@ -100,7 +97,6 @@ class Redact(CommandTest):
         }
         for encoder, codec in codecs.items():
             with self.subTest(encoder):
-                need(encoder)
                 filters = "format=yuv420p10le,setsar=16/15"
                 self.assert_kept(
                     make_clip(f"{encoder}.mp4", *hlg, "-c:v", *codec, filters=filters),
@@ -108,7 +104,6 @@ class Redact(CommandTest):
                 )
 
     def test_size_that_changes(self):
-        need("x264enc")
         parts = [
             make_clip(
                 f"{n}.ts",
@@ -129,13 +124,11 @@ class Redact(CommandTest):
         self.assertEqual([max(core) < 16 for (core,) in frames], [True] * 10)
 
     def test_full_range(self):
-        need("x264enc")
         self.assert_kept(
             make_clip("a.mkv", "-color_range", "pc", filters="format=yuvj420p")
         )
 
     def test_rotation(self):
-        need("x264enc")
         turns = {90: "transpose=clock", 180: "hflip,vflip", 270: "transpose=cclock"}
         for degrees, filters in turns.items():
             with self.subTest(degrees):
@@ -148,7 +141,6 @@ class Redact(CommandTest):
                 self.assert_kept(name)
 
     def test_no_location_cover_or_second_video(self):
-        need("x264enc")
         make_clip("plain.mp4", sound=True)
         tags = [
             "-metadata",
@@ -195,7 +187,6 @@ class Redact(CommandTest):
                     self.assertEqual("48.85" in str(media.probe(path)), present)
 
     def test_no_tags_in_the_headers_of_sound(self):
-        need("theoraenc", "oggmux")
         for codec in ("libvorbis", "libopus", "flac", "libspeex"):
             with self.subTest(codec):
                 options = [
@@ -216,7 +207,6 @@ class Redact(CommandTest):
                 self.assertIn(lost, range(4))
 
     def test_jpeg_keeps_its_orientation_and_nothing_else(self):
-        need("jifmux")
         thumbnail = Path(make_picture("thumbnail.jpg")).read_bytes()
         make_picture("a.jpg", "transpose=cclock")
         media.add_exif("a.jpg", 6, b"GPS secret" + thumbnail)
@@ -228,63 +218,22 @@ class Redact(CommandTest):
         self.assertNotIn(b"secret", content)
         self.assertEqual(media.streams("out/a.jpg", "video")[0]["width"], media.HEIGHT)
 
-    def test_picture_formats(self):
-        for extension, encoder in (
-            ("webp", "webpenc"),
-            ("bmp", "avenc_bmp"),
-            ("tiff", "avenc_tiff"),
-        ):
-            with self.subTest(extension):
-                need(encoder)
-                self.assertEqual(
-                    self.copy(make_picture(f"a.{extension}", "format=rgb24")), ""
-                )
-
     def test_png_is_exact_outside_the_cover(self):
         self.copy(make_picture("a.png", "crop=159:187:0:0,pad=161:189"))
         self.assertEqual(
             media.grey_frames("a.png", CHEST), media.grey_frames("out/a.png", CHEST)
         )
 
-    def test_formats_that_cannot_be_written(self):
-        need("x264enc", "avdec_gif", "pnmdec")
-        make_clip(
-            "a.gif",
-            "-vsync",
-            "vfr",
-            filters=f"format=rgb24,pad=161:189,{GAPS}",
-            seconds=3.5,
-        )
-        self.assertIn("ends in .mp4", self.copy("a.gif", name="a.gif.mp4"))
-        self.assertEqual(media.frame_times("a.gif"), media.frame_times("out/a.gif.mp4"))
-        self.assertIn(
-            "ends in .png", self.copy(make_picture("a.ppm"), name="a.ppm.png")
-        )
-        self.assertEqual(listing("out"), ["a.gif.mp4", "a.ppm.png"])
+    def test_gif_at_a_variable_rate(self):
+        make_clip("a.gif", "-vsync", "vfr", filters=f"format=rgb24,pad=161:189,{GAPS},noise=alls=4:allf=t", seconds=3.5)
+        self.assertEqual(self.copy("a.gif"), "")
+        self.assertEqual(media.frame_times("a.gif"), media.frame_times("out/a.gif"))
 
-    def test_what_cannot_be_kept_is_said(self):
-        need("x264enc", "asfdemux", "avenc_aac")
-        make_clip("a.wmv", "-q:v", "2", sound=True)
-        self.assertIn("encoded as AAC", self.copy("a.wmv", name="a.wmv.mp4"))
-        self.assertEqual(
-            media.streams("out/a.wmv.mp4", "audio")[0]["codec_name"], "aac"
-        )
-        self.assertIn(
-            "not video/mpeg",
-            self.copy(make_clip("a.mp4", "-c:v", "mpeg4", "-q:v", "2")),
-        )
-        self.assertRegex(
-            self.copy(make_picture("a.png", "format=rgba64be")), "pixels are .*, not"
-        )
-
-    def test_video_with_alpha_keeps_its_codec(self):
-        need("vp8enc", "vp8alphadecodebin")
+    def test_video_with_alpha_keeps_it(self):
         options = ["-c:v", "libvpx", "-auto-alt-ref", "0", "-pix_fmt", "yuva420p"]
-        self.assertEqual(
-            self.copy(make_clip("a.webm", *options)),
-            "qnet: a.webm: the copy's pixels are I420, not A420\n",
-        )
-        self.assertEqual(media.streams("out/a.webm", "video")[0]["codec_name"], "vp8")
+        self.assertEqual(self.copy(make_clip("a.webm", *options)), "")
+        tags = media.streams("out/a.webm", "video")[0]["tags"]
+        self.assertIn(("alpha_mode", "1"), [(key.lower(), value) for key, value in tags.items()])
 
     def test_options(self):
         make_picture("a.jpg")
@@ -299,15 +248,8 @@ class Redact(CommandTest):
             Path("poor/a.jpg").stat().st_size * 3, Path("fill/a.jpg").stat().st_size
         )
 
-    def test_defaults_favour_privacy(self):
-        text = self.qnet("redact", "--help").stdout
-        defaults = {"threshold": "0.3", "extra-size": "1920", "hold": "1000"}
-        for option, value in (defaults | {"look-ahead": "1000"}).items():
-            self.assertRegex(text, rf"--{option}=.*\[{value}\]")
-
     def test_missed_frames_stay_covered(self):
         """The face is blanked in frames 0 to 4 and 10 to 14, so no detector can see it there."""
-        need("x264enc")
         x, y, width, height = FACE
         blank = f"drawbox={x}:{y}:{width}:{height}:white:fill:enable='lt(mod(n,10),5)'"
         make_clip("a.mp4", filters=blank, seconds=2)

@@ -39,13 +39,9 @@ def ffmpeg(*arguments):
 
 def make_clip(path, *options, filters=None, seconds=1, sound=False):
     """H.264 where the container takes it. `options` are FFmpeg's, for the output."""
-    need("avdec_h264")
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     graph = f"{SCALE},format=yuv420p,loop=-1:1" + (f",{filters}" if filters else "")
     tone = ["-f", "lavfi", "-i", "sine"] if sound else []
-    if sound and Path(path).suffix == ".avi":
-        # Not FFmpeg's default: GStreamer 1.22's avimux leaks every MP3 packet.
-        options = ("-c:a", "ac3", *options)
     video = ["-framerate", RATE, "-i", PORTRAIT]
     ffmpeg(
         *video, *tone, "-t", seconds, "-vf", graph, "-color_range", "tv", *options, path
@@ -82,24 +78,6 @@ def add_exif(path, orientation, extra=b""):
     exif = b"Exif\0\0MM\0*" + struct.pack(">IH", 8, 1) + entry + bytes(4) + extra
     jpeg = Path(path).read_bytes()
     Path(path).write_bytes(jpeg[:2] + jpeg_segment(0xE1, exif) + jpeg[2:])
-
-
-def make_cmyk_jpeg(path):
-    """One flat block in each of four channels. FFmpeg cannot write such a file."""
-    channels = range(1, 5)
-    one_code = b"\x01" + bytes(16)
-    segments = [
-        (0xDB, b"\0" + b"\x01" * 64),
-        (
-            0xC0,
-            struct.pack(">BHHB", 8, 8, 8, len(channels))
-            + b"".join(bytes([c, 0x11, 0]) for c in channels),
-        ),
-        (0xC4, b"\x00" + one_code + b"\x10" + one_code),
-        (0xDA, b"\x04" + b"".join(bytes([c, 0]) for c in channels) + b"\0\x3f\0"),
-    ]
-    header = b"".join(jpeg_segment(*segment) for segment in segments)
-    Path(path).write_bytes(b"\xff\xd8" + header + b"\0\xff\xd9")
 
 
 def probe(path):
@@ -208,13 +186,12 @@ def detail(pixels):
 @contextlib.contextmanager
 def served(path, stall=False):
     """The file's URI on a loopback server, which with `stall` goes silent half way through."""
-    need("souphttpsrc")
     content = Path(path).read_bytes()
     over = threading.Event()
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            if self.path.endswith("/absent"):
+            if "/absent" in self.path:
                 self.send_error(404)
                 return
             self.send_response(200)

@@ -29,6 +29,11 @@ def listing(folder):
     )
 
 
+def outputs(folder):
+    """The same without the proofs that redacted copies have."""
+    return [name for name in listing(folder) if not name.endswith(".proof")]
+
+
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not condition():
