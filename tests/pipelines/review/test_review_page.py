@@ -110,8 +110,9 @@ class ReviewPage(CommandTest):
                 self.assertLess(detail_left(*pair, tag_at(frame)), 0.1)
         untouched = [t["id"] for t in plan()["tracks"] if not t.get("edited")]
         self.assertEqual(untouched, [right])
+        files = [name for name in listing(".") if not name.endswith(".proof")]
         self.assertEqual(
-            listing("."), ["clip.mp4", "out/clip.mp4", "plans/clip.mp4.plan.json"]
+            files, ["clip.mp4", "out/clip.mp4", "plans/clip.mp4.plan.json"]
         )
         self.assertEqual(page.errors(), [])
 

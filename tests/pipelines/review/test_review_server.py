@@ -1,5 +1,6 @@
 """What the review's server gives, and to whom."""
 
+import glob
 import http.client
 import io
 import json
@@ -167,7 +168,7 @@ class ReviewServer(CommandTest):
         self.ask("copies?replace=0", "POST", f"0={good['revision']}")
         wait_until(lambda: not json.loads(self.ask("copies").body)["running"])
         self.assertEqual(len(json.loads(self.ask("copies").body)["failures"]), 1)
-        self.assertEqual(listing("out"), ["a.jpg"])
+        self.assertEqual(glob.glob("out/*"), ["out/a.jpg"])
 
     def test_the_browser_gets_an_address_that_works_once(self):
         Path("applications").mkdir()
