@@ -187,13 +187,28 @@ static Status parse_exports(Options *options)
     return STATUS_DONE;
 }
 
+/* The search's options that were given, and the times that shape the tracks. */
 static char *describe_settings(const Task *task)
 {
-    g_autofree char *search = properties_to_string(task->detector);
-    guint hold, look_ahead;
+    GString *const text = g_string_new(NULL);
+    guint n_specs, hold, look_ahead;
+    g_autofree GParamSpec **specs =
+        g_object_class_list_properties(G_OBJECT_GET_CLASS(task->detector), &n_specs);
 
+    for (guint i = 0; i < n_specs; i++) {
+        const char *const name = specs[i]->name;
+        g_auto(GValue) value = G_VALUE_INIT;
+
+        if (!properties_was_given(task->detector, name) || g_str_equal(name, "n-threads"))
+            continue;
+        g_object_get_property(G_OBJECT(task->detector), name, &value);
+
+        g_autofree char *setting = gst_value_serialize(&value);
+        g_string_append_printf(text, "%s=%s ", name, setting);
+    }
     g_object_get(task->painter, "hold", &hold, "look-ahead", &look_ahead, NULL);
-    return g_strdup_printf("%s hold=%u look-ahead=%u", search, hold, look_ahead);
+    g_string_append_printf(text, "hold=%u look-ahead=%u", hold, look_ahead);
+    return g_string_free(text, FALSE);
 }
 
 Status command_plan(char **argv)

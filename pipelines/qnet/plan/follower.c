@@ -5,9 +5,11 @@
 #include <string.h>
 
 /* Correlations. */
-#define MIN_TO_KEEP 0.65F
-#define MIN_TO_REGAIN 0.8F
-#define STRAY_COST 0.01F /* for each cell away from where the box is expected */
+#define MIN_TO_KEEP 0.6F
+#define MIN_TO_REGAIN 0.75F
+#define MIN_TO_ANCHOR 0.45F /* or else the patch has crept onto something else */
+#define BEYOND_DOUBT 0.9F
+#define STRAY_COST 0.02F /* for each cell away from where the box is expected */
 
 #define LEARNING_RATE 0.25F /* so that the patch keeps up with a head that turns */
 #define MIN_AREA_SIDE 12    /* thumbnail pixels; a smaller face is followed with its surroundings */
@@ -18,10 +20,11 @@
 enum {
     SIDE = PATCH_SIDE,
     MAX_REACH = 10, /* cells each way */
-    NEAR_REACH = 3,
+    NEAR_REACH = 4,
     WINDOW_SIDE = SIDE + 2 * MAX_REACH,
-    MAX_TAPS = 3, /* samples along a cell's side */
-    GAIN = 8,     /* cells have three bits of fraction, for dark scenes */
+    MAX_WIDE_SEARCHES = 3, /* for a box that is lost */
+    MAX_TAPS = 3,          /* samples along a cell's side */
+    GAIN = 8,              /* cells have three bits of fraction, for dark scenes */
 };
 
 /* A patch with up to MAX_REACH more cells on each side. */
@@ -157,7 +160,8 @@ static float find_peak(float before, float middle, float after)
     return curvature > 0 ? CLAMP((after - before) / (2 * curvature), -0.5F, 0.5F) : 0;
 }
 
-/* Moves `box` to where the patch fits best, and returns the correlation there. */
+/* Moves `box` to where the patch fits best. Returns the correlation there, less the cost of
+ * straying. */
 static float search(const Patch *patch, const Thumbnail *thumbnail, QnetRect *box, int reach)
 {
     Window window;
@@ -184,7 +188,7 @@ static float search(const Patch *patch, const Thumbnail *thumbnail, QnetRect *bo
     box->y +=
         window.cell_size.y * ((float)y + find_peak(correlate_at(patch, &window, x, y - 1), best,
                                                    correlate_at(patch, &window, x, y + 1)));
-    return best;
+    return best_merit;
 }
 
 void patch_mix(Patch *patch, const Patch *other, float share)
@@ -215,7 +219,9 @@ static Patch take_patch(const Thumbnail *thumbnail, QnetRect box)
 
 Follower follower_start(const Thumbnail *thumbnail, QnetRect box)
 {
-    return (Follower){take_patch(thumbnail, box), box};
+    const Patch patch = take_patch(thumbnail, box);
+
+    return (Follower){patch, patch, box};
 }
 
 static void arrive(Follower *follower, QnetRect box)
@@ -232,7 +238,7 @@ static void arrive(Follower *follower, QnetRect box)
 void follower_move(Follower *follower, const Thumbnail *thumbnail, QnetRect box)
 {
     arrive(follower, box);
-    follower->patch = take_patch(thumbnail, box);
+    follower->patch = follower->anchor = take_patch(thumbnail, box);
 }
 
 QnetRect follower_predict(const Follower *follower, int n_steps)
@@ -260,17 +266,29 @@ static gboolean is_leaving(const Follower *follower, const Thumbnail *thumbnail)
     return box_share_inside(follower->box, picture) < 1 && box_share_inside(ahead, picture) == 0;
 }
 
+/* The wide search is the costly one, and seldom needed. */
+static float look_for(const Follower *follower, const Thumbnail *thumbnail, QnetRect *box)
+{
+    const QnetRect expected = *box = follower_predict(follower, 1);
+    const float likeness = search(&follower->patch, thumbnail, box, NEAR_REACH);
+
+    if (likeness >= BEYOND_DOUBT || follower->n_lost > MAX_WIDE_SEARCHES)
+        return likeness;
+    *box = expected;
+    return search(&follower->patch, thumbnail, box, MAX_REACH);
+}
+
 FollowResult follower_step(Follower *follower, const Thumbnail *thumbnail)
 {
-    QnetRect box = follower_predict(follower, 1);
-    const float likeness = search(&follower->patch, thumbnail, &box, MAX_REACH);
+    QnetRect box;
+    const float likeness = look_for(follower, thumbnail, &box);
+    const Patch fresh = take_patch(thumbnail, box);
 
-    if (likeness < (follower->n_lost ? MIN_TO_REGAIN : MIN_TO_KEEP)) {
+    if (likeness < (follower->n_lost ? MIN_TO_REGAIN : MIN_TO_KEEP) ||
+        patch_compare(&follower->anchor, &fresh) < MIN_TO_ANCHOR) {
         follower->n_lost++;
         return is_leaving(follower, thumbnail) ? FOLLOW_LEFT : FOLLOW_LOST;
     }
-
-    const Patch fresh = take_patch(thumbnail, box);
     patch_mix(&follower->patch, &fresh, LEARNING_RATE);
     arrive(follower, box);
     return FOLLOW_FOUND;
@@ -281,5 +299,5 @@ float follower_compare(const Follower *follower, const Thumbnail *thumbnail, Qne
     /* A detector's box changes its size and shape more than a face does from frame to frame. */
     QnetRect same_size = box_around(box_centre(box), follower->box.width, follower->box.height);
 
-    return search(&follower->patch, thumbnail, &same_size, NEAR_REACH + 1);
+    return search(&follower->patch, thumbnail, &same_size, NEAR_REACH);
 }

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     Patch patch;
+    Patch anchor;       /* from where the box was last known to be */
     QnetRect box;       /* where it was last found */
     QnetPoint velocity; /* pixels a step */
     int n_lost;         /* steps since then */

@@ -71,5 +71,10 @@ void fragment_prepend(Fragment *later, Fragment *earlier)
     later->start = earlier->start;
     later->seen.first = earlier->seen.first;
     later->n_sightings += earlier->n_sightings;
+    later->total_score += earlier->total_score;
+    if (earlier->best_score > later->best_score) {
+        later->best_score = earlier->best_score;
+        later->best_look = earlier->best_look;
+    }
     later->is_sure |= earlier->is_sure;
 }

@@ -17,18 +17,29 @@ typedef struct {
     Patch patch;
 } Look;
 
+/* One measure of a difference in colours and a correlation of patches. In footage of crowds one
+ * person's is mostly under 1, and two people's seldom is. */
+static inline float look_get_change(float colour_difference, float likeness)
+{
+    return colour_difference / 16 + (1 - likeness) / 0.6F;
+}
+
 typedef struct {
     GArray *steps; /* Step, for each frame from `start` */
     int start;
     FrameRange seen; /* from the first sighting to the last; the steps outside it are followed */
     int n_sightings;
+    double total_score;
     gboolean is_sure; /* it is more than a doubtful box */
     Look first_look, last_look;
+    Look best_look; /* as it was at the best sighting: its ends are often half hidden */
+    float best_score;
 
     /* While it may still be sighted. */
     gboolean is_open;
     Follower follower;
-    guint64 tracker_id;
+    guint64 tracker_id; /* these two are the last sighting's */
+    Colours colours;
 } Fragment;
 
 /* The time of each frame so far, in nanoseconds, as gint64. */

@@ -6,8 +6,9 @@
 #define MAX_SIZE_RATIO 1.6F
 #define MAX_MISS 0.6F          /* sizes from where the motion leads, */
 #define MAX_MISS_A_SECOND 1.0F /* and more after a gap */
-#define MAX_COLOUR_DIFFERENCE 16.0F
-#define MAX_UNLIKENESS 0.6F
+#define MAX_CHANGE 1.15F       /* of their look, */
+#define MAX_BRIEF_CHANGE 1.4F  /* or where no more than these frames are between them */
+#define BRIEF_FRAMES 5
 
 #define RIVAL_MARGIN 0.3F
 #define VELOCITY_FRAMES 8
@@ -51,7 +52,13 @@ static float get_miss(const Fragment *earlier, const Fragment *later)
     return miss;
 }
 
-/* The sum of their differences, each as a share of its limit. Infinite if one is past that. */
+static float compare_looks(const Look *a, const Look *b)
+{
+    return look_get_change(colours_compare(&a->colours, &b->colours),
+                           patch_compare(&a->patch, &b->patch));
+}
+
+/* How unlike one person they are. Infinite if they are past a limit. */
 static float get_cost(const Fragment *earlier, const Fragment *later, Gaps gaps)
 {
     const int from = earlier->seen.last, to = later->seen.first;
@@ -64,12 +71,13 @@ static float get_cost(const Fragment *earlier, const Fragment *later, Gaps gaps)
     const gint64 gap =
         g_array_index(gaps.timeline, gint64, to) - g_array_index(gaps.timeline, gint64, from);
     const float seconds = CLAMP((float)gap * 1e-9F, 0, 1);
-    const Look *const a = &earlier->last_look, *const b = &later->first_look;
     const float miss = get_miss(earlier, later) / (MAX_MISS + MAX_MISS_A_SECOND * seconds);
-    const float colour = colours_compare(&a->colours, &b->colours) / MAX_COLOUR_DIFFERENCE;
-    const float unlikeness = (1 - patch_compare(&a->patch, &b->patch)) / MAX_UNLIKENESS;
+    const float change = fminf(compare_looks(&earlier->last_look, &later->first_look),
+                               compare_looks(&earlier->best_look, &later->best_look));
 
-    return miss > 1 || colour > 1 || unlikeness > 1 ? INFINITY : miss + colour + unlikeness;
+    if (miss > 1 || change > (to - from <= BRIEF_FRAMES ? MAX_BRIEF_CHANGE : MAX_CHANGE))
+        return INFINITY;
+    return miss + change;
 }
 
 /* Then they are two people. */

@@ -9,8 +9,8 @@ plan_format_dep = declare_dependency(
 # So does the planner, which needs no files.
 planner_dep = declare_dependency(
   link_with: static_library('planner',
-    'follower.c', 'fragment.c', 'history.c', 'join.c', 'keyframes.c', 'pixels.c', 'planner.c',
-    'sightings.c',
+    'clutter.c', 'follower.c', 'fragment.c', 'history.c', 'join.c', 'keyframes.c', 'pixels.c',
+    'planner.c', 'sightings.c',
     dependencies: gst_common_dep,
   ),
   dependencies: [plan_format_dep, gst_common_dep],

@@ -1,13 +1,11 @@
 #include "pixels.h"
 
-#include "boxes.h"
-#include "video/orientation.h"
-
+#include <gst/video/video.h>
+#include <math.h>
 #include <string.h>
 
 #define MAX_THUMBNAIL_SIDE 1280
-#define SAMPLES_IN_CELL 4   /* along a side */
-#define CHEST_DISTANCE 1.3F /* from the face's centre, in faces */
+#define SAMPLES_IN_CELL 4 /* along a side */
 
 /* One component of a frame. */
 typedef struct {
@@ -122,71 +120,68 @@ Thumbnail *thumbnail_new(const QnetFrame *frame)
 
 /* Colours */
 
-static void take_grid(const QnetFrame *frame, QnetRect box, float cells[][3])
+enum {
+    N_CELLS = COLOURS_SIDE * COLOURS_SIDE
+};
+
+static void add_channel(Colours *colours, const QnetFrame *frame, guint index, QnetRect box)
 {
     enum {
         SIDE = COLOURS_SIDE * SAMPLES_IN_CELL
     };
+    const Channel channel = get_channel(frame, index);
 
-    for (guint c = 0; c < 3; c++) {
-        const Channel channel = get_channel(frame, c);
+    for (int row = 0; row < SIDE && channel.data; row++) {
+        const float y = box.y + box.height * ((float)row + 0.5F) / SIDE;
 
-        for (int row = 0; row < SIDE && channel.data; row++) {
-            const float y = box.y + box.height * ((float)row + 0.5F) / SIDE;
+        for (int column = 0; column < SIDE; column++) {
+            const float x = box.x + box.width * ((float)column + 0.5F) / SIDE;
+            const int cell = row / SAMPLES_IN_CELL * COLOURS_SIDE + column / SAMPLES_IN_CELL;
+            const int sample = read_sample(&channel, (int)CLAMP(x, 0, frame->width - 1),
+                                           (int)CLAMP(y, 0, frame->height - 1));
 
-            for (int column = 0; column < SIDE; column++) {
-                const float x = box.x + box.width * ((float)column + 0.5F) / SIDE;
-                const int sample = read_sample(&channel, (int)CLAMP(x, 0, frame->width - 1),
-                                               (int)CLAMP(y, 0, frame->height - 1));
-
-                cells[row / SAMPLES_IN_CELL * COLOURS_SIDE + column / SAMPLES_IN_CELL][c] +=
-                    (float)sample / (SAMPLES_IN_CELL * SAMPLES_IN_CELL);
-            }
+            colours->cells[cell][index] += (float)sample / (SAMPLES_IN_CELL * SAMPLES_IN_CELL);
         }
     }
-    if (!GST_VIDEO_FORMAT_INFO_IS_RGB(describe(frame->format)))
-        return;
-    for (int i = 0; i < COLOURS_SIDE * COLOURS_SIDE; i++) {
-        const float red = cells[i][0], blue = cells[i][2];
-        const float luma = 0.3F * red + 0.59F * cells[i][1] + 0.11F * blue;
+}
 
-        memcpy(cells[i], (float[]){luma, 0.5F * (blue - luma), 0.6F * (red - luma)},
-               sizeof cells[i]);
+static void convert_to_yuv(Colours *colours)
+{
+    for (int i = 0; i < N_CELLS; i++) {
+        float *const cell = colours->cells[i];
+        const float red = cell[0], blue = cell[2];
+
+        cell[0] = 0.3F * red + 0.59F * cell[1] + 0.11F * blue;
+        cell[1] = 0.5F * (blue - cell[0]);
+        cell[2] = 0.6F * (red - cell[0]);
     }
 }
 
 Colours colours_take(const QnetFrame *frame, QnetRect face)
 {
-    const Turn turn = orientation_get_turn(frame->orientation);
-    const QnetPoint down = {(float)turn.b * face.width, (float)turn.d * face.height};
     Colours colours = {0};
 
-    take_grid(frame, face, colours.face);
-    take_grid(frame, box_move(face, down, CHEST_DISTANCE), colours.chest);
+    for (guint c = 0; c < 3; c++)
+        add_channel(&colours, frame, c, face);
+    if (GST_VIDEO_FORMAT_INFO_IS_RGB(describe(frame->format)))
+        convert_to_yuv(&colours);
     return colours;
 }
 
 void colours_mix(Colours *colours, const Colours *other, float share)
 {
-    for (int i = 0; i < COLOURS_SIDE * COLOURS_SIDE; i++) {
-        for (int c = 0; c < 3; c++) {
-            colours->face[i][c] += (other->face[i][c] - colours->face[i][c]) * share;
-            colours->chest[i][c] += (other->chest[i][c] - colours->chest[i][c]) * share;
-        }
-    }
-}
-
-/* Light changes more than hue does, so hue counts for more. */
-static float compare_grids(const float a[][3], const float b[][3])
-{
-    float sum = 0;
-
-    for (int i = 0; i < COLOURS_SIDE * COLOURS_SIDE; i++)
-        sum += fabsf(a[i][0] - b[i][0]) / 2 + fabsf(a[i][1] - b[i][1]) + fabsf(a[i][2] - b[i][2]);
-    return sum / (COLOURS_SIDE * COLOURS_SIDE);
+    for (int i = 0; i < N_CELLS; i++)
+        for (int c = 0; c < 3; c++)
+            colours->cells[i][c] += (other->cells[i][c] - colours->cells[i][c]) * share;
 }
 
 float colours_compare(const Colours *a, const Colours *b)
 {
-    return (2 * compare_grids(a->face, b->face) + compare_grids(a->chest, b->chest)) / 3;
+    float sum = 0;
+
+    /* Light changes more than hue does, so it counts for less. */
+    for (int i = 0; i < N_CELLS; i++)
+        for (int c = 0; c < 3; c++)
+            sum += fabsf(a->cells[i][c] - b->cells[i][c]) / (c == 0 ? 3 : 1);
+    return sum / N_CELLS;
 }

@@ -1,4 +1,4 @@
-/* What the planner takes from a frame: a small grey picture to follow faces in, and a person's
+/* What the planner takes from a frame: a small grey picture to follow faces in, and a face's
  * colours. */
 #pragma once
 
@@ -16,10 +16,9 @@ Thumbnail *thumbnail_new(const QnetFrame *frame);
 
 #define COLOURS_SIDE 4
 
-/* Mean Y, U and V over a grid on the face, and over one on the chest below it. */
+/* Mean Y, U and V over a grid on the face. */
 typedef struct {
-    float face[COLOURS_SIDE * COLOURS_SIDE][3];
-    float chest[COLOURS_SIDE * COLOURS_SIDE][3];
+    float cells[COLOURS_SIDE * COLOURS_SIDE][3];
 } Colours;
 
 Colours colours_take(const QnetFrame *frame, QnetRect face);

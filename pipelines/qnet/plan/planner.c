@@ -1,6 +1,7 @@
 #include "planner.h"
 
 #include "boxes.h"
+#include "clutter.h"
 #include "history.h"
 #include "join.h"
 #include "keyframes.h"
@@ -9,8 +10,9 @@
 /* A face that is missed for no longer keeps its track, even with no hold. */
 #define MIN_MEMORY (500 * (gint64)GST_MSECOND)
 
+#define END_OF_SCENE (-1)
+
 #define LOOK_SIGHTINGS 5 /* how many a look is the mean of */
-#define SURE_SIGHTINGS 5 /* so many doubtful ones count as a face */
 #define DOUBTFUL_HOLD                                                                              \
     2 /* frames that a doubtful box is covered beyond where its pixels are found */
 
@@ -88,13 +90,16 @@ static void start_fragment(Planner *planner, const Sighting *sighting, const Thu
         .start = now,
         .seen = {now, now},
         .n_sightings = 1,
+        .total_score = sighting->score,
+        .best_score = sighting->score,
         .is_sure = sighting->is_sure,
         .is_open = TRUE,
         .follower = follower_start(thumbnail, sighting->box),
         .tracker_id = sighting->tracker_id,
+        .colours = sighting->colours,
     };
     g_array_append_val(fragment->steps, step);
-    fragment->first_look = fragment->last_look =
+    fragment->first_look = fragment->best_look = fragment->last_look =
         (Look){sighting->colours, fragment->follower.patch};
     follow_backwards(planner, fragment);
     g_ptr_array_add(planner->fragments, fragment);
@@ -116,14 +121,20 @@ static void continue_fragment(const Sighting *sighting, const Thumbnail *thumbna
 
     fragment->seen.last = now;
     fragment->n_sightings++;
-    fragment->is_sure |= sighting->is_sure || fragment->n_sightings >= SURE_SIGHTINGS;
+    fragment->total_score += sighting->score;
+    fragment->is_sure |= sighting->is_sure;
     fragment->tracker_id = sighting->tracker_id;
+    fragment->colours = sighting->colours;
 
     const float share = 1 / (float)MIN(fragment->n_sightings, LOOK_SIGHTINGS);
     colours_mix(&fragment->last_look.colours, &sighting->colours, share);
     patch_mix(&fragment->last_look.patch, &follower->patch, share);
     if (fragment->n_sightings <= LOOK_SIGHTINGS)
         fragment->first_look = fragment->last_look;
+    if (sighting->score > fragment->best_score) {
+        fragment->best_score = sighting->score;
+        fragment->best_look = fragment->last_look;
+    }
 }
 
 static void follow_forwards(const Planner *planner, Fragment *fragment)
@@ -245,6 +256,32 @@ static void join_newcomer(Planner *planner)
     }
 }
 
+/* Whether nothing that is first seen at `frontier` or later could continue it. */
+static gboolean is_over(const Planner *planner, const Fragment *fragment, int frontier)
+{
+    return frontier == END_OF_SCENE || !could_meet(planner, fragment->seen.last, frontier);
+}
+
+static void retire_fragments(Planner *planner, int frontier)
+{
+    GPtrArray *const fragments = planner->fragments;
+
+    /* Clutter goes first, while the people that it may belong to are still there. */
+    for (guint i = fragments->len; i-- > 0;) {
+        const Fragment *const fragment = fragments->pdata[i];
+
+        if (is_over(planner, fragment, frontier) &&
+            (clutter_is_refuted(fragment) || clutter_fold_into_head(fragment, fragments)))
+            g_ptr_array_remove_index(fragments, i);
+    }
+    for (guint i = fragments->len; i-- > 0;) {
+        if (is_over(planner, fragments->pdata[i], frontier)) {
+            add_track(planner, fragments->pdata[i]);
+            g_ptr_array_remove_index(fragments, i);
+        }
+    }
+}
+
 /* A newcomer waits until every rival for its past has appeared, and a fragment until every
  * newcomer that could continue it has been judged. */
 static void settle_fragments(Planner *planner)
@@ -255,23 +292,14 @@ static void settle_fragments(Planner *planner)
     while ((waiting = g_queue_peek_head(&planner->newcomers)) &&
            !could_meet(planner, waiting->seen.first, now))
         join_newcomer(planner);
-    for (guint i = planner->fragments->len; i-- > 0;) {
-        const Fragment *const fragment = planner->fragments->pdata[i];
-
-        if (!could_meet(planner, fragment->seen.last, waiting ? waiting->seen.first : now)) {
-            add_track(planner, fragment);
-            g_ptr_array_remove_index(planner->fragments, i);
-        }
-    }
+    retire_fragments(planner, waiting ? waiting->seen.first : now);
 }
 
 static void end_scene(Planner *planner)
 {
     while (planner->newcomers.length > 0)
         join_newcomer(planner);
-    for (guint i = 0; i < planner->fragments->len; i++)
-        add_track(planner, planner->fragments->pdata[i]);
-    g_ptr_array_set_size(planner->fragments, 0);
+    retire_fragments(planner, END_OF_SCENE);
     history_clear(planner->history);
 }
 

@@ -2,16 +2,20 @@
 
 #include "boxes.h"
 
-#define SURE_SCORE 0.6F   /* whatever the threshold is */
+#define CLEAR_SCORE 0.75F /* surely a face, whatever the threshold is */
 #define SAME_OVERLAP 0.4F /* of two boxes on one face */
+
+#define NEIGHBOUR_DISTANCE 0.9F /* sizes */
+#define NEIGHBOUR_FRAMES 5
 
 /* What a face may change by from one sighting to the next. */
 #define MAX_DISTANCE 0.6F /* sizes from where it is expected */
 #define MAX_TRACKED_DISTANCE 2.0F
 #define MAX_SIZE_RATIO 1.6F
-#define MAX_COLOUR_DIFFERENCE 16.0F
+#define MAX_CHANGE 1.2F
+#define MAX_DRIFT 1.3F /* the change from its look of late, beside a neighbour */
 #define MIN_LIKENESS 0.7F
-#define MIN_LIKENESS_IF_LOST 0.85F
+#define MIN_LIKENESS_IF_LOST 0.82F
 
 typedef struct {
     float cost;
@@ -46,7 +50,7 @@ static void add_sighting(GArray *sightings, const FrameFaces *found, const QnetF
         .box = box,
         .score = CLAMP(face->score, 0.001F, 1),
         .tracker_id = face->id,
-        .is_sure = !is_doubtful || face->score >= SURE_SCORE,
+        .is_sure = !is_doubtful || face->score >= CLEAR_SCORE,
     };
     g_array_append_val(sightings, sighting);
 }
@@ -62,9 +66,34 @@ void sightings_collect(GArray *sightings, const FrameFaces *found)
         add_sighting(sightings, found, &found->doubtful.faces[i], TRUE);
 }
 
+/* Whether something else has just been seen touching it. */
+static gboolean has_neighbour(const GPtrArray *fragments, const Fragment *fragment)
+{
+    for (guint i = 0; i < fragments->len; i++) {
+        const Fragment *const other = fragments->pdata[i];
+
+        if (other != fragment && other->is_open &&
+            fragment_get_end(other) - other->seen.last <= NEIGHBOUR_FRAMES &&
+            box_distance(other->follower.box, fragment->follower.box) < NEIGHBOUR_DISTANCE)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Where one person passes in front of another, the detector's box can slide from face to face, with
+ * each frame much like the last. Only an older look shows that. */
+static gboolean has_kept_look(const Fragment *fragment, const Sighting *sighting,
+                              const Thumbnail *thumbnail)
+{
+    const Follower older = {fragment->last_look.patch, .box = fragment->follower.box};
+
+    return look_get_change(colours_compare(&fragment->last_look.colours, &sighting->colours),
+                           follower_compare(&older, thumbnail, sighting->box)) <= MAX_DRIFT;
+}
+
 /* Infinite if the sighting may be somebody else. */
-static float get_cost(const Fragment *fragment, QnetRect expected, const Sighting *sighting,
-                      const Thumbnail *thumbnail)
+static float get_cost(const Fragment *fragment, QnetRect expected, gboolean is_jostled,
+                      const Sighting *sighting, const Thumbnail *thumbnail)
 {
     const gboolean is_tracked =
         sighting->tracker_id && sighting->tracker_id == fragment->tracker_id;
@@ -74,10 +103,12 @@ static float get_cost(const Fragment *fragment, QnetRect expected, const Sightin
         box_size_ratio(expected, sighting->box) > MAX_SIZE_RATIO)
         return INFINITY;
 
-    const float colour = colours_compare(&fragment->last_look.colours, &sighting->colours);
+    const float colour = colours_compare(&fragment->colours, &sighting->colours);
     const float likeness = follower_compare(&fragment->follower, thumbnail, sighting->box);
-    if (colour > MAX_COLOUR_DIFFERENCE ||
+    if (look_get_change(colour, likeness) > MAX_CHANGE ||
         likeness < (fragment->follower.n_lost ? MIN_LIKENESS_IF_LOST : MIN_LIKENESS))
+        return INFINITY;
+    if (is_jostled && !has_kept_look(fragment, sighting, thumbnail))
         return INFINITY;
 
     /* A face that is steadily seen keeps its sightings from a stray fragment beside it. */
@@ -111,10 +142,11 @@ void sightings_match(GArray *sightings, const GPtrArray *fragments, const QnetFr
             continue;
 
         const QnetRect expected = follower_predict(&fragment->follower, 1);
+        const gboolean is_jostled = has_neighbour(fragments, fragment);
         for (guint j = 0; j < sightings->len; j++) {
             Sighting *const sighting = &g_array_index(sightings, Sighting, j);
-            const Pair pair = {get_cost(fragment, expected, sighting, thumbnail), sighting,
-                               fragment};
+            const Pair pair = {get_cost(fragment, expected, is_jostled, sighting, thumbnail),
+                               sighting, fragment};
 
             if (isfinite(pair.cost))
                 g_array_append_val(pairs, pair);

@@ -17,8 +17,8 @@ typedef struct {
     float x, y, speed; /* at frame 0, and pixels a frame to the right */
     float sway;        /* pixels up and down, so that the way is not straight */
     FrameRange in_view, found;
-    FrameRange missed; /* inside `found`; {0, 0} is none */
-    gboolean is_doubtful;
+    FrameRange missed;   /* inside `found`; {0, 0} is none */
+    int doubtful_period; /* if not 0, it is only doubtful, and only on every such frame */
 } Person;
 
 typedef struct {
@@ -103,7 +103,9 @@ static Plan *make_plan(const Scene *scene)
                 (person->missed.last && has(person->missed, frame)))
                 continue;
             /* The same id for all: the tracker's word alone must join nobody. */
-            if (person->is_doubtful)
+            if (person->doubtful_period && frame % person->doubtful_period)
+                continue;
+            if (person->doubtful_period)
                 doubtful[found.doubtful.n_faces++] =
                     (QnetFace){.score = 0.35F, .box = locate(person, frame)};
             else
@@ -151,14 +153,45 @@ static void test_steady_motion_takes_two_keyframes(void)
     assert_covers(plan, 1, &scene, 0);
 }
 
-static void test_one_sighting_is_followed_both_ways(gconstpointer is_doubtful)
+static void test_one_sighting_is_followed_both_ways(void)
 {
-    const Scene scene = {{{1, 10, 70, 5, 30, ALWAYS, {25, 25}, .is_doubtful = is_doubtful != NULL}},
-                         51};
+    const Scene scene = {{{1, 10, 70, 5, 30, ALWAYS, {25, 25}}}, 51};
     g_autoptr(Plan) plan = make_plan(&scene);
 
     g_assert_cmpuint(plan->tracks->len, ==, 1);
     assert_covers(plan, 1, &scene, 0);
+}
+
+static void test_doubtful_boxes_are_covered_unless_refuted(void)
+{
+    const Scene swept = {{{1, 10, 70, 5, 30, ALWAYS, ALWAYS, .doubtful_period = 9}}, 51};
+    const Scene glimpsed = {{{1, 10, 70, 0, 0, {9, 9}, ALWAYS, .doubtful_period = 9}}, 51};
+    const Scene passed_over = {{{1, 10, 70, 0, 0, ALWAYS, {9, 9}, .doubtful_period = 9}}, 51};
+    g_autoptr(Plan) swept_plan = make_plan(&swept);
+    g_autoptr(Plan) glimpsed_plan = make_plan(&glimpsed);
+    g_autoptr(Plan) passed_over_plan = make_plan(&passed_over);
+
+    assert_covers(swept_plan, 1, &swept, 0);
+    assert_range(glimpsed_plan, 1, 7, 11);
+    g_assert_cmpuint(passed_over_plan->tracks->len, ==, 0);
+}
+
+static void test_a_weak_box_on_a_head_is_covered_with_it(void)
+{
+    const Scene on_head = {{{1, 100, 51, 1, 0, ALWAYS, ALWAYS, .doubtful_period = 1},
+                            {2, 100, 80, 1, 0, ALWAYS, ALWAYS}},
+                           20};
+    const Scene beside = {{{1, 100, 40, 1, 0, ALWAYS, ALWAYS, .doubtful_period = 1},
+                           {2, 100, 80, 1, 0, ALWAYS, ALWAYS}},
+                          20};
+    g_autoptr(Plan) one = make_plan(&on_head);
+    g_autoptr(Plan) two = make_plan(&beside);
+    QnetRect box;
+
+    g_assert_cmpuint(one->tracks->len, ==, 1);
+    plan_track_get_box(plan_find_track(one, 1), 10, &box);
+    g_assert_cmpfloat(box.y, <=, 61);
+    g_assert_cmpuint(two->tracks->len, ==, 2);
 }
 
 static void test_long_gap_and_flash_are_bridged(void)
@@ -269,10 +302,9 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/planner/steady-motion", test_steady_motion_takes_two_keyframes);
-    g_test_add_data_func("/planner/one-sighting/sure", NULL,
-                         test_one_sighting_is_followed_both_ways);
-    g_test_add_data_func("/planner/one-sighting/doubtful", "",
-                         test_one_sighting_is_followed_both_ways);
+    g_test_add_func("/planner/one-sighting", test_one_sighting_is_followed_both_ways);
+    g_test_add_func("/planner/doubtful", test_doubtful_boxes_are_covered_unless_refuted);
+    g_test_add_func("/planner/on-a-head", test_a_weak_box_on_a_head_is_covered_with_it);
     g_test_add_func("/planner/gap-and-flash", test_long_gap_and_flash_are_bridged);
     g_test_add_func("/planner/crossing", test_people_who_cross_keep_their_tracks);
     g_test_add_func("/planner/same-place", test_another_in_the_same_place_is_not_joined);

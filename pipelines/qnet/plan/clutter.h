@@ -1,0 +1,13 @@
+/* A search that misses few faces also finds hair, hands and posters. These get no track. */
+#pragma once
+
+#include "fragment.h"
+
+/* Whether it is a doubtful box that the detector then passed over, although the same pixels stayed
+ * in view. One whose pixels did not stay had no second chance, and must be covered. */
+gboolean clutter_is_refuted(const Fragment *fragment);
+
+/* If `fragment` is weak, and all its time on the head of one of `fragments`, enlarges that one to
+ * cover it and returns TRUE. As a track of its own it would hide that person when they are spared.
+ */
+gboolean clutter_fold_into_head(const Fragment *fragment, const GPtrArray *fragments);
