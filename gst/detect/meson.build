@@ -1,7 +1,6 @@
-gst_common_sources += files('pace.c')
+gst_common_sources += files('choice.c', 'pace.c')
 plugin_sources += files(
   'analytics.c',
-  'choice.c',
   'continuity.c',
   'convert.c',
   'element.c',

@@ -66,6 +66,16 @@ void picture_paste(Picture *picture, const Picture *part, int x, int y)
                3 * (right - left));
 }
 
+QnetRect picture_add_portrait(Picture *picture, int x, int y, int width)
+{
+    g_autoptr(Picture) scaled = picture_new_portrait(width, width * 600 / 512);
+    const float factor = width / 512.0F;
+
+    picture_paste(picture, scaled, x, y);
+    return (QnetRect){x + PORTRAIT_BOX.x * factor, y + PORTRAIT_BOX.y * factor,
+                      PORTRAIT_BOX.width * factor, PORTRAIT_BOX.height * factor};
+}
+
 void find_stored_point(QnetOrientation orientation, int width, int height, double *x, double *y)
 {
     const double u = *x, v = *y;

@@ -1,10 +1,14 @@
 /* RGB pictures for tests, and frames made from them without the engine's help. */
 #pragma once
 
+#include <qnet/face.h>
 #include <qnet/frame.h>
 
 #define N_FORMATS (QNET_FORMAT_I420_10LE + 1)
 #define N_ORIENTATIONS (QNET_ORIENTATION_ANTI_TRANSPOSE + 1)
+
+/* The face in the 512x600 portrait, by the float YuNet in ONNX Runtime. */
+#define PORTRAIT_BOX ((QnetRect){182.9F, 120.5F, 170.3F, 212.5F})
 
 typedef struct {
     int width, height;
@@ -24,6 +28,9 @@ Picture *picture_new_portrait(int width, int height);
 
 /* Whatever does not fit is left out. */
 void picture_paste(Picture *picture, const Picture *part, int x, int y);
+
+/* Pastes the portrait at a width, and returns where its face is. */
+QnetRect picture_add_portrait(Picture *picture, int x, int y, int width);
 
 /* Where a point of the upright picture lies in a stored one of this size. */
 void find_stored_point(QnetOrientation orientation, int width, int height, double *x, double *y);

@@ -8,9 +8,6 @@
 #include "support/allocations.h"
 #include "support/pictures.h"
 
-/* The face in the 512x600 portrait, by the float model in ONNX Runtime. */
-static const QnetRect portrait_box = {182.9F, 120.5F, 170.3F, 212.5F};
-
 static QnetModel *model;
 static Picture *portrait;
 
@@ -59,22 +56,11 @@ static void assert_same(QnetFace a, QnetFace b)
     g_assert_cmpfloat(a.box.height, ==, b.box.height);
 }
 
-/* Pastes the portrait at a width, and returns where its face is. */
-static QnetRect add_portrait(Picture *picture, int x, int y, int width)
-{
-    g_autoptr(Picture) scaled = picture_new_portrait(width, width * 600 / 512);
-    const float factor = width / 512.0F;
-
-    picture_paste(picture, scaled, x, y);
-    return (QnetRect){x + portrait_box.x * factor, y + portrait_box.y * factor,
-                      portrait_box.width * factor, portrait_box.height * factor};
-}
-
 static void test_portrait(Fixture *fixture, gconstpointer data)
 {
     const QnetFace face = detect_one(fixture, picture_as_frame(portrait));
 
-    assert_overlap(face.box, portrait_box, 0.93F);
+    assert_overlap(face.box, PORTRAIT_BOX, 0.93F);
     g_assert_cmpfloat_with_epsilon(face.landmarks[QNET_LANDMARK_RIGHT_EYE].x, 227.1, 10);
     g_assert_cmpfloat_with_epsilon(face.landmarks[QNET_LANDMARK_NOSE].y, 240.0, 10);
     g_assert_cmpuint(face.id, ==, 0);
@@ -176,7 +162,8 @@ static void test_changing_sizes(Fixture *fixture, gconstpointer data)
 static void test_limits_and_regions(Fixture *fixture, gconstpointer data)
 {
     g_autoptr(Picture) pair = picture_new(640, 480, 128);
-    const QnetRect large = add_portrait(pair, 0, 0, 384), small = add_portrait(pair, 400, 0, 128);
+    const QnetRect large = picture_add_portrait(pair, 0, 0, 384),
+                   small = picture_add_portrait(pair, 400, 0, 128);
     const QnetRect left = {0, 0, 320, 480};
     const QnetFrame frame = picture_as_frame(pair);
     const QnetFaces both = detect(fixture, frame);
@@ -211,8 +198,8 @@ static QnetRect around_centre(QnetRect box)
 static void test_near_and_far(Fixture *fixture, gconstpointer data)
 {
     g_autoptr(Picture) scene = picture_new(3840, 2160, 128);
-    const QnetRect near = add_portrait(scene, -700, -600, 4096);
-    const QnetRect far = add_portrait(scene, 3600, 300, 72);
+    const QnetRect near = picture_add_portrait(scene, -700, -600, 4096);
+    const QnetRect far = picture_add_portrait(scene, 3600, 300, 72);
     const QnetRect regions[] = {around_centre(far), around_centre(near)};
     const QnetFrame frame = picture_as_frame(scene);
 

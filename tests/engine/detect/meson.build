@@ -1,4 +1,4 @@
-foreach name : ['detector', 'geometry']
+foreach name : ['detector', 'geometry', 'search']
   test(name,
     executable('test-' + name, name + '.c',
       link_with: pictures_lib,

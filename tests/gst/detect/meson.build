@@ -1,6 +1,7 @@
 gst_tests += [
   'detect/clips',
   'detect/events',
+  'detect/finder',
   'detect/frames',
   'detect/live',
   'detect/negotiation',
