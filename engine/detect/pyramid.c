@@ -6,6 +6,7 @@
 #define COARSEST_SIDE 320 /* a face that fills the picture is easy at this size */
 #define SMALL_FACE 32     /* pixels: few scales show such a face, so it also gets a mirrored view */
 #define LARGE_SHARE 0.125F /* of the picture's side, from which a face is large */
+#define MANY_TILES 8
 #define ENOUGH_VOTES 0.25F /* about one clear face */
 
 /* A face that fits the overlap is whole in some tile, and every face does so at two scales. */
@@ -60,7 +61,9 @@ static gboolean search_tiles(QnetViewer *viewer, double scale, int turn, gboolea
     const QnetFrame turned = qnet_frame_turn(viewer->frame, turn, mirrored);
     const QnetTiling tiling = qnet_tiling_new(&turned, viewer->input, scale, &tile_shape);
 
-    qnet_networks_release(viewer->networks);
+    /* A large picture saves more by dropping the other scales' networks than by keeping them. */
+    if (tiling.n_tiles > MANY_TILES)
+        qnet_networks_release(viewer->networks);
     for (int i = 0; i < tiling.n_tiles; i++) {
         const QnetView view = qnet_tiling_get_view(&tiling, i);
 

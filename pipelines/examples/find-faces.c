@@ -15,6 +15,8 @@ static gboolean find_faces(int width, int height, GError **error)
     if (!detector)
         return FALSE;
 
+    qnet_detector_set_search(detector, QNET_SEARCH_SWEEP);
+
     /* The detector lets weak faces through, and the tracker decides which of them count. */
     g_autoptr(QnetTracker) tracker = qnet_tracker_new();
     const QnetTrackOptions track_options = {.threshold = qnet_model_get_threshold(model)};
@@ -27,7 +29,8 @@ static gboolean find_faces(int width, int height, GError **error)
     for (gint64 n = 0; fread(pixels, 3 * width * height, 1, stdin) == 1; n++) {
         QnetFaces faces;
 
-        qnet_tracker_watch(tracker, &frame);
+        if (qnet_tracker_watch(tracker, &frame))
+            qnet_detector_restart(detector);
         if (!qnet_detector_detect(detector, &frame, &detect_options, &faces, error))
             return FALSE;
         qnet_tracker_update(tracker, faces, n * FRAME_TIME, &track_options);

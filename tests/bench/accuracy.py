@@ -14,7 +14,7 @@ from element import DETECT, data, detect, feed, overlaps
 
 LEVELS = ("easy", "medium", "hard")
 POINTS = ("right_eye", "left_eye", "nose", "mouth_right", "mouth_left")
-SETTINGS = {"threshold": 0.1414, "nms_threshold": 0.45, "track": False}
+SETTINGS = {"threshold": 0.1414, "nms_threshold": 0.45, "track": False, "refiner": "none"}
 BORDER = 53
 
 # The float models in ONNX Runtime, and by how much the engine may fall short of them.
@@ -97,6 +97,12 @@ def report_boxes(model, size, extra_size):
     return all(change >= -AP_MARGIN for change in changes)
 
 
+def report_thorough(model):
+    scores = score_boxes(model=model, search="thorough")
+    text = "  ".join(f"{level} {score:.4f}" for level, score in zip(LEVELS, scores))
+    print(f"{model:12} thorough   AP {text}", flush=True)
+
+
 def report_landmarks(model):
     error, reference = score_landmarks(model), REFERENCE_ERROR.get(model)
     against = f"  {error - reference:+.2f}" if reference else ""
@@ -112,11 +118,14 @@ def main():
         "--sizes", nargs="*", type=int, default=[0, 640], help="values of inference-size"
     )
     parser.add_argument("--extra-size", type=int, default=0)
+    parser.add_argument("--thorough", action="store_true", help="also score search=thorough")
     arguments = parser.parse_args()
 
     passed = []
     for model in arguments.models:
         passed += [report_boxes(model, size, arguments.extra_size) for size in arguments.sizes]
+        if arguments.thorough:
+            report_thorough(model)
         passed.append(report_landmarks(model))
     return 0 if all(passed) else 1
 

@@ -34,12 +34,12 @@ def report(what, value, comparison=None, target=None):
 
 
 def detect_clip(name, **properties):
-    return detect(clip(data(f"video/{name}"), DETECT), **properties)
+    return detect(clip(data(f"video/{name}"), DETECT), refiner="none", **properties)
 
 
 def detect_frames(frames, shape, **properties):
     caps = f"video/x-raw,format=RGB,width={shape[1]},height={shape[0]}"
-    return detect(feed((frame.tobytes() for frame in frames), caps, DETECT), **properties)
+    return detect(feed((frame.tobytes() for frame in frames), caps, DETECT), refiner="none", **properties)
 
 
 def read_labels(name):
@@ -87,7 +87,7 @@ def measure_interval():
         yield report(f"david, interval=3, {name} frames: IoU tracked", tracked, ">", baseline)
 
     path = data("video/david.webm")
-    turns = [[detect_timed(clip(path, DETECT), interval=n)[1] for n in (1, 3)] for _ in range(10)]
+    turns = [[detect_timed(clip(path, DETECT), refiner="none", interval=n)[1] for n in (1, 3)] for _ in range(10)]
     every, third = np.min(turns, axis=0)
     yield report("david, interval=3: share of the element's CPU time", third / every, "<=", 0.5)
 
