@@ -20,21 +20,20 @@ static inline QnetOrientation orientation_choose(GstVideoOrientationMethod prope
 /* The stored point (x, y) is shown at (a x + c y, b x + d y), but for a shift. */
 typedef struct {
     int a, b, c, d;
-    const char *tag;  /* for GST_TAG_IMAGE_ORIENTATION */
     const char *nick; /* as a property's value, in the meta and in JSON */
 } Turn;
 
 static inline Turn orientation_get_turn(QnetOrientation orientation)
 {
     static const Turn turns[] = {
-        [QNET_ORIENTATION_IDENTITY] = {1, 0, 0, 1, "rotate-0", "identity"},
-        [QNET_ORIENTATION_ROTATE_90] = {0, 1, -1, 0, "rotate-90", "90r"},
-        [QNET_ORIENTATION_ROTATE_180] = {-1, 0, 0, -1, "rotate-180", "180"},
-        [QNET_ORIENTATION_ROTATE_270] = {0, -1, 1, 0, "rotate-270", "90l"},
-        [QNET_ORIENTATION_FLIP_HORIZONTAL] = {-1, 0, 0, 1, "flip-rotate-0", "horiz"},
-        [QNET_ORIENTATION_FLIP_VERTICAL] = {1, 0, 0, -1, "flip-rotate-180", "vert"},
-        [QNET_ORIENTATION_TRANSPOSE] = {0, 1, 1, 0, "flip-rotate-270", "ul-lr"},
-        [QNET_ORIENTATION_ANTI_TRANSPOSE] = {0, -1, -1, 0, "flip-rotate-90", "ur-ll"},
+        [QNET_ORIENTATION_IDENTITY] = {1, 0, 0, 1, "identity"},
+        [QNET_ORIENTATION_ROTATE_90] = {0, 1, -1, 0, "90r"},
+        [QNET_ORIENTATION_ROTATE_180] = {-1, 0, 0, -1, "180"},
+        [QNET_ORIENTATION_ROTATE_270] = {0, -1, 1, 0, "90l"},
+        [QNET_ORIENTATION_FLIP_HORIZONTAL] = {-1, 0, 0, 1, "horiz"},
+        [QNET_ORIENTATION_FLIP_VERTICAL] = {1, 0, 0, -1, "vert"},
+        [QNET_ORIENTATION_TRANSPOSE] = {0, 1, 1, 0, "ul-lr"},
+        [QNET_ORIENTATION_ANTI_TRANSPOSE] = {0, -1, -1, 0, "ur-ll"},
     };
     return turns[orientation];
 }
