@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-WIDTH, HEIGHT = 1280, 600
+WIDTH, HEIGHT = 1280, 694
 
 
 @dataclass
@@ -55,11 +55,11 @@ fill="{person.hair}"/></g></g>"""
 
 def draw_scene(seconds: float) -> str:
     people = [
-        Person(455 - 25 * seconds, 215, 0.62, -5, 5, "#e9bc98", "#8a5a2b", "#7c8f6b", True),
-        Person(865 + 25 * seconds, 205, 0.55, 6, -5, "#c68d62", "#191412", "#c9a24d"),
-        Person(215 + 8 * seconds, 290, 1.2, 9, 9, "#a56b45", "#17110e", "#3f6c8f"),
-        Person(1085, 305, 1.1, -11, -9, "#f0c8a8", "#4a2c1a", "#a4504a", True),
-        Person(655, 300, 1.45, 3 * seconds, 0, "#dca67e", "#2b1c14", "#38465c"),
+        Person(455 - 25 * seconds, 255, 0.62, -5, 5, "#e9bc98", "#8a5a2b", "#7c8f6b", True),
+        Person(865 + 25 * seconds, 245, 0.55, 6, -5, "#c68d62", "#191412", "#c9a24d"),
+        Person(215 + 8 * seconds, 340, 1.2, 9, 9, "#a56b45", "#17110e", "#3f6c8f"),
+        Person(1085, 355, 1.1, -11, -9, "#f0c8a8", "#4a2c1a", "#a4504a", True),
+        Person(655, 350, 1.45, 3 * seconds, 0, "#dca67e", "#2b1c14", "#38465c"),
     ]
     return f"""<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}">
 <filter id="soft" x="-1" y="-1" width="3" height="3"><feGaussianBlur stdDeviation="3"/></filter>
