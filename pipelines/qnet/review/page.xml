@@ -35,6 +35,7 @@
     <file>page/views/files.js</file>
     <file>page/views/header.js</file>
     <file>page/views/help.js</file>
+    <file>page/views/pager.js</file>
     <file>page/views/queue.js</file>
     <file>page/views/sheet.js</file>
     <file>page/views/stage.js</file>

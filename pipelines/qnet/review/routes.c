@@ -4,6 +4,7 @@
 #include "footage.h"
 #include "media/picture/picture.h"
 #include "plan/apply.h"
+#include "plan/boxes.h"
 #include "plan/follow.h"
 
 #define JPEG_QUALITY 88
@@ -165,12 +166,16 @@ static gboolean show_face(Routes *routes, const Request *request, Reply *reply, 
     if (!find_place(routes, request, &place, error) || !request_get_box(request, &box, error))
         return FALSE;
 
-    const float side = FACE_SURROUNDINGS * MAX(box.width, box.height);
-    const QnetRect part = {box.x + (box.width - side) / 2, box.y + (box.height - side) / 2, side,
-                           side};
     g_autoptr(Frame) frame =
         footage_read(routes->faces, place.file, place.revision->plan, place.frame, error);
-    return frame && reply_jpeg(frame, &part, FACE_SIDE, reply, error);
+    if (!frame)
+        return FALSE;
+
+    const float side = FACE_SURROUNDINGS * MAX(box.width, box.height);
+    const QnetPoint centre = box_centre(box);
+    const QnetRect part = {MAX(MIN(centre.x - side / 2, frame->width - side), 0),
+                           MAX(MIN(centre.y - side / 2, frame->height - side), 0), side, side};
+    return reply_jpeg(frame, &part, FACE_SIDE, reply, error);
 }
 
 static gboolean follow_box(Routes *routes, const Request *request, Reply *reply, GError **error)

@@ -1,6 +1,6 @@
 /** Moves between frames, files and tracks. */
 
-import { FILTERS, bestFrame, clamp, inOrder, spans } from "../model/plan.js";
+import { FILTERS, bestFrame, clamp, spans, sureFirst } from "../model/plan.js";
 import { selectedTrack, state, update } from "../model/state.js";
 
 /**
@@ -16,6 +16,12 @@ export const seek = (frame) =>
 export function openFile(file) {
   if (file !== state.file)
     update({ file, frame: 0, selected: null, playing: false, zoom: 1, timelineZoom: 1 });
+}
+
+/** @param {File} file */
+export function viewFile(file) {
+  openFile(file);
+  update({ view: "viewer" });
 }
 
 /** @param {number} step */
@@ -38,7 +44,7 @@ export function select(file, track) {
 export function stepTrack(step) {
   const isListed = FILTERS[state.view === "sheet" ? state.filter : "all"];
   const files = state.view === "sheet" ? state.files : [state.file];
-  const all = files.flatMap((file) => inOrder(file.plan).map((track) => ({ file, track })));
+  const all = files.flatMap((file) => sureFirst(file.plan).map((track) => ({ file, track })));
   const current = selectedTrack();
   const listed = all.filter(({ track }) => track === current || isListed(track));
   const next = current

@@ -27,7 +27,17 @@ import {
  */
 
 /** A face that may show comes before a cover that may be needless. */
-const RISK = { sparedCrossing: 6, sparedGap: 5, looseEnd: 4, nothingFound: 3, edge: 2, gap: 2, weak: 1, crossing: 0 };
+const RISK = {
+  sparedCrossing: 6,
+  sparedGap: 5,
+  looseEnd: 4,
+  nothingFound: 3,
+  strayCover: 3,
+  edge: 2,
+  gap: 2,
+  weak: 1,
+  crossing: 0,
+};
 export const URGENT = RISK.nothingFound;
 
 const LONG_GAP_SECONDS = 0.5;
@@ -128,16 +138,15 @@ function meetings(plan, a, b) {
 
 /** @type {(plan: Plan, a: Track, b: Track) => Moment[]} */
 function crossingsOf(plan, a, b) {
-  const spared = [a, b].find((track) => !track.hide);
-  if (!spared && (!plan.duration || isWeak(a) || isWeak(b))) return [];
-  const [one, other] = spared === b ? [b, a] : [a, b];
-  return meetings(plan, a, b).map((frame) => ({
-    frame,
-    id: one.id,
-    risk: spared ? RISK.sparedCrossing : RISK.crossing,
-    title: `${nameOf(one)} ${plan.duration ? "crosses" : "overlaps"} ${nameOf(other).toLowerCase()}`,
-    question: spared ? "Does only the spared person show?" : "Do both stay covered?",
-  }));
+  const [one, other] = a.hide && !b.hide ? [b, a] : [a, b];
+  if (!other.hide || isWeak(one) || (one.hide && (!plan.duration || isWeak(other)))) return [];
+  const title = `${nameOf(one)} ${plan.duration ? "crosses" : "overlaps"} ${nameOf(other).toLowerCase()}`;
+  const doubt = one.hide
+    ? { id: one.id, risk: RISK.crossing, question: "Do both stay covered?" }
+    : isWeak(other)
+      ? { id: other.id, risk: RISK.strayCover, question: "A stray cover on the spared face?" }
+      : { id: one.id, risk: RISK.sparedCrossing, question: "Does only the spared person show?" };
+  return meetings(plan, one, other).map((frame) => ({ frame, title, ...doubt }));
 }
 
 /** An edit changes few tracks, so each keeps its crossings with those that start after it. */

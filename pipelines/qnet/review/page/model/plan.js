@@ -66,9 +66,14 @@ export const FILTERS = {
  */
 export const rateOf = (plan) => (plan.duration ? plan.frames / plan.duration : 1);
 
-/** @param {Plan} plan */
-export const inOrder = (plan) =>
-  [...plan.tracks].sort((a, b) => firstFrame(a) - firstFrame(b) || a.id - b.id);
+export const inOrder = memoised((/** @type {Plan} */ plan) =>
+  [...plan.tracks].sort((a, b) => firstFrame(a) - firstFrame(b) || a.id - b.id),
+);
+
+/** As the sheet lists them: the people first, and then what may be no face at all. */
+export const sureFirst = memoised((/** @type {Plan} */ plan) =>
+  [...inOrder(plan)].sort((a, b) => Number(isWeak(a)) - Number(isWeak(b))),
+);
 
 /**
  * Before the track and after it, the box at its nearer end.

@@ -3,7 +3,7 @@
 import { drawBox, moveBox } from "../control/editing.js";
 import { seek } from "../control/navigation.js";
 import { toUpright } from "../model/orientation.js";
-import { boxAt, clamp, firstFrame, isDrawn, lastFrame, rateOf, spans } from "../model/plan.js";
+import { boxAt, clamp, firstFrame, isDrawn, isWeak, lastFrame, rateOf, spans } from "../model/plan.js";
 import { currentGeometry, state, update, watch } from "../model/state.js";
 import { byId, drag, make, tintOf } from "./dom.js";
 
@@ -34,7 +34,7 @@ function makeBox(track, frame) {
   element.classList.toggle("outside", !spans(track, frame));
   element.dataset.id = String(track.id);
   element.classList.toggle("selected", track.id === state.selected);
-  element.classList.toggle("small", upright[2] * state.zoom < SMALL);
+  element.classList.toggle("minor", isWeak(track) || upright[2] * state.zoom < SMALL);
   element.classList.toggle(
     "unseen",
     !isDrawn(track) && !track.seen?.some(([first, last]) => first <= frame && frame <= last),

@@ -1,16 +1,17 @@
 /** A card for each track of a file: its best face, its times, and whether it is hidden. */
 
 import { toggle } from "../control/editing.js";
-import { seek, select } from "../control/navigation.js";
-import { bestFrame, boxAt, inOrder, isWeak, nameOf } from "../model/plan.js";
-import { state, update } from "../model/state.js";
+import { seek, select, viewFile } from "../control/navigation.js";
+import { bestFrame, boxAt, isWeak, nameOf } from "../model/plan.js";
+import { state } from "../model/state.js";
 import { timesOf } from "../model/words.js";
 import { showFace } from "../server/thumbnails.js";
-import { arrange, icon, make, tintOf } from "./dom.js";
+import { icon, make, tintOf } from "./dom.js";
 
 /**
  * @typedef {import("../model/plan.js").Track} Track
  * @typedef {import("../model/state.js").File} File
+ * @typedef {{file: File, track?: Track}} Entry
  */
 
 /** @param {File} file */
@@ -29,14 +30,14 @@ function makeCard(file) {
   caption.onclick = () => {
     select(file, track);
     seek(bestFrame(track));
-    update({ view: "viewer" });
+    viewFile(file);
   };
 
   /** @param {Track} changed */
   function draw(changed) {
     if (changed === track) return;
     track = changed;
-    element.className = `card ${tintOf(track)} ${isWeak(track) ? "is-weak" : ""}`;
+    element.className = `card ${tintOf(track)}`;
     element.dataset.id = String(track.id);
     face.title = face.ariaLabel = `${track.hide ? "Spare" : "Hide"} ${nameOf(track).toLowerCase()}`;
     badge.replaceChildren(icon(track.hide ? "hidden" : "spared"), track.hide ? "Hidden" : "Spared");
@@ -51,32 +52,46 @@ function makeCard(file) {
 }
 
 /**
- * Gives the function that brings the cards in `container` up to date.
- * @type {(container: HTMLElement, file: File) => () => void}
+ * The whole picture, for a file without tracks.
+ * @param {File} file
  */
-export function cardList(container, file) {
-  /** @type {Map<number, ReturnType<typeof makeCard>>} */
-  const cards = new Map();
-  /** @type {Track[] | undefined} */
-  let drawn;
+function makeEmptyCard(file) {
+  const badge = make("span", { className: "badge" }, "No face found");
+  const face = make(
+    "button",
+    { className: "face", onclick: () => viewFile(file) },
+    make("img", { alt: "" }),
+    badge,
+  );
+  const element = make("div", { className: "card" }, face);
+  showFace(element, { file, frame: 0, box: [0, 0, file.plan.width, file.plan.height] });
+  return { element, draw() {} };
+}
+
+/**
+ * Gives the function that has `place` put cards on the page. It reuses those of its last call.
+ * @returns {(entries: Entry[], place: (cards: HTMLElement[]) => void) => void}
+ */
+export function cardDealer() {
+  /** @type {Map<string, ReturnType<typeof makeCard>>} */
+  let cards = new Map();
   /** @type {HTMLElement | undefined} */
   let marked;
 
-  return () => {
-    if (drawn !== file.plan.tracks) {
-      drawn = file.plan.tracks;
-      arrange(
-        container,
-        inOrder(file.plan).map((track) => {
-          const card = cards.get(track.id) ?? makeCard(file);
-          cards.set(track.id, card);
-          card.draw(track);
-          return card.element;
-        }),
-      );
-    }
-    const selected =
-      file === state.file && state.selected !== null ? cards.get(state.selected)?.element : undefined;
+  return (entries, place) => {
+    const earlier = cards;
+    cards = new Map();
+    place(
+      entries.map(({ file, track }) => {
+        const key = `${file.index}/${track?.id}`;
+        const card = earlier.get(key) ?? (track ? makeCard(file) : makeEmptyCard(file));
+        cards.set(key, card);
+        if (track) card.draw(track);
+        return card.element;
+      }),
+    );
+
+    const selected = cards.get(`${state.file.index}/${state.selected}`)?.element;
     marked?.classList.remove("selected");
     selected?.classList.add("selected");
     if (selected !== marked) selected?.scrollIntoView({ block: "nearest" });

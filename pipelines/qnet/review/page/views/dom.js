@@ -1,6 +1,7 @@
 /** Makes and finds elements. Strings only ever become text, never markup. */
 
 const SVG = "http://www.w3.org/2000/svg";
+const KEPT_LETTERS = 9;
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -22,6 +23,16 @@ export function icon(name) {
   const svg = document.createElementNS(SVG, "svg");
   svg.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", `#icon-${name}`);
   return svg;
+}
+
+/**
+ * A name that is too long loses its middle, since files tend to differ at the end.
+ * @param {string} name
+ */
+export function fileLabel(name) {
+  const letters = [...name];
+  const tail = letters.splice(-KEPT_LETTERS).join("");
+  return make("bdi", { className: "name" }, make("span", {}, letters.join("")), make("span", {}, tail));
 }
 
 /** @param {{hide: boolean}} track */

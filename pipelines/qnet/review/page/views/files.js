@@ -3,10 +3,10 @@
 import { openFile } from "../control/navigation.js";
 import { state, watch } from "../model/state.js";
 import { tally } from "../model/words.js";
-import { byId, make, setText } from "./dom.js";
+import { byId, fileLabel, make, setText } from "./dom.js";
 
 /** @type {(name: string, detail: HTMLElement) => HTMLElement} */
-const label = (name, detail) => make("div", { title: name }, make("bdi", {}, name), detail);
+const label = (name, detail) => make("div", { title: name }, fileLabel(name), detail);
 
 /** @param {import("../server/api.js").Listed[]} broken the plans that cannot be shown */
 export function startFiles(broken) {

@@ -1,53 +1,45 @@
 /** The faces of all files on one sheet, and those of the current file beside the viewer. */
 
-import { openFile } from "../control/navigation.js";
-import { FILTERS } from "../model/plan.js";
+import { viewFile } from "../control/navigation.js";
+import { FILTERS, memoised, sureFirst } from "../model/plan.js";
 import { state, update, watch } from "../model/state.js";
 import { tally } from "../model/words.js";
-import { showFace } from "../server/thumbnails.js";
-import { cardList } from "./cards.js";
-import { byId, make, setText } from "./dom.js";
-
-/** @typedef {import("../model/state.js").File} File */
+import { cardDealer } from "./cards.js";
+import { arrange, byId, fileLabel, make, setText } from "./dom.js";
+import { pager } from "./pager.js";
 
 /**
- * The whole picture, for a file without tracks.
- * @type {(file: File, onclick: () => void) => HTMLElement}
+ * @typedef {import("./cards.js").Entry} Entry
+ * @typedef {import("../model/state.js").File} File
  */
-function emptyCard(file, onclick) {
-  const face = make(
-    "button",
-    { className: "face", onclick },
-    make("img", { alt: "" }),
-    make("span", { className: "badge" }, "No face found"),
-  );
-  const card = make("div", { className: "card" }, face);
-  showFace(card, { file, frame: 0, box: [0, 0, file.plan.width, file.plan.height] });
-  return card;
-}
 
-/** @param {File} file */
-function makeGroup(file) {
-  const onclick = () => {
-    openFile(file);
-    update({ view: "viewer" });
-  };
+const SHEET_PAGE = 500;
+const PANEL_PAGE = 120;
+
+/** @type {(file: File, filter: string) => Entry[]} */
+const entriesOf = (file, filter) =>
+  sureFirst(file.plan)
+    .filter(FILTERS[filter])
+    .map((track) => ({ file, track }));
+
+const groupOf = memoised((/** @type {File} */ file) => {
+  const title = make("button", { title: file.name, onclick: () => viewFile(file) }, fileLabel(file.name));
   const cards = make("div", { className: "cards" });
-  const element = make(
-    "section",
-    { className: "group" },
-    make("button", { title: file.name, onclick }, make("bdi", {}, file.name)),
-    cards,
-  );
-  const drawCards = cardList(cards, file);
+  return { cards, element: make("section", { className: "group" }, title, cards) };
+});
 
-  function draw() {
-    drawCards();
-    if (!cards.firstChild) cards.append(emptyCard(file, onclick));
-    for (const [name, isListed] of Object.entries(FILTERS))
-      element.classList.toggle(`has-${name}`, file.plan.tracks.some(isListed));
-  }
-  return { element, draw };
+/** @type {(entries: Entry[], cards: HTMLElement[]) => void} */
+function placeInGroups(entries, cards) {
+  const files = [...new Set(entries.map(({ file }) => file))];
+  for (const file of files)
+    arrange(
+      groupOf(file).cards,
+      cards.filter((_, i) => entries[i].file === file),
+    );
+  arrange(
+    byId("groups"),
+    files.map((file) => groupOf(file).element),
+  );
 }
 
 function startFilters() {
@@ -66,30 +58,38 @@ function startFilters() {
         .filter(isListed)
         .length.toLocaleString("en");
       button.setAttribute("aria-pressed", String(name === state.filter));
-      byId("groups").dataset.filter = state.filter;
     });
   }
 }
 
 export function startSheet() {
-  const groups = state.files.map(makeGroup);
-  byId("groups").append(...groups.map(({ element }) => element));
+  const deal = cardDealer();
+  const pageOf = pager(byId("sheet-pager"), byId("groups"), SHEET_PAGE, draw);
+
+  function draw() {
+    const { view, files, filter } = state;
+    if (view !== "sheet") return;
+    const entries = pageOf(
+      files.flatMap((file) =>
+        file.plan.tracks.length || filter !== "all" ? entriesOf(file, filter) : [{ file }],
+      ),
+    );
+    deal(entries, (cards) => placeInGroups(entries, cards));
+  }
   startFilters();
-  watch(["view", "edits", "file", "selected"], () => {
-    if (state.view === "sheet") groups.forEach(({ draw }) => draw());
-  });
+  watch(["view", "edits", "file", "selected", "filter"], draw);
 }
 
 export function startSidePanel() {
-  /** @type {() => void} */
-  let drawCards;
-  watch(["file"], () => {
-    drawCards = cardList(byId("cards"), state.file);
-  });
-  watch(["view", "edits", "file", "selected"], () => {
-    if (state.view !== "viewer") return;
-    drawCards();
-    setText("face-count", state.file.plan.tracks.length);
-    setText("face-summary", tally(state.file.plan.tracks));
-  });
+  const deal = cardDealer();
+  const pageOf = pager(byId("panel-pager"), byId("cards"), PANEL_PAGE, draw);
+
+  function draw() {
+    const { view, file } = state;
+    if (view !== "viewer") return;
+    deal(pageOf(entriesOf(file, "all")), (cards) => arrange(byId("cards"), cards));
+    setText("face-count", file.plan.tracks.length);
+    setText("face-summary", tally(file.plan.tracks));
+  }
+  watch(["view", "edits", "file", "selected"], draw);
 }

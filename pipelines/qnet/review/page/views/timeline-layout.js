@@ -1,6 +1,6 @@
 /** Where the timeline puts frames and tracks. */
 
-import { clamp, firstFrame, inOrder, lastFrame, memoised } from "../model/plan.js";
+import { clamp, firstFrame, inOrder, isWeak, lastFrame, memoised } from "../model/plan.js";
 
 /**
  * @typedef {import("../model/plan.js").Plan} Plan
@@ -12,18 +12,36 @@ import { clamp, firstFrame, inOrder, lastFrame, memoised } from "../model/plan.j
 export const RULER_HEIGHT = 34;
 export const MARGIN = 16;
 const MAX_LANE_HEIGHT = 26;
+/** A weak track's lane over another's. */
+const WEAK_HEIGHT = 0.3;
 
-/** Each track takes the first lane that is free. */
-const lanesOf = memoised((/** @type {Plan} */ plan) => {
+/**
+ * Each track takes the first lane that is free.
+ * @param {Track[]} tracks in order
+ * @param {number} top
+ * @param {number} thickness
+ */
+function pack(tracks, top, thickness) {
   /** @type {number[]} */
   const ends = [];
-  const placed = inOrder(plan).map((track) => {
+  const placed = tracks.map((track) => {
     const free = ends.findIndex((end) => end < firstFrame(track));
     const lane = free < 0 ? ends.length : free;
     ends[lane] = lastFrame(track);
-    return { track, lane };
+    return { track, top: top + lane * thickness, thickness };
   });
-  return { placed, count: ends.length };
+  return { placed, bottom: top + ends.length * thickness };
+}
+
+const lanesOf = memoised((/** @type {Plan} */ plan) => {
+  const tracks = inOrder(plan);
+  const sure = pack(
+    tracks.filter((track) => !isWeak(track)),
+    0,
+    1,
+  );
+  const weak = pack(tracks.filter(isWeak), sure.bottom, WEAK_HEIGHT);
+  return { placed: [...sure.placed, ...weak.placed], count: weak.bottom };
 });
 
 /**
@@ -46,12 +64,12 @@ export function layOut(plan, { width, height }, start, length) {
   const laneHeight = Math.min((height - RULER_HEIGHT - 6) / count, MAX_LANE_HEIGHT);
   const bars = placed
     .filter(({ track }) => lastFrame(track) >= frameAt(0) && firstFrame(track) <= frameAt(width))
-    .map(({ track, lane }) => ({
+    .map(({ track, top, thickness }) => ({
       track,
       x: xOf(firstFrame(track)),
-      y: RULER_HEIGHT + lane * laneHeight,
+      y: RULER_HEIGHT + top * laneHeight,
       width: Math.max((lastFrame(track) + 1 - firstFrame(track)) * frameWidth, 2),
-      height: Math.max(laneHeight * 0.82, 1),
+      height: Math.max(thickness * laneHeight * 0.82, 1),
     }));
   return { width, height, frameWidth, xOf, frameAt, bars };
 }
