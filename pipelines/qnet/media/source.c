@@ -38,6 +38,14 @@ gboolean source_was_interrupted(const Source *source, GError **error)
     return source->has_stalled;
 }
 
+int source_get_failure(const Source *source)
+{
+    /* FFmpeg takes the end of a download that has no stated length for a failure. */
+    const gboolean is_end =
+        source->url && source->io->error == AVERROR(EIO) && avio_size(source->io) < 0;
+    return is_end ? 0 : source->io->error;
+}
+
 void source_restrict(Source *source, AVFormatContext *format)
 {
     if (!source->is_file)
@@ -178,7 +186,7 @@ static int copy_bytes(Source *source, int fd)
         source_renew(source);
         const int size = avio_read_partial(source->io, block, sizeof block);
         if (size < 0)
-            return size == AVERROR_EOF ? source->io->error : size;
+            return source_get_failure(source);
         if (write(fd, block, size) != size)
             return AVERROR(ENOMEM);
         total += size;

@@ -43,6 +43,9 @@ void source_restrict(Source *source, AVFormatContext *format);
 /* Whether a read failed by a stall or by cancellation, which `error` then says. */
 gboolean source_was_interrupted(const Source *source, GError **error);
 
+/* After a read has come short: FFmpeg's code for why, or 0 if that was the end. */
+int source_get_failure(const Source *source);
+
 /* A number in a file; bytes past its end are zero. `order` is G_BIG_ENDIAN or G_LITTLE_ENDIAN. */
 guint64 source_read_number(const Source *file, guint64 offset, int size, int order);
 

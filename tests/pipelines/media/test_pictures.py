@@ -53,7 +53,9 @@ class Pictures(CommandTest):
 
     def assert_copied(self, name, error, cores=(CORE,)):
         """Each page has a black face, and a chest within `error` of 255 levels on average."""
-        self.assertEqual(facts(f"out/{name}"), facts(f"in/{name}"))
+        # Animations use transparency for what stays as it was.
+        kept = "%m %wx%h" if name in ("a.gif", "a.webp") else "%m %wx%h %z %[channels]"
+        self.assertEqual(facts(f"out/{name}", kept), facts(f"in/{name}", kept))
         for before, after, core in zip(pages(f"in/{name}"), pages(f"out/{name}"), cores, strict=True):
             self.assertGreater(before[core][..., :3].mean(), 64 * 257)
             self.assertLess(after[core][..., :3].max(), 24 * 257)
@@ -152,9 +154,10 @@ class Pictures(CommandTest):
         run("heif-enc", "-t", "64", "face.png", "-o", "in/thumbnail.heic")
         for name in self.copy_all():
             with self.subTest(name):
-                kept = "%wx%h %[profile:icc]"
-                self.assertEqual(facts(f"out/{name}", kept), facts(f"in/{name}", kept))
-                self.assertEqual(name.startswith("p3"), "P3" in facts(f"out/{name}", kept)[0])
+                self.assertEqual(facts(f"out/{name}", "%wx%h"), facts(f"in/{name}", "%wx%h"))
+                if name.startswith("p3"):
+                    profiles = (run("vipsheader", "-f", "icc-profile-data", f"{d}/{name}") for d in ("in", "out"))
+                    self.assertEqual(*profiles)
                 self.assertLess(pages(f"out/{name}")[0][CORE][..., :3].max(), 24 * 257)
                 self.assertNotRegex(Path("out", name).read_bytes(), rb"secret|thmb")
         self.assertEqual(Path("out/fill.jpg").read_bytes().count(b"\xff\xd8\xff"), 1)

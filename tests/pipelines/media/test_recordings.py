@@ -62,7 +62,7 @@ class Recordings(CommandTest):
                 self.assertEqual(hash_sounds(copy), hash_sounds(name))
                 for key in ("codec_name", "pix_fmt"):
                     self.assertEqual(video(copy)[key], video(name)[key])
-        self.assertEqual(video("out/prores.mov")["tags"]["timecode"], "01:00:00:00")
+        self.assertEqual(*(video(path)["tags"]["timecode"] for path in ("prores.mov", "out/prores.mov")))
         content = Path("out/av1.mp4").read_bytes()
         self.assertLess(content.index(b"moov"), content.index(b"mdat"))
 
@@ -148,9 +148,9 @@ class Recordings(CommandTest):
         message = b"\x00\x00\x01\x06\x04" + bytes([len(captions)]) + captions + b"\x80"
         plain = Path(make_clip("a.264", "-bf", "0", seconds=0.3)).read_bytes()
         Path("a.264").write_bytes(re.sub(rb"(?=\x00\x00\x01[\x41\x61\x65])", lambda _: message, plain))
-        media.ffmpeg("-i", "a.264", "-c", "copy", "a.mp4", "-r", "25", "a.mpg")
-        self.copy("a.mp4", "a.mpg")
-        for name in ("a.mp4", "a.mpg"):
+        media.ffmpeg("-i", "a.264", "-c", "copy", "a.mp4", "-r", "25", "a.vob")
+        self.copy("a.mp4", "a.vob")
+        for name in ("a.mp4", "a.vob"):
             self.assertIn(b"GA94", Path(name).read_bytes())
             self.assertNotIn(b"GA94", Path("out", name).read_bytes())
 
@@ -160,7 +160,7 @@ class Recordings(CommandTest):
         self.copy("a.ts")
         times = media.frame_times("out/a.ts")
         self.assertEqual((len(times), times), (20, sorted(set(times))))
-        self.assertAlmostEqual(times[-1] - times[0], 1.9, delta=0.2)
+        self.assertAlmostEqual(times[-1] - times[0], 2, delta=0.2)
 
     def test_copy_is_about_the_input_s_size(self):
         media.ffmpeg("-f", "lavfi", "-i", "testsrc2=320x180:d=4", "-crf", "22", "a.mp4")

@@ -28,7 +28,7 @@ def packets(stream):
         header = struct.pack(">BBHII", 0x80, 96 | is_slice << 7, number, frame * 90000 // RATE, 1)
         yield interleave(0, header + unit)
         frame += is_slice
-    yield interleave(1, struct.pack(">BBHI", 0x81, 203, 1, 1))
+    yield interleave(1, struct.pack(">BBHIBBHI", 0x80, 201, 1, 1, 0x81, 203, 1, 1))
 
 
 @contextlib.contextmanager

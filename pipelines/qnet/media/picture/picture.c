@@ -134,6 +134,20 @@ void picture_free(Picture *picture)
     g_free(picture);
 }
 
+/* A loader's blobs may go when it does. Only the profile of `from`, if not NULL, is needed. */
+static void take_over_metadata(VipsImage *image, VipsImage *from)
+{
+    g_auto(GStrv) names = vips_image_get_fields(image);
+    for (char **name = names; *name; name++)
+        if (vips_image_get_typeof(image, *name) == VIPS_TYPE_BLOB)
+            vips_image_remove(image, *name);
+    const void *profile;
+    size_t size;
+    if (from && vips_image_get_typeof(from, VIPS_META_ICC_NAME) &&
+        vips_image_get_blob(from, VIPS_META_ICC_NAME, &profile, &size) == 0)
+        vips_image_set_blob_copy(image, VIPS_META_ICC_NAME, profile, size);
+}
+
 /* Into memory, in a colour space with a plain black and samples that covers can be painted in. */
 static VipsImage *decode(VipsImage *image, GError **error)
 {
@@ -145,17 +159,15 @@ static VipsImage *decode(VipsImage *image, GError **error)
         vips_colourspace(image, &rgb, VIPS_INTERPRETATION_RGB16, NULL);
     else if (image->BandFmt != VIPS_FORMAT_UCHAR && image->BandFmt != VIPS_FORMAT_USHORT)
         vips_cast_float(image, &floats, NULL);
-    /* A copy of its own, since the loader may share what it holds. */
-    VipsImage *decoded = vips_image_new_memory();
-    if (vips_image_write(rgb ? rgb : floats ? floats : image, decoded) != 0)
-        g_clear_object(&decoded);
-    if (!decoded)
+    g_autoptr(VipsImage) decoded = vips_image_new_memory();
+    if (vips_image_write(rgb ? rgb : floats ? floats : image, decoded) != 0) {
         picture_set_error(error, "cannot be decoded");
-    else if (rgb)
-        vips_image_remove(decoded, VIPS_META_ICC_NAME);
-    else if (floats)
+        return NULL;
+    }
+    if (floats)
         vips_image_set_int(decoded, PICTURE_META_STORED_FORMAT, image->BandFmt);
-    return decoded;
+    take_over_metadata(decoded, rgb ? NULL : image);
+    return g_steal_pointer(&decoded);
 }
 
 static VipsImage *read_page(const Picture *picture, int index, VipsFailOn fail_on, GError **error)

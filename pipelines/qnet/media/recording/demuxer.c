@@ -265,7 +265,7 @@ static void explain_end(Demuxer *demuxer, int code, GError **error)
         return;
     }
     if (!source_was_interrupted(source, error))
-        ffmpeg_check(source->io ? source->io->error : (code == AVERROR_EOF ? 0 : code),
+        ffmpeg_check(source->io ? source_get_failure(source) : (code == AVERROR_EOF ? 0 : code),
                      "cannot be read to its end", error);
 }
 
