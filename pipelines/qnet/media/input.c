@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <nettle/base16.h>
+#include <nettle/sha2.h>
 #include <stdio.h>
 
 static gboolean is_uri(const char *source)
@@ -92,10 +94,12 @@ gboolean input_is_stream(const Input *input)
 
 char *file_digest(const char *path, GError **error)
 {
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    /* GChecksum lacks the processor's SHA instructions, and takes ten seconds for a gigabyte. */
+    struct sha256_ctx sum;
+    sha256_init(&sum);
     FILE *file = fopen(path, "re");
     guchar block[1 << 16];
-    for (gsize size; file && !feof(file) && !ferror(file); g_checksum_update(sum, block, size))
+    for (gsize size; file && !feof(file) && !ferror(file); sha256_update(&sum, size, block))
         size = fread(block, 1, sizeof block, file);
 
     const gboolean is_whole = file && !ferror(file);
@@ -103,5 +107,10 @@ char *file_digest(const char *path, GError **error)
         g_set_error(error, G_IO_ERROR, g_io_error_from_errno(errno), "cannot read %s: %s", path,
                     g_strerror(errno));
     g_clear_pointer(&file, fclose);
-    return is_whole ? g_strdup(g_checksum_get_string(sum)) : NULL;
+
+    guint8 digest[SHA256_DIGEST_SIZE];
+    char text[BASE16_ENCODE_LENGTH(SHA256_DIGEST_SIZE)];
+    sha256_digest(&sum, sizeof digest, digest);
+    base16_encode_update(text, sizeof digest, digest);
+    return is_whole ? g_strndup(text, sizeof text) : NULL;
 }

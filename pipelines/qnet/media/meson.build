@@ -5,6 +5,7 @@ qnet_deps += [
   dependency('libavutil'),
   dependency('libswresample'),
   dependency('libswscale'),
+  dependency('nettle'),
 ]
 
 qnet_sources += files(
