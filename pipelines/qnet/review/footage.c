@@ -1,5 +1,9 @@
 #include "footage.h"
 
+#include "plan/follow.h"
+
+#define FOLLOW_SECONDS 10 /* each way */
+
 struct Footage {
     GCancellable *cancellable;
 
@@ -76,4 +80,18 @@ Frame *footage_read(Footage *footage, PlanFile *file, const Plan *plan, int inde
 
     const gboolean is_kept = footage->frame && footage->frame->index == (guint64)index;
     return is_kept || decode(footage, index, error) ? frame_copy(footage->frame) : NULL;
+}
+
+GArray *footage_follow(Footage *footage, PlanFile *file, const Plan *plan, Keyframe start,
+                       GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&footage->lock);
+    if (!open_source(footage, file, plan, error))
+        return NULL;
+
+    const int reach = (int)MIN(FOLLOW_SECONDS * footage->reader->frame_rate, plan->n_frames);
+    GArray *keyframes = plan_follow_box(plan, footage->reader, start, reach, error);
+    if (!keyframes)
+        close_source(footage);
+    return keyframes;
 }

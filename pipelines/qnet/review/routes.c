@@ -5,20 +5,18 @@
 #include "media/picture/picture.h"
 #include "plan/apply.h"
 #include "plan/boxes.h"
-#include "plan/follow.h"
 
 #define JPEG_QUALITY 88
 #define MAX_FRAME_SIDE 8192
 #define FACE_SIDE 256
 #define FACE_SURROUNDINGS 1.5f /* a face's picture over its box, so that the hair shows */
-#define FOLLOW_SECONDS 10      /* each way */
 
 struct Routes {
     GPtrArray *files;
     QnetCoverStyle style;
     GCancellable *cancellable;
-    /* Apart, so that filling the sheet does not make the viewer's decoder seek. */
-    Footage *frames, *faces;
+    /* Apart, so that neither the sheet nor following a box makes the viewer's decoder seek. */
+    Footage *frames, *faces, *paths;
     Copies *copies;
 };
 
@@ -40,6 +38,7 @@ Routes *routes_new(GPtrArray *files, const char *folder, const Task *task)
         .cancellable = cancellable,
         .frames = footage_new(cancellable),
         .faces = footage_new(cancellable),
+        .paths = footage_new(cancellable),
         .copies = copies_new(files, folder, task),
     };
     return routes;
@@ -54,6 +53,7 @@ void routes_cancel(Routes *routes)
 void routes_free(Routes *routes)
 {
     copies_free(routes->copies);
+    footage_free(routes->paths);
     footage_free(routes->faces);
     footage_free(routes->frames);
     g_object_unref(routes->cancellable);
@@ -185,17 +185,8 @@ static gboolean follow_box(Routes *routes, const Request *request, Reply *reply,
     if (!find_place(routes, request, &place, error) || !request_get_box(request, &box, error))
         return FALSE;
 
-    const Plan *plan = place.revision->plan;
-    g_autofree char *identity = plan_file_check_source(place.file, plan, error);
-    g_autoptr(Input) input = plan_file_new_input(place.file, plan);
-    const ReaderOptions options = {.cancellable = routes->cancellable, .n_frames = plan->n_frames};
-    g_autoptr(Reader) reader = identity ? reader_open(input, &options, error) : NULL;
-    if (!reader)
-        return FALSE;
-
-    const int reach = (int)(FOLLOW_SECONDS * reader->frame_rate);
-    g_autoptr(GArray) keyframes =
-        plan_follow_box(plan, reader, (Keyframe){place.frame, box}, reach, error);
+    g_autoptr(GArray) keyframes = footage_follow(routes->paths, place.file, place.revision->plan,
+                                                 (Keyframe){place.frame, box}, error);
     if (!keyframes)
         return FALSE;
 
