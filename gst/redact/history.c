@@ -18,9 +18,14 @@
 #define MAX_LINK_DISTANCE 0.75
 #define MAX_LINK_RATIO 1.5
 
+/* Only a lowered threshold admits a score below this. Such sightings form tracks of their own, so
+ * they can add a cover but never lead one away from a face. */
+#define FAINT_SCORE 0.3f
+
 typedef struct {
     Moment moment;
     Place place;
+    gboolean faint;
 } Sighting;
 
 /* One face's sightings in one scene. */
@@ -198,7 +203,8 @@ static Track *nearest_track(const GArray *leads, const Sighting *sighting)
         const Lead *const lead = &g_array_index(leads, Lead, i);
         const double distance = place_distance(place, lead->place);
 
-        if (distance < best_distance && !is_seen_at(lead->track, sighting->moment)) {
+        if (distance < best_distance && !is_seen_at(lead->track, sighting->moment) &&
+            newest(lead->track)->faint == sighting->faint) {
             best = lead->track;
             best_distance = distance;
         }
@@ -232,6 +238,7 @@ static void add_faces(History *history, const FrameFaces *found, QnetFaces faces
             now,
             {(face->box.x + width / 2) / found->width, (face->box.y + height / 2) / found->height,
              width / found->width, height / found->height},
+            .faint = face->score > 0 && face->score < FAINT_SCORE,
         };
 
         if (width == 0 || height == 0)
@@ -240,7 +247,7 @@ static void add_faces(History *history, const FrameFaces *found, QnetFaces faces
         if (face->predicted && found->inferred)
             g_array_append_val(history->guesses, sighting);
         else
-            add_sighting(history, found->joined ? 0 : face->id, &sighting);
+            add_sighting(history, found->joined || sighting.faint ? 0 : face->id, &sighting);
     }
 }
 

@@ -231,7 +231,7 @@ static void test_occluded_face(void)
     const guint n_shown = count_shown(clip, labels, "");
 
     g_assert_cmpuint(n_shown, <=, 8);
-    g_assert_cmpuint(count_shown(clip, labels, "threshold=0.3"), <=, n_shown);
+    g_assert_cmpuint(count_shown(clip, labels, "threshold=0.1"), <=, n_shown);
 }
 
 int main(int argc, char **argv)

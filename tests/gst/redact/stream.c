@@ -147,6 +147,23 @@ static void test_box_shrinks_suddenly(void)
     }
 }
 
+static void test_faint_sightings_lead_no_cover_away(void)
+{
+    const QnetRect lost = box_at(0, 0);
+    g_autoptr(GstCaps) caps = grey_caps(NULL);
+
+    for (guint64 id = 0; id <= 1; id++) {
+        g_autoptr(GstHarness) harness = redactor("", caps);
+
+        for (guint i = 0; i < 20; i++) {
+            const QnetFace face = {id, .score = i ? 0.15f : 0.9f, .box = box_at(8, i)};
+
+            push(harness, white_frame(caps, i, &face));
+            pull(harness, caps, i, i % 2 ? &lost : &face.box);
+        }
+    }
+}
+
 static void test_first_sighting_leaves_no_cover_behind(void)
 {
     g_autoptr(GstCaps) caps = grey_caps(NULL);
@@ -431,6 +448,8 @@ int main(int argc, char **argv)
     g_test_add_func("/redact/first-sighting-leaves-no-cover-behind",
                     test_first_sighting_leaves_no_cover_behind);
     g_test_add_func("/redact/box-shrinks-suddenly", test_box_shrinks_suddenly);
+    g_test_add_func("/redact/faint-sightings-lead-no-cover-away",
+                    test_faint_sightings_lead_no_cover_away);
     g_test_add_func("/redact/every-meta", test_every_meta);
     g_test_add_func("/redact/neighbour-keeps-its-hold", test_neighbour_keeps_its_hold);
     g_test_add_func("/redact/both-fields", test_both_fields);
