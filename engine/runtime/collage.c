@@ -81,14 +81,14 @@ static void scatter_leaf(Canvas *canvas, float radius)
     paint(canvas, &leaf);
 }
 
-static void scatter_face(Canvas *canvas, float radius)
+static void draw_face(Canvas *canvas, float left, float top, float width, float height)
 {
     /* In radii from the centre, back to front, with a share of the skin's brightness. */
     static const struct {
         float x, y, x_radius, y_radius, brightness;
         gboolean turns;
     } parts[] = {
-        {0, 2.1f, 1.7f, 0.9f, 0.35f},
+        {0, 1.7f, 1.3f, 0.45f, 0.35f},
         {0, 1.1f, 0.45f, 0.5f, 0.75f},
         {0, -0.3f, 0.95f, 1.0f, 0.15f},
         {0, 0.05f, 0.8f, 1.05f, 1},
@@ -103,8 +103,9 @@ static void scatter_face(Canvas *canvas, float radius)
         {0, 0.58f, 0.3f, 0.08f, 0.5f, TRUE},
     };
     static const float skin[] = {1, 0.76f, 0.62f};
-    const float x = pick(canvas, 0.1f, 0.9f) * (float)canvas->width;
-    const float y = pick(canvas, 0.1f, 0.9f) * (float)canvas->height;
+    const float radius = pick(canvas, 0.26f, 0.38f) * fminf(width, height);
+    const float x = left + pick(canvas, 0.4f, 0.6f) * width;
+    const float y = top + pick(canvas, 0.45f, 0.55f) * height;
     const float light = pick(canvas, 130, 255), turn = pick(canvas, -0.2f, 0.2f);
     const gboolean blue_first = pick(canvas, 0, 1) < 0.5f;
 
@@ -122,6 +123,18 @@ static void scatter_face(Canvas *canvas, float radius)
     }
 }
 
+/* One quarter of the area gets a face, two are divided again, and one is left as it is. */
+static void draw_faces(Canvas *canvas, float left, float top, float width, float height)
+{
+    width /= 2;
+    height /= 2;
+    if (fminf(width, height) < 12)
+        return;
+    draw_face(canvas, left, top, width, height);
+    draw_faces(canvas, left + width, top, width, height);
+    draw_faces(canvas, left, top + height, width, height);
+}
+
 void qnet_draw_collage(guint8 *pixels, int width, int height, guint seed)
 {
     enum {
@@ -137,7 +150,9 @@ void qnet_draw_collage(guint8 *pixels, int width, int height, guint seed)
         for (int n = (int)(area / (float)(radius * radius) / (radius > side / 8 ? 4 : 24)); n >= 0;
              n--)
             scatter_leaf(&canvas, (float)radius);
-    for (int radius = side / 4; radius >= LEAST_RADIUS; radius = radius * 2 / 3)
-        for (int n = (int)(sqrtf(area) / (float)radius / 8); n >= 0; n--)
-            scatter_face(&canvas, (float)radius);
+
+    if (seed % 2)
+        draw_face(&canvas, 0, 0, (float)width, (float)height);
+    else
+        draw_faces(&canvas, 0, 0, (float)width, (float)height);
 }

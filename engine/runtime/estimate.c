@@ -7,17 +7,12 @@
 #include "runtime/step.h"
 
 enum {
-    SIDE = 256,                 /* of the pictures, if the network takes any size */
+    SIDE = 384,                 /* of the pictures, if the network takes any size */
     N_PIXELS = 2 * SIDE * SIDE, /* in all */
     MAX_PICTURES = 16,
 };
 
 #define MAX_WORK ((guint64)1 << 35)
-
-/* Real pictures reach further than the drawn ones, most of all in channels that wait for something
- * that was not drawn. So each range is widened, and is at least a share of its tensor's usual. */
-#define WIDENING 1.25
-#define LEAST_SHARE 0.7
 
 static gboolean lacks_codes(const QnetGraph *graph)
 {
@@ -83,9 +78,13 @@ static void observe(const QnetTensor *tensor, const QnetValue *value, gpointer d
                       survey->n_pictures);
 }
 
-/* Fails if a value was not finite. */
-static gboolean widen(GArray *ranges)
+/* Real pictures reach further than the drawn ones: a little in early layers, and two or three
+ * times as far in deep ones, which gave few samples and wait for rarer things. A channel may also
+ * wait for something that was not drawn at all, so each gets a share of its tensor's usual range.
+ * Fails if a value was not finite. */
+static gboolean widen(GArray *ranges, double n_samples)
 {
+    const double widening = 1.1 + 1.3 / sqrt(sqrt(fmax(n_samples, 64) / 256)), least_share = 0.7;
     QnetRange *const seen = (QnetRange *)ranges->data;
     double usual_min = 0, usual_max = 0;
 
@@ -96,8 +95,8 @@ static gboolean widen(GArray *ranges)
         usual_max += (double)seen[c].max / ranges->len;
     }
     for (guint c = 0; c < ranges->len; c++) {
-        seen[c].min = (float)(WIDENING * fmin(seen[c].min, usual_min * LEAST_SHARE));
-        seen[c].max = (float)(WIDENING * fmax(seen[c].max, usual_max * LEAST_SHARE));
+        seen[c].min = (float)(widening * fmin(seen[c].min, usual_min * least_share));
+        seen[c].max = (float)(widening * fmax(seen[c].max, usual_max * least_share));
     }
     return TRUE;
 }
@@ -166,7 +165,9 @@ GPtrArray *qnet_estimate_ranges(const QnetSizedGraph *example, const QnetPicture
         if (!show_picture(sized, picture, i, &survey))
             return NULL;
     for (guint i = 0; i < ranges->len; i++)
-        if (ranges->pdata[i] && !widen(ranges->pdata[i]))
+        if (ranges->pdata[i] &&
+            !widen(ranges->pdata[i], (double)sized->values[i].shape.dims[2] *
+                                         sized->values[i].shape.dims[3] * survey.n_pictures))
             return NULL;
     return g_steal_pointer(&ranges);
 }
