@@ -2,135 +2,31 @@
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
-import graphs
-import numpy as np
-import onnx
+import networks
 import ours
 import report
 import resources
 import shapes
 import theirs
+import timing
+from contests import (
+    CLOSE_UP,
+    CROWD,
+    DATA,
+    THREADS,
+    YUNET,
+    contest,
+    fastest,
+    frame,
+    pixels,
+)
 from report import Row
 from timing import Result, isolated, race
-
-DATA = Path(os.environ.get("QNET_TEST_DATA", ""))
-YUNET = DATA / "models/yunet/face_detection_yunet_2023mar.onnx"
-CROWD = DATA / "video/street_crossing_1080p.mp4"
-CLOSE_UP = DATA / "video/WolfgangLanger_Pexels.mp4"
-THREADS = (1, 2)
-
-
-def frame(clip, width, height, layout):
-    """The caps and the bytes of a clip's first frame."""
-    names = {"RGB": "rgb24", "NV12": "nv12"}
-    command = [
-        "ffmpeg",
-        "-v",
-        "error",
-        "-i",
-        clip,
-        "-frames:v",
-        "1",
-        "-s",
-        f"{width}x{height}",
-    ]
-    raw = subprocess.check_output(
-        [*command, "-pix_fmt", names[layout], "-f", "rawvideo", "-"]
-    )
-    return f"format={layout},width={width},height={height}", raw
-
-
-def pixels(clip, width, height):
-    return (
-        np.frombuffer(frame(clip, width, height, "RGB")[1], np.uint8)
-        .reshape(height, width, 3)
-        .copy()
-    )
-
-
-def contest(work, threads, makers):
-    """Returns qnet's result, which comes first, and those of the peers that ran."""
-    results = race(makers)
-    report.contenders(f"{work}, {threads} thread(s)", results)
-    return results[0], [result for result in results[1:] if not result.failure]
-
-
-def fastest(results, *words):
-    return min(
-        (r for r in results if all(w in r.name for w in words)), key=lambda r: r.least
-    )
-
-
-def network_peers(model, picture, folder):
-    """Writes the model for each peer, and returns functions of the thread count."""
-    onnx.save(model, folder / "float.onnx")
-    isolated(
-        graphs.quantise,
-        folder / "float.onnx",
-        folder / "int8.onnx",
-        theirs.planar(picture),
-    )
-    peers = {}
-    for kind in ("float", "int8"):
-        path, stem = folder / f"{kind}.onnx", folder / kind
-        graphs.to_ncnn(model, stem, kind == "int8")
-        peers |= {
-            f"OpenVINO {kind}": partial(
-                theirs.openvino, path, picture, precision="f32"
-            ),
-            f"OpenVINO {kind}, bf16": partial(
-                theirs.openvino, path, picture, precision="bf16"
-            ),
-            f"ONNX Runtime {kind}": partial(theirs.onnxruntime, path, picture),
-            f"ncnn {kind}": partial(theirs.ncnn, stem, picture),
-        }
-    return peers | {
-        "ncnn float, bf16": partial(
-            theirs.ncnn, folder / "float", picture, bfloat16=True
-        )
-    }
-
-
-def with_threads(makers, threads):
-    return {name: partial(make, threads=threads) for name, make in makers.items()}
-
-
-def yunet(folder):
-    for name, path, target in (
-        ("yunet", YUNET, 2.5),
-        ("yunet-n", YUNET.with_name("yunet_n_640_640.onnx"), 2.3),
-    ):
-        for width, height in ((320, 320), (640, 384)):
-            work, picture = f"{name}, {width}x{height}", pixels(CROWD, width, height)
-            makers = {"qnet": partial(ours.network, name, picture)}
-            makers |= network_peers(
-                graphs.with_size(path, width, height), picture, folder
-            )
-            for threads in THREADS:
-                qnet, peers = contest(work, threads, with_threads(makers, threads))
-                yield Row(work, threads, qnet, fastest(peers), target)
-
-
-def awnn(folder):
-    param, picture = DATA / "awnn/retinaface_r10_int8.param", pixels(CLOSE_UP, 224, 224)
-    subprocess.run(
-        [f"{ours.BUILD}/tests/support/awnn-weights", param, folder],
-        check=True,
-        capture_output=True,
-    )
-    makers = {"qnet": partial(ours.network, folder / param.name, picture)}
-    makers |= network_peers(graphs.from_awnn(param), picture, folder)
-    for threads in THREADS:
-        qnet, peers = contest("AWNN RetinaFace", threads, with_threads(makers, threads))
-        yield Row(
-            "AWNN RetinaFace, ResNet-10", threads, qnet, fastest(peers, "int8"), 1.1
-        )
 
 
 def summed(results):
@@ -193,20 +89,6 @@ def convolutions(folder):
         )
 
 
-def mobilenet(folder):
-    path = DATA / "models/mobilenet_v1_quant/mobilenet_v1_0.25_128_quant.tflite"
-    picture = pixels(CLOSE_UP, 128, 128)
-    makers = {
-        "qnet": partial(ours.network, path, picture),
-        "LiteRT": partial(theirs.litert, path, picture),
-    }
-    for threads in THREADS:
-        qnet, peers = contest(
-            "quantised MobileNet", threads, with_threads(makers, threads)
-        )
-        yield Row("quantised MobileNet v1", threads, qnet, peers[0], 1.2)
-
-
 def elements(folder):
     crowd, close_up = frame(CROWD, 1920, 1080, "NV12"), frame(CLOSE_UP, 640, 480, "RGB")
     for threads in THREADS:
@@ -251,7 +133,7 @@ def scaling(folder):
     picture = pixels(CROWD, 640, 384)
     makers = {
         f"qnet, {n} thread(s)": partial(ours.network, "yunet", picture, n)
-        for n in reversed(THREADS)
+        for n in (2, 1)
     }
     two, (one,) = contest("yunet, 640x384", "1 and 2", makers)
     yield Row("yunet, two threads over one", 2, two, one, 1.75)
@@ -321,13 +203,23 @@ def costs(folder):
 def main():
     parts = {
         part.__name__: part
-        for part in (yunet, awnn, convolutions, mobilenet, elements, scaling, costs)
+        for part in (*networks.PARTS, convolutions, elements, scaling, costs)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="qnet's build folder")
     parser.add_argument("--chart", type=Path, help="where to draw the ratios")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--threads", nargs="+", type=int, default=THREADS)
+    parser.add_argument(
+        "--rounds", type=int, default=timing.ROUNDS, help="turns for each contender"
+    )
+    parser.add_argument(
+        "--keep",
+        type=Path,
+        help="a folder that keeps the converted models for later runs",
+    )
     options = parser.parse_args()
+    THREADS[:], timing.ROUNDS = options.threads, options.rounds
     if not YUNET.exists():
         sys.exit(
             f"QNET_TEST_DATA must name the folder of real models and clips: no {YUNET}"
@@ -341,7 +233,9 @@ def main():
             "GST_PLUGIN_PATH": f"{ours.BUILD}/gst",
             "GST_REGISTRY": f"{folder}/registry",
         }
-        rows = [row for name in options.only for row in parts[name](Path(folder))]
+        files = (options.keep or Path(folder)).resolve()
+        files.mkdir(exist_ok=True)
+        rows = [row for name in options.only for row in parts[name](files)]
     report.targets(rows)
     if options.chart:
         report.chart(rows, options.chart)

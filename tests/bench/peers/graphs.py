@@ -22,16 +22,32 @@ def make_model(nodes, inputs, outputs, constants):
 def with_size(path, width, height):
     """An ONNX model with fixed sizes, which lets every peer plan ahead."""
     model = onnx.version_converter.convert_version(onnx.load(path), 13)
+    # Old exporters list the weights as inputs too, which would keep them from being packed.
+    del model.graph.input[1:]
+    model.ir_version = max(model.ir_version, 7)
     dims = model.graph.input[0].type.tensor_type.shape.dim
-    dims[2].dim_value, dims[3].dim_value = height, width
+    dims[0].dim_value, dims[2].dim_value, dims[3].dim_value = 1, height, width
     del model.graph.value_info[:]
     for output in model.graph.output:
         output.type.tensor_type.ClearField("shape")
     return onnx.shape_inference.infer_shapes(model)
 
 
-def quantise(source, target, feed):
-    """QDQ by ONNX Runtime's own tool: unsigned activations, and weights by channel."""
+def taking_bytes(model):
+    """A model whose input is from 0 to 1, with the division folded into its first layer."""
+    first = next(node for node in model.graph.node if node.op_type == "Conv")
+    weights = next(t for t in model.graph.initializer if t.name == first.input[1])
+    weights.CopyFrom(
+        numpy_helper.from_array(numpy_helper.to_array(weights) / 255, weights.name)
+    )
+    return model
+
+
+def quantise(source, target, feed, inputs_only=False):
+    """QDQ by ONNX Runtime's own tool: unsigned activations, and weights by channel.
+
+    With `inputs_only` it rounds only what convolutions read, which lets OpenVINO fuse SiLU.
+    """
     from onnxruntime import quantization as q
 
     class Reader(q.CalibrationDataReader):
@@ -41,9 +57,11 @@ def quantise(source, target, feed):
             return next(self.feeds, None)
 
     logging.disable(logging.WARNING)
-    q.quantize_static(
-        source, target, Reader(), per_channel=True, activation_type=q.QuantType.QUInt8
-    )
+    settings = {"per_channel": True, "activation_type": q.QuantType.QUInt8}
+    if inputs_only:
+        settings["op_types_to_quantize"] = ["Conv"]
+        settings["extra_options"] = {"OpTypesToExcludeOutputQuantization": ["Conv"]}
+    q.quantize_static(source, target, Reader(), **settings)
 
 
 def one_convolution(shape, layer, unsigned_weights):

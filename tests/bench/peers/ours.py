@@ -66,6 +66,10 @@ def cpu_name():
     return libqnet().qnet_cpu_name(returns=c.c_char_p).decode()
 
 
+def loads(name):
+    return bool(libqnet().qnet_model_load(name, None))
+
+
 def network(name, pixels, threads):
     """The forward pass on RGB pixels that are already in place."""
     qnet = libqnet()

@@ -81,7 +81,9 @@ def litert(path, pixels, threads):
 
     interpreter = Interpreter(str(path), num_threads=threads)
     interpreter.allocate_tensors()
-    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], pixels[None])
+    port = interpreter.get_input_details()[0]
+    values = pixels / 255 if port["dtype"] == np.float32 else pixels
+    interpreter.set_tensor(port["index"], values[None].astype(port["dtype"]))
     return timed(interpreter.invoke)
 
 

@@ -7,7 +7,7 @@ import statistics
 import time
 from dataclasses import dataclass, field
 
-ROUNDS = 20
+ROUNDS = 20  # compare.py may change it
 SECONDS_A_TURN = 0.06
 
 
@@ -39,6 +39,16 @@ def timed(call, **facts):
 
     run.facts = facts
     return run
+
+
+def with_environment(make, **variables):
+    """A maker whose process has these variables set."""
+
+    def make_there(**arguments):
+        os.environ.update(variables)
+        return make(**arguments)
+
+    return make_there
 
 
 def take_turn(run):
