@@ -18,6 +18,7 @@ struct Routes {
     /* Apart, so that neither the sheet nor following a box makes the viewer's decoder seek. */
     Footage *frames, *faces, *paths;
     Copies *copies;
+    GThread *head_start;
 };
 
 /* The plan that a request is about. */
@@ -26,6 +27,16 @@ typedef struct {
     Revision *revision;
     int frame;
 } Place;
+
+/* Checking an hour of video takes as long as the browser does to show the page. */
+static gpointer check_source_early(gpointer file)
+{
+    g_autoptr(Revision) revision = plan_file_read(file, NULL, NULL);
+
+    if (revision)
+        g_free(plan_file_check_source(file, revision->plan, NULL));
+    return NULL;
+}
 
 Routes *routes_new(GPtrArray *files, const char *folder, const Task *task)
 {
@@ -40,6 +51,7 @@ Routes *routes_new(GPtrArray *files, const char *folder, const Task *task)
         .faces = footage_new(cancellable),
         .paths = footage_new(cancellable),
         .copies = copies_new(files, folder, task),
+        .head_start = g_thread_new("check", check_source_early, files->pdata[0]),
     };
     return routes;
 }
@@ -52,6 +64,7 @@ void routes_cancel(Routes *routes)
 
 void routes_free(Routes *routes)
 {
+    g_thread_join(routes->head_start);
     copies_free(routes->copies);
     footage_free(routes->paths);
     footage_free(routes->faces);

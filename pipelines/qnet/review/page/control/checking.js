@@ -25,9 +25,16 @@ export const uncheckedOf = memoised((/** @type {Plan} */ plan) => {
 /** @type {(a: QueuedMoment, b: QueuedMoment) => number} */
 const compare = (a, b) => b.risk - a.risk || a.file.index - b.file.index || a.frame - b.frame;
 
+let sorted = { edits: -1, moments: /** @type {QueuedMoment[]} */ ([]) };
+
 /** The gravest first. */
-export const queue = () =>
-  state.files.flatMap((file) => uncheckedOf(file.plan).map((moment) => ({ ...moment, file }))).sort(compare);
+export function queue() {
+  if (sorted.edits !== state.edits) {
+    const moments = state.files.flatMap((file) => uncheckedOf(file.plan).map((moment) => ({ ...moment, file }))).sort(compare);
+    sorted = { edits: state.edits, moments };
+  }
+  return sorted.moments;
+}
 
 /** @param {QueuedMoment} moment */
 export const isCurrent = ({ file, frame }) => file === state.moment?.file && frame === state.moment.frame;
@@ -43,7 +50,7 @@ export function visit(moment) {
 /** @param {number} step 1 or -1 */
 export function stepMoment(step) {
   const { moment: current } = state;
-  const moments = step > 0 ? queue() : queue().reverse();
+  const moments = step > 0 ? queue() : [...queue()].reverse();
   visit(
     moments.find((moment) => current && !isCurrent(moment) && compare(moment, current) * step > 0) ??
       moments[0],

@@ -7,9 +7,12 @@ import { firstFrame, lastFrame, rateOf } from "./plan.js";
  * @typedef {import("./plan.js").Track} Track
  */
 
+/** @param {number} count */
+export const figure = (count) => count.toLocaleString("en");
+
 /** @type {(count: number, noun: string, plural?: string) => string} */
 export const counted = (count, noun, plural = `${noun}s`) =>
-  `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
+  `${figure(count)} ${count === 1 ? noun : plural}`;
 
 /**
  * Such as 0:07.2 or 1:02:07.
@@ -43,6 +46,6 @@ export function timesOf(plan, track) {
 /** @param {Track[]} tracks */
 export function tally(tracks) {
   const spared = tracks.filter((track) => !track.hide).length;
-  const hidden = `${(tracks.length - spared).toLocaleString("en")} hidden`;
-  return spared ? `${hidden}, ${spared.toLocaleString("en")} spared` : hidden;
+  const hidden = `${figure(tracks.length - spared)} hidden`;
+  return spared ? `${hidden}, ${figure(spared)} spared` : hidden;
 }

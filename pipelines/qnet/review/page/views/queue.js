@@ -3,7 +3,7 @@
 import { isCurrent, queue, visit } from "../control/checking.js";
 import { URGENT, momentsOf } from "../model/moments.js";
 import { state, watch } from "../model/state.js";
-import { placeOf } from "../model/words.js";
+import { figure, placeOf } from "../model/words.js";
 import { byId, make, setText } from "./dom.js";
 
 /** Beyond the current one. */
@@ -30,7 +30,7 @@ function draw() {
   const current = moments.findIndex(isCurrent);
   const rows = moments.slice(0, current + 1 + LISTED).map(row);
   const remark = moments.length
-    ? `and ${moments.length - rows.length} more`
+    ? `and ${figure(moments.length - rows.length)} more`
     : "Nothing is left in the queue.";
   const remarks =
     moments.length && rows.length === moments.length ? [] : [make("li", { className: "remark" }, remark)];
@@ -38,7 +38,7 @@ function draw() {
   byId("moments").replaceChildren(...rows, ...remarks);
   rows[current]?.scrollIntoView({ block: "nearest" });
   setText("moment-count", moments.length);
-  setText("checked-count", `${total - moments.length} of ${total} checked`);
+  setText("checked-count", `${figure(total - moments.length)} of ${figure(total)} checked`);
   Object.assign(byId("checked"), { value: total ? 1 - moments.length / total : 1 });
 }
 

@@ -10,7 +10,8 @@ import { clamp, firstFrame, inOrder, isWeak, lastFrame, memoised } from "../mode
  */
 
 export const RULER_HEIGHT = 34;
-export const MARGIN = 16;
+export const MIN_BAR_WIDTH = 2;
+const MARGIN = 16;
 const MAX_LANE_HEIGHT = 26;
 /** A weak track's lane over another's. */
 const WEAK_HEIGHT = 0.3;
@@ -68,7 +69,7 @@ export function layOut(plan, { width, height }, start, length) {
       track,
       x: xOf(firstFrame(track)),
       y: RULER_HEIGHT + top * laneHeight,
-      width: Math.max((lastFrame(track) + 1 - firstFrame(track)) * frameWidth, 2),
+      width: Math.max((lastFrame(track) + 1 - firstFrame(track)) * frameWidth, MIN_BAR_WIDTH),
       height: Math.max(thickness * laneHeight * 0.82, 1),
     }));
   return { width, height, frameWidth, xOf, frameAt, bars };

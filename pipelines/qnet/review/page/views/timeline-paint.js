@@ -5,7 +5,7 @@ import { URGENT } from "../model/moments.js";
 import { isDrawn, rateOf, sightings } from "../model/plan.js";
 import { state } from "../model/state.js";
 import { clock } from "../model/words.js";
-import { RULER_HEIGHT } from "./timeline-layout.js";
+import { MIN_BAR_WIDTH, RULER_HEIGHT } from "./timeline-layout.js";
 
 /**
  * @typedef {import("./timeline-layout.js").Bar} Bar
@@ -35,17 +35,24 @@ function paintRuler(context, { width, height, frameWidth, xOf, frameAt }) {
     context.fillStyle = colours.line;
     context.fillRect(x, 6, 1, height);
     context.fillStyle = colours.muted;
-    context.fillText(plan.duration ? clock(i * step, step < 1 ? 1 : 0) : String(i * step + 1), x + 5, 12);
+    const label = plan.duration ? clock(i * step, step < 1 ? 1 : 0) : String(i * step + 1);
+    if (x + 5 + context.measureText(label).width < width) context.fillText(label, x + 5, 12);
   }
   for (const cut of plan.cuts ?? []) context.fillRect(Math.round(xOf(cut)), RULER_HEIGHT - 14, 1, height);
 }
 
 /** @type {(context: Context, layout: Layout) => void} */
-function paintMoments(context, { xOf }) {
+function paintMoments(context, { xOf, width }) {
+  // An hour has many to a pixel, of which the gravest shows.
+  const risks = new Map();
   for (const { frame, risk } of uncheckedOf(state.file.plan)) {
+    const x = Math.round(xOf(frame + 0.5));
+    if (x >= 0 && x <= width) risks.set(x, Math.max(risk, risks.get(x) ?? 0));
+  }
+  for (const [x, risk] of [...risks].sort((a, b) => a[1] - b[1])) {
     context.fillStyle = risk >= URGENT ? colours.risk : colours.muted;
     context.beginPath();
-    context.arc(xOf(frame + 0.5), RULER_HEIGHT - 8, 2.5, 0, 2 * Math.PI);
+    context.arc(x, RULER_HEIGHT - 8, 2.5, 0, 2 * Math.PI);
     context.fill();
   }
 }
@@ -59,7 +66,7 @@ function paintBar(context, { xOf, frameWidth }, { track, x, y, width, height }) 
   context.globalAlpha = isDrawn(track) ? 0.85 : 0.4;
   context.fillRect(x, y, width, height);
   context.globalAlpha = 0.75;
-  for (const [first, last] of sightings(track))
+  for (const [first, last] of width > MIN_BAR_WIDTH ? sightings(track) : [])
     context.fillRect(xOf(first), y, (last + 1 - first) * frameWidth, height);
   context.globalAlpha = 1;
 
