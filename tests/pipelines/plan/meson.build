@@ -5,4 +5,4 @@ test('planner',
   timeout: 300,
 )
 
-python_tests += files('test_plans.py')
+python_tests += files('test_footage.py', 'test_plans.py')
