@@ -5,7 +5,7 @@
 
 #define COARSEST_SIDE 320 /* a face that fills the picture is easy at this size */
 #define SMALL_FACE 32     /* pixels: few scales show such a face, so it also gets a mirrored view */
-#define LARGE_SHARE 0.125F /* of the picture's side, from which a face is large */
+#define LARGE_SHARE 0.2F  /* of the picture's side, from which a face is large */
 #define MANY_TILES 8
 #define ENOUGH_VOTES 0.25F /* about one clear face */
 

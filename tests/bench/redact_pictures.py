@@ -77,12 +77,14 @@ def make_sheet(pictures):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--every", type=int, default=5, help="turn only every Nth picture")
+    parser.add_argument("--every", type=int, default=5, help="turn every Nth picture; 0 is none")
     every = parser.parse_args().every
 
     labels = [json.loads(line) for line in data("wider/dev.labels.jsonl").read_text().splitlines()]
     masks = list(redact(map(read_picture, labels)))
     report("all", labels, masks)
+    if not every:
+        return
 
     labels, masks = labels[::every], masks[::every]
     pictures = [read_picture(label) for label in labels]
