@@ -1,8 +1,7 @@
 #!/usr/bin/python3
 """Checks qnet detect and qnet redact on real pictures and clips.
 
-Run it under `meson devenv`. The exit status is 1 if a check falls short. docs/batch.md has the
-methods.
+Run it under `meson devenv`. The exit status is 1 if a check falls short.
 """
 
 import argparse
@@ -51,14 +50,13 @@ def check_clips():
     """Every clip keeps its frames, times, rotation and sound."""
     passed = True
     for clip in sorted(p for p in data("video").iterdir() if p.suffix in CLIP_SUFFIXES):
-        qnet("detect", clip, "-o", "records")
         qnet("detect", clip, "--annotate", "-o", "annotated")
         qnet("redact", clip, "-o", "redacted")
         n_frames = len(media.frame_times(clip))
-        n_lines = len(Path("records", f"{clip.name}.jsonl").read_text().splitlines())
+        n_lines = len(Path("annotated", f"{clip.name}.jsonl").read_text().splitlines())
         changes = [] if n_lines == n_frames else [f"{n_lines} lines"]
         for folder in ("annotated", "redacted"):
-            copy = Path(folder, clip.name + (".mp4" if clip.suffix == ".gif" else ""))
+            copy = Path(folder, clip.name)
             changes += [f"{folder}: {change}" for change in find_changes(clip, copy)]
         size = copy.stat().st_size / clip.stat().st_size
         verdict = "; ".join(changes) or "kept"
@@ -70,12 +68,54 @@ def check_clips():
     return passed
 
 
-def black_masks(path):
-    """For each frame, which of its pixels are black."""
+def luma(path):
     video = media.streams(path, "video")[0]
     raw = ["-vsync", "passthrough", "-pix_fmt", "gray", "-f", "rawvideo", "-"]
     pixels = np.frombuffer(media.ffmpeg("-noautorotate", "-i", path, *raw), np.uint8)
-    return pixels.reshape(-1, video["height"], video["width"]) < BLACK
+    return pixels.reshape(-1, video["height"], video["width"])
+
+
+def black_masks(path):
+    """For each frame, which of its pixels are black."""
+    return luma(path) < BLACK
+
+
+def block_ssim(a, b):
+    """The structural similarity of each 8x8 block."""
+    a, b = (p[: len(p) // 8 * 8].reshape(len(p) // 8, 8, -1, 8).astype(float) for p in (a, b))
+    m, n, aa, bb, ab = (p.mean(axis=(1, 3)) for p in (a, b, a * a, b * b, a * b))
+    c1, c2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
+    spread = aa + bb - m * m - n * n
+    return (2 * m * n + c1) * (2 * (ab - m * n) + c2) / ((m * m + n * n + c1) * (spread + c2))
+
+
+def blocks_away_from(tracks, frame, shape):
+    away = np.ones(shape, bool)
+    for track in tracks:
+        frames, boxes = zip(*((k["frame"], k["box"]) for k in track["keyframes"]), strict=True)
+        if frames[0] <= frame <= frames[-1]:
+            x, y, w, h = (np.interp(frame, frames, side) / 8 for side in zip(*boxes, strict=True))
+            top, left = max(0, int(y - h / 2 - 1)), max(0, int(x - w / 2 - 1))
+            away[top : max(0, int(y + 1.5 * h + 2)), left : max(0, int(x + 1.5 * w + 2))] = False
+    return away
+
+
+def check_size():
+    """A default copy is at most 1.15 times its input, with an SSIM of 0.985 away from the covers."""
+    passed = True
+    for name in ("street_crossing_1080p.mp4", "classroom_group_720p.mp4"):
+        clip = data(f"video/{name}")
+        qnet("plan", clip, "-o", "plans")
+        qnet("redact", clip, "--plan", "plans", "-o", ".")
+        tracks = json.loads(Path(f"plans/{name}.plan.json").read_text())["tracks"]
+        scores = []
+        for frame, pair in enumerate(zip(luma(clip), luma(name), strict=True)):
+            blocks = block_ssim(*pair)
+            scores.append(blocks[blocks_away_from(tracks, frame, blocks.shape)].mean())
+        size = Path(name).stat().st_size / clip.stat().st_size
+        print(f"{name:26} {size:.2f}x the size, luma SSIM {np.mean(scores):.4f}")
+        passed &= size <= 1.15 and np.mean(scores) >= 0.985
+    return passed
 
 
 def picture_masks(paths):
@@ -245,6 +285,7 @@ CHECKS = {
     check.__name__.removeprefix("check_"): check
     for check in (
         check_clips,
+        check_size,
         check_cover,
         check_4k,
         check_recall,

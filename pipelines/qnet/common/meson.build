@@ -1,4 +1,5 @@
-qnet_sources += files(
+common_sources = files(
   'command.c',
   'properties.c',
 )
+qnet_sources += common_sources

@@ -8,7 +8,7 @@ qnet_deps += [
   dependency('nettle'),
 ]
 
-qnet_sources += files(
+media_sources = files(
   'copy.c',
   'frame.c',
   'frames.c',
@@ -31,3 +31,4 @@ qnet_sources += files(
   'recording/track.c',
   'recording/writer.c',
 )
+qnet_sources += media_sources

@@ -12,7 +12,15 @@ from pathlib import Path
 
 import media
 from media import make_clip, make_long_clip, make_picture
-from support import PORTRAIT, QNET, CommandTest, json_lines, listing, outputs, wait_until
+from support import (
+    PORTRAIT,
+    QNET,
+    CommandTest,
+    json_lines,
+    listing,
+    outputs,
+    wait_until,
+)
 
 
 class BadInput(CommandTest):
