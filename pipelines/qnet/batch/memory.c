@@ -32,15 +32,17 @@ static gint64 read_cgroup_limit(const char *groups, const char *key, const char 
     return limit;
 }
 
-gint64 memory_get_available(void)
+gint64 memory_get_available(const char *root)
 {
-    g_autofree char *groups = NULL;
-    if (!g_file_get_contents("/proc/self/cgroup", &groups, NULL, NULL))
+    g_autofree char *membership = g_build_filename(root, "proc/self/cgroup", NULL), *groups = NULL;
+    if (!g_file_get_contents(membership, &groups, NULL, NULL))
         groups = g_strdup("");
-    const gint64 kibibytes = read_number("/proc", "meminfo", "MemAvailable:");
-    const gint64 unified = read_cgroup_limit(groups, "0::", "/sys/fs/cgroup", "memory.max");
+    g_autofree char *unified_root = g_build_filename(root, "sys/fs/cgroup", NULL);
+    g_autofree char *legacy_root = g_build_filename(unified_root, "memory", NULL);
+    const gint64 kibibytes = read_number(root, "proc/meminfo", "MemAvailable:");
+    const gint64 unified = read_cgroup_limit(groups, "0::", unified_root, "memory.max");
     const gint64 legacy =
-        read_cgroup_limit(groups, ":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes");
+        read_cgroup_limit(groups, ":memory:", legacy_root, "memory.limit_in_bytes");
     return MIN(MIN(kibibytes, G_MAXINT64 / 1024) * 1024, MIN(unified, legacy));
 }
 

@@ -211,7 +211,7 @@ static ProgressStyle choose_progress_style(const Batch *batch)
 
 Status workers_run(Batch *batch, GPtrArray *inputs, const Destination *destination)
 {
-    const gint64 memory = batch->n_jobs ? G_MAXINT64 : memory_get_available();
+    const gint64 memory = batch->n_jobs ? G_MAXINT64 : memory_get_available("/");
     const int n_workers = share_cores(batch, inputs, memory);
     g_autoptr(GCancellable) cancellable = batch->task.reading.cancellable = g_cancellable_new();
     g_autoptr(Printer) printer = printer_new(inputs->len, n_workers);

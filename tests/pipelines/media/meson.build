@@ -1,5 +1,5 @@
-test('seek',
-  executable('test-seek', 'test_seek.c',
+test('frames',
+  executable('test-frames', 'test_frames.c',
     objects: qnet_exe.extract_objects(media_sources, common_sources),
     include_directories: '../../../pipelines/qnet',
     dependencies: qnet_deps,

@@ -1,5 +1,5 @@
-/* Seeking gives exactly the frame that reading from the start numbers so. */
-#include "media/reader.h"
+/* No frame goes astray: seeking finds each by its number, and a copy without one fails. */
+#include "media/copy.h"
 
 #include <glib/gstdio.h>
 
@@ -49,19 +49,22 @@ static void check_seeks(const Input *input, const GPtrArray *sums, guint64 n_fra
     }
 }
 
-static void test_seek(gconstpointer data)
+static Input *make_clip(const Clip *clip)
 {
-    const Clip *clip = data;
     g_autofree char *path = g_build_filename(g_get_user_cache_dir(), clip->name, NULL);
     g_mkdir_with_parents(g_get_user_cache_dir(), 0700);
     g_autofree char *quoted = g_shell_quote(path);
     g_autofree char *command = g_strdup_printf(
-        "ffmpeg -v fatal -f lavfi -i testsrc2=64x48:d=2 %s %s", clip->options, quoted);
+        "ffmpeg -y -v fatal -f lavfi -i testsrc2=64x48:d=2 %s %s", clip->options, quoted);
     int status;
     g_assert_true(g_spawn_command_line_sync(command, NULL, NULL, &status, NULL));
     g_assert_cmpint(status, ==, 0);
+    return input_new(path);
+}
 
-    g_autoptr(Input) input = input_new(path);
+static void test_seek(gconstpointer clip)
+{
+    g_autoptr(Input) input = make_clip(clip);
     g_autoptr(Reader) reader = reader_open(input, NULL, NULL);
     g_autoptr(GPtrArray) sums = g_ptr_array_new_with_free_func(g_free);
     for (char *sum; (sum = read_checksum(reader, sums->len));)
@@ -71,6 +74,30 @@ static void test_seek(gconstpointer data)
     check_seeks(input, sums, sums->len);
 }
 
+/* The file that is read back is a poorer one, as though the muxer had lost something. */
+static void check_loss(const char *poorer_options, const char *message)
+{
+    g_autoptr(Input) input = make_clip(&(Clip){"a.mkv", "-f lavfi -i sine=d=2 -c:a flac"});
+    g_autoptr(Reader) reader = reader_open(input, NULL, NULL);
+    g_autoptr(Copy) copy = copy_new(reader, 0, NULL);
+    g_autofree char *path = g_strconcat(input->path, ".copy", NULL);
+    g_assert_true(copy_start(copy, path, NULL));
+    for (Frame *frame; (frame = reader_read(reader, NULL)); frame_free(frame))
+        g_assert_true(copy_add(copy, frame, NULL));
+
+    g_autoptr(Input) poorer = make_clip(&(Clip){"poorer.mkv", poorer_options});
+    g_assert_cmpint(g_rename(poorer->path, path), ==, 0);
+    g_autoptr(GError) error = NULL;
+    g_assert_false(copy_finish(copy, &error));
+    g_assert_true(g_pattern_match_simple(message, error->message));
+}
+
+static void test_check(void)
+{
+    check_loss("-frames:v 49", "the copy has 49 frames of 50");
+    check_loss("-f lavfi -i sine=d=1 -c:a flac", "the copy has * packets of sound of *");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
@@ -78,5 +105,6 @@ int main(int argc, char **argv)
         g_autofree char *name = g_strconcat("/seek/", clips[i].name, NULL);
         g_test_add_data_func(name, &clips[i], test_seek);
     }
+    g_test_add_func("/check", test_check);
     return g_test_run();
 }
