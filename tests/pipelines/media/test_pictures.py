@@ -213,6 +213,12 @@ class Pictures(CommandTest):
         self.assertIn("a.jpg: truncated", result.stderr)
         self.assertEqual(len(json_lines(result.stdout)[0]["faces"]), 1)
 
+    def test_truncated_animation_gives_its_frames_and_a_warning(self):
+        self.convert("a.gif", "(", "face.png", "-flop", ")", "face.png")
+        Path("a.gif").write_bytes(Path("in/a.gif").read_bytes()[:-3000])
+        self.assertIn("a.gif: truncated", self.redact("a.gif", "-o", "out", "--search=once").stderr)
+        self.assertGreaterEqual(len(facts("out/a.gif")), 2)
+
     def test_marks_are_drawn_in_the_picture_s_own_depth(self):
         self.convert("a.png", "-depth", "16", "-gamma", "1.01", coder="PNG48:")
         self.qnet("detect", "in", "--annotate", "--color=0xffff00ff", "-o", "out")

@@ -33,10 +33,13 @@ void picture_init_library(void)
 gboolean picture_set_error(GError **error, const char *what)
 {
     g_autofree char *complaints = vips_error_buffer_copy();
-    complaints[strcspn(complaints, "\n")] = '\0';
-    const char *after_domain = strstr(complaints, ": ");
+    g_auto(GStrv) lines = g_strsplit(complaints, "\n", -1);
+    /* Loaders try seeks past the end of whole files too, so those say nothing. */
+    char **line = lines;
+    while (*line && (strstr(*line, "bad seek") || !strstr(*line, ": ")))
+        line++;
     g_set_error(error, G_IO_ERROR, G_IO_ERROR_FAILED, "%s: %s", what,
-                after_domain ? after_domain + 2 : "its data is damaged");
+                *line ? strstr(*line, ": ") + 2 : "its data is damaged");
     return FALSE;
 }
 
@@ -113,6 +116,11 @@ Picture *picture_open(Reader *reader, const PictureHeader *header, GError **erro
 
     Picture *picture = g_new(Picture, 1);
     *picture = (Picture){reader, *header, g_steal_pointer(&path), vips_image_get_n_pages(first)};
+    picture->has_warned = header->format == PICTURE_GIF &&
+                          source_read_number(reader->source, avio_size(reader->source->io) - 1, 1,
+                                             G_BIG_ENDIAN) != ';';
+    if (picture->has_warned)
+        command_say("%s: truncated: the end of the file is missing", reader->input->source);
     reader->width = first->Xsize;
     reader->height = first->Ysize;
     reader->orientation = picture_get_orientation(first);
@@ -190,7 +198,8 @@ static VipsImage *read_animation(Picture *picture, guint64 index, GError **error
         const guint64 most = MAX(MAX_STRIP_PIXELS / reader->width / reader->height, 1);
         g_clear_object(&picture->strip);
         picture->strip = picture_load(picture->header.format, picture->path, index,
-                                      MIN(picture->n_pages - index, most), VIPS_FAIL_ON_ERROR);
+                                      MIN(picture->n_pages - index, most),
+                                      picture->has_warned ? VIPS_FAIL_ON_NONE : VIPS_FAIL_ON_ERROR);
         picture->strip_start = index;
     }
     picture->strip_next = index + 1;
@@ -203,27 +212,30 @@ static VipsImage *read_animation(Picture *picture, guint64 index, GError **error
     return NULL;
 }
 
-static void warn(Picture *picture, const GError *damage)
-{
-    const char *cause = damage->message + strlen("cannot be decoded: ");
-    if (!picture->has_warned)
-        command_say("%s: %s: %s", picture->reader->input->source,
-                    strstr(cause, "remature end") ? "truncated" : "damaged", cause);
-    picture->has_warned = TRUE;
-}
-
-/* What can be saved: the top of a JPEG, and the pages before a last that is cut off. */
+/* What can be saved: the top of a JPEG, an animation's first frames, and the pages before a last
+ * that is cut off. */
 static VipsImage *salvage(Picture *picture, guint64 index, const GError *damage, GError **error)
 {
-    const gboolean is_jpeg = picture->header.format == PICTURE_JPEG;
-    VipsImage *image = is_jpeg ? read_page(picture, 0, VIPS_FAIL_ON_NONE, NULL) : NULL;
+    const gboolean had_warned = picture->has_warned;
+    picture->has_warned = TRUE;
+    g_clear_object(&picture->strip);
+    VipsImage *image = NULL;
+    if (picture->starts)
+        image = read_animation(picture, index, NULL);
+    else if (picture->header.format == PICTURE_JPEG)
+        image = read_page(picture, 0, VIPS_FAIL_ON_NONE, NULL);
+    vips_error_clear();
+
     const gboolean is_end = index > 0 && (picture->starts || index + 1 == picture->n_pages);
-    if (damage->domain == QNET_ERROR || !(image || is_end)) {
+    if (!image && (!is_end || damage->domain == QNET_ERROR)) {
         g_propagate_error(error, g_error_copy(damage));
         return NULL;
     }
-    warn(picture, damage);
-    if (is_end)
+    const char *cause = damage->message + strlen("cannot be decoded: ");
+    if (!had_warned)
+        command_say("%s: %s: %s", picture->reader->input->source,
+                    strstr(cause, " end of ") ? "truncated" : "damaged", cause);
+    if (!image)
         picture->n_pages = index;
     return image;
 }

@@ -276,6 +276,10 @@ gboolean demuxer_read(Demuxer *demuxer, AVPacket *packet, GError **error)
     for (int i = 0; i < MAX_ERRORS_IN_A_ROW; i++) {
         result = av_read_frame(demuxer->format, packet);
         if (result >= 0) {
+            /* The mark of a short read, but in a broadcast also of a harmless join. */
+            if (packet->flags & AV_PKT_FLAG_CORRUPT && source->io && avio_feof(source->io) &&
+                !(demuxer->format->iformat->flags & AVFMT_TS_DISCONT))
+                demuxer->is_cut_short = TRUE;
             mend_times(demuxer, packet);
             return TRUE;
         }
