@@ -225,7 +225,7 @@ static void read_escape(Scanner *scanner)
         g_string_append_unichar(scanner->string, unit);
         scanner->next += 6;
     } else {
-        scanner_fail(scanner, escape, "this escape is not valid; write a backslash as \\\\");
+        scanner_fail(scanner, escape, "a plan cannot hold this escape; write a backslash as \\\\");
     }
 }
 

@@ -3,6 +3,7 @@
 #include "boxes.h"
 
 #define CLEAR_SCORE 0.75F /* surely a face, whatever the threshold is */
+#define FAIR_SCORE 0.5F   /* the same, if the tracker agrees */
 #define SAME_OVERLAP 0.4F /* of two boxes on one face */
 
 #define NEIGHBOUR_DISTANCE 0.9F /* sizes */
@@ -50,7 +51,7 @@ static void add_sighting(GArray *sightings, const FrameFaces *found, const QnetF
         .box = box,
         .score = CLAMP(face->score, 0.001F, 1),
         .tracker_id = face->id,
-        .is_sure = !is_doubtful || face->score >= CLEAR_SCORE,
+        .is_sure = face->score >= (is_doubtful ? CLEAR_SCORE : FAIR_SCORE),
     };
     g_array_append_val(sightings, sighting);
 }
