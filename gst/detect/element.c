@@ -3,6 +3,7 @@
  *   gst-launch-1.0 v4l2src ! qnetdetect ! autovideosink
  */
 #include "analytics.h"
+#include "backlog.h"
 #include "continuity.h"
 #include "convert.h"
 #include "elements.h"
@@ -37,6 +38,7 @@ typedef struct {
     GstVideoConverter *converter; /* NULL when working in place */
     QnetOrientation tagged_orientation;
     gboolean live, knows_live;
+    GstClockTime latency; /* of a live source */
     Continuity continuity;
 
     Finder *finder;
@@ -59,6 +61,7 @@ struct _GstQnetDetect {
     gboolean settings_changed;
     Totals totals;
 
+    Backlog backlog;
     Stream stream;
 };
 
@@ -175,6 +178,7 @@ static gboolean start(GstBaseTransform *base)
     GST_OBJECT_LOCK(self);
     self->totals = (Totals){0};
     GST_OBJECT_UNLOCK(self);
+    self->backlog = (Backlog){0};
     self->stream = (Stream){.finder = finder_new(),
                             .refinement = refinement_new(),
                             .painter = painter_new(),
@@ -311,9 +315,17 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
     }
     if (GST_EVENT_TYPE(event) == GST_EVENT_EOS || GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
         g_clear_pointer(&self->stream.visits, events_finish);
+    if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT)
+        self->backlog.stale_until = 0;
     continuity_follow_event(&self->stream.continuity, event, &base->segment);
     orientation_follow(&self->stream.tagged_orientation, base->sinkpad, event);
     return BASE_CLASS->sink_event(base, event);
+}
+
+static gboolean src_event(GstBaseTransform *base, GstEvent *event)
+{
+    backlog_follow_event(&GST_QNET_DETECT(base)->backlog, event);
+    return BASE_CLASS->src_event(base, event);
 }
 
 /* Frames */
@@ -328,7 +340,7 @@ static gboolean is_live(GstQnetDetect *self)
         stream->live = FALSE;
         stream->knows_live = gst_pad_peer_query(GST_BASE_TRANSFORM_SINK_PAD(self), query);
         if (stream->knows_live) {
-            gst_query_parse_latency(query, &stream->live, NULL, NULL);
+            gst_query_parse_latency(query, &stream->live, &stream->latency, NULL);
             GST_DEBUG_OBJECT(self, "the source is %s", stream->live ? "live" : "not live");
         }
     }
@@ -386,6 +398,38 @@ static void before_transform(GstBaseTransform *base, GstBuffer *buffer)
         log_settings(self, settings);
 }
 
+/* Whoever sets `overload=wait` is promised every frame. */
+static gboolean may_drop_frames(const Stream *stream)
+{
+    return stream->live && stream->settings.overload == OVERLOAD_WAIT &&
+           !stream->settings.overload_is_set;
+}
+
+static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean discont, GstBuffer *input)
+{
+    GstQnetDetect *const self = GST_QNET_DETECT(base);
+    const GstClockTime pts = GST_BUFFER_PTS(input);
+
+    if (!may_drop_frames(&self->stream) ||
+        !backlog_holds(&self->backlog, video_running_time(&base->segment, pts)))
+        return BASE_CLASS->submit_input_buffer(base, discont, input);
+    GST_DEBUG_OBJECT(self, "dropping the frame at %" GST_TIME_FORMAT ", too late for the sink",
+                     GST_TIME_ARGS(pts));
+    gst_buffer_unref(input);
+    return GST_BASE_TRANSFORM_FLOW_DROPPED;
+}
+
+static void note_backlog(GstQnetDetect *self, const GstVideoFrame *frame, GstClockTime cost)
+{
+    const GstClockTime now = gst_element_get_current_running_time(GST_ELEMENT(self));
+    const GstClockTime time =
+        video_running_time(&self->parent.segment, GST_BUFFER_PTS(frame->buffer));
+
+    if (GST_CLOCK_TIME_IS_VALID(now) && now > self->stream.latency)
+        GST_BUFFER_DURATION(frame->buffer) = backlog_finish_frame(
+            &self->backlog, time, video_frame_duration(frame), cost, now - self->stream.latency);
+}
+
 static gboolean follow_visits(GstQnetDetect *self, const QnetFrame *frame, GstClockTime pts,
                               const FrameFaces *found, GError **error)
 {
@@ -406,6 +450,7 @@ static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, Fram
 {
     Stream *const stream = &self->stream;
     const GstClockTime pts = GST_BUFFER_PTS(video->buffer), duration = video_frame_duration(video);
+    const GstClockTime start = gst_util_get_timestamp();
 
     if (continuity_breaks(&stream->continuity, &self->parent.segment, pts, duration)) {
         GST_DEBUG_OBJECT(self, "starting afresh at %" GST_TIME_FORMAT, GST_TIME_ARGS(pts));
@@ -424,6 +469,8 @@ static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, Fram
         post_error(self, error);
         return FALSE;
     }
+    if (may_drop_frames(stream))
+        note_backlog(self, video, gst_util_get_timestamp() - start);
     found->orientation = frame.orientation;
     return TRUE;
 }
@@ -574,6 +621,8 @@ static void gst_qnet_detect_class_init(GstQnetDetectClass *klass)
     base_class->decide_allocation = decide_allocation;
     base_class->transform_meta = transform_meta;
     base_class->sink_event = sink_event;
+    base_class->src_event = src_event;
+    base_class->submit_input_buffer = submit_input_buffer;
     base_class->before_transform = before_transform;
     base_class->transform_ip = transform_ip;
     base_class->transform = transform;

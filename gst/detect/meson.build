@@ -1,6 +1,7 @@
 gst_common_sources += files('choice.c', 'pace.c')
 plugin_sources += files(
   'analytics.c',
+  'backlog.c',
   'continuity.c',
   'convert.c',
   'element.c',

@@ -3,9 +3,11 @@
 #include "json.h"
 #include "video/orientation.h"
 
+#include <math.h>
+
 /* A face has some twenty fields, and finding a quark by name takes a lock of the whole process. */
 typedef struct {
-    GQuark width, height, inferred, cut, orientation, lists[2], json;
+    GQuark width, height, inferred, cut, orientation, source, lists[2], json;
     GQuark face, id, predicted, score, x, y;
     GQuark landmark_x[QNET_N_LANDMARKS], landmark_y[QNET_N_LANDMARKS];
     GQuark yaw, pitch, roll, right_eye_open, left_eye_open, mesh;
@@ -26,6 +28,7 @@ static void intern_names(Names *names)
         .inferred = g_quark_from_static_string("inferred"),
         .cut = g_quark_from_static_string("cut"),
         .orientation = g_quark_from_static_string("orientation"),
+        .source = g_quark_from_static_string("source"),
         .lists[FACE_LIST_FACES] = g_quark_from_static_string("faces"),
         .lists[FACE_LIST_DOUBTFUL] = g_quark_from_static_string("doubtful"),
         .json = g_quark_from_static_string("json"),
@@ -163,6 +166,12 @@ void fields_set_frame(GstStructure *fields, const FrameFaces *found)
                              orientation_get_turn(found->orientation).nick, NULL);
     else if (gst_structure_id_has_field(fields, names->orientation))
         gst_structure_remove_field(fields, g_quark_to_string(names->orientation));
+    if (found->source.width) {
+        g_autoptr(GstStructure) box = gst_structure_new_id_empty(names->source);
+
+        set_place(box, &(QnetFace){.box = found->source}, 0);
+        gst_structure_id_set(fields, names->source, GST_TYPE_STRUCTURE, box, NULL);
+    }
 }
 
 /* Reading. Applications can write the fields too, so nothing about them is taken on trust. */
@@ -269,6 +278,21 @@ static QnetOrientation get_orientation(const GstStructure *fields)
     return QNET_ORIENTATION_IDENTITY;
 }
 
+static QnetRect get_source(const GstStructure *fields)
+{
+    const GValue *const value = get_typed(fields, get_names()->source, GST_TYPE_STRUCTURE);
+    QnetFace place;
+
+    if (!value || !get_face(gst_value_get_structure(value), &place))
+        return (QnetRect){0};
+
+    const QnetRect box = place.box;
+
+    return box.width >= 1 && box.height >= 1 && isfinite(box.x + box.y + box.width + box.height)
+               ? box
+               : (QnetRect){0};
+}
+
 /* All but the faces, which are only counted. */
 static gboolean get_frame(const GstStructure *fields, FrameFaces *frame)
 {
@@ -281,6 +305,7 @@ static gboolean get_frame(const GstStructure *fields, FrameFaces *frame)
         .doubtful.n_faces = array_length(doubtful),
         .cut = get_flag(fields, names->cut),
         .orientation = get_orientation(fields),
+        .source = get_source(fields),
     };
     return faces &&
            (doubtful || !gst_structure_id_has_field(fields, names->lists[FACE_LIST_DOUBTFUL])) &&
@@ -301,6 +326,7 @@ static gboolean join_frames(const GstStructure *const *metas, guint n, FrameFace
             frame.height != all->height)
             return FALSE;
         all->joined = TRUE;
+        all->source = (QnetRect){0};
         all->inferred &= frame.inferred;
         all->cut &= frame.cut;
         all->faces.n_faces += frame.faces.n_faces;

@@ -25,7 +25,13 @@ typedef struct {
     gboolean cut;                   /* the first frame of a new scene */
     QnetOrientation orientation;    /* gives the upright picture, to which poses refer */
     gboolean joined;                /* read from several metas, so two faces may have one id */
+    QnetRect source; /* where the detector's whole frame lies after a crop; else all zero */
 } FrameFaces;
+
+static inline QnetRect frame_faces_get_source(const FrameFaces *found)
+{
+    return found->source.width ? found->source : (QnetRect){0, 0, found->width, found->height};
+}
 
 /* The plugin does this when it loads. Doing it again is harmless. */
 void faces_meta_register(void);

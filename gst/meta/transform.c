@@ -161,6 +161,11 @@ static gboolean move_face(QnetFace *face, QnetFaceDetails *details, QnetPoint *m
     return qnet_rect_overlap(&face->box, &move->to) > 0;
 }
 
+static gboolean is_crop(const Move *move, const FrameFaces *found)
+{
+    return move->from.width < found->width || move->from.height < found->height;
+}
+
 void move_fields(const Move *move, const FrameFaces *found, GstStructure *fields)
 {
     /* A move that only turns the picture upright, as videoflip does by the tag, changes no pose. */
@@ -171,6 +176,8 @@ void move_fields(const Move *move, const FrameFaces *found, GstStructure *fields
     moved.width = move->out_width;
     moved.height = move->out_height;
     moved.orientation = uprights ? QNET_ORIENTATION_IDENTITY : found->orientation;
+    if (found->source.width || is_crop(move, found))
+        moved.source = move_box(move, frame_faces_get_source(found));
 
     const Change change = change_of(move, found->orientation, moved.orientation);
 

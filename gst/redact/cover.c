@@ -4,17 +4,25 @@
 
 #include <float.h>
 
-static float to_pixels(double fraction, int side)
+Place place_of_box(QnetRect box, QnetRect source)
 {
-    return (float)CLAMP(fraction * side, -FLT_MAX, FLT_MAX);
+    const double width = box.width, height = box.height;
+
+    return (Place){(box.x + width / 2 - source.x) / source.width,
+                   (box.y + height / 2 - source.y) / source.height, width / source.width,
+                   height / source.height};
 }
 
-static QnetRect box_of(Place place, const QnetCanvas *canvas)
+static float to_float(double number)
 {
-    return (QnetRect){to_pixels(place.x - place.width / 2, canvas->width),
-                      to_pixels(place.y - place.height / 2, canvas->height),
-                      to_pixels(place.width, canvas->width),
-                      to_pixels(place.height, canvas->height)};
+    return (float)CLAMP(number, -FLT_MAX, FLT_MAX);
+}
+
+static QnetRect box_of(Place place, QnetRect source)
+{
+    return (QnetRect){to_float(source.x + (place.x - place.width / 2) * source.width),
+                      to_float(source.y + (place.y - place.height / 2) * source.height),
+                      to_float(place.width * source.width), to_float(place.height * source.height)};
 }
 
 static void describe_channels(GstVideoFrame *frame, QnetChannel *channels)
@@ -39,7 +47,8 @@ static void describe_channels(GstVideoFrame *frame, QnetChannel *channels)
     }
 }
 
-void covers_paint(const GArray *covers, const QnetCoverStyle *style, GstVideoFrame *frame)
+void covers_paint(const GArray *covers, QnetRect source, const QnetCoverStyle *style,
+                  GstVideoFrame *frame)
 {
     QnetChannel channels[GST_VIDEO_MAX_COMPONENTS];
     const QnetCanvas canvas = {frame->info.width, frame->info.height, channels,
@@ -52,7 +61,7 @@ void covers_paint(const GArray *covers, const QnetCoverStyle *style, GstVideoFra
         QnetRect path[G_N_ELEMENTS(cover->places)];
 
         for (guint k = 0; k < cover->n_places; k++)
-            path[k] = box_of(cover->places[k], &canvas);
+            path[k] = box_of(cover->places[k], source);
         qnet_cover_paint(&canvas, path, cover->n_places, style);
     }
 }

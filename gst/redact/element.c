@@ -26,6 +26,7 @@ typedef struct {
     GstBuffer *buffer;
     GstEvent *event;
     GstVideoInfo info;
+    QnetRect source;
     Moment moment;
     gint64 duration;
 } Item;
@@ -97,7 +98,7 @@ static GstFlowReturn push_frame(GstQnetRedact *self, Item *item, const RedactSet
         item->buffer = gst_buffer_make_writable(item->buffer);
         if (!gst_video_frame_map(&frame, &item->info, item->buffer, GST_MAP_READWRITE))
             return fail_to_map(self);
-        covers_paint(covers, &settings->style, &frame);
+        covers_paint(covers, item->source, &settings->style, &frame);
         gst_video_frame_unmap(&frame);
     }
     return gst_pad_push(self->src_pad, g_steal_pointer(&item->buffer));
@@ -215,6 +216,7 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
     const Item item = {
         .buffer = settings.look_ahead_ms ? gst_buffer_copy_deep(input) : g_steal_pointer(&input),
         .info = self->info,
+        .source = frame_faces_get_source(found),
         .moment = self->now,
         .duration = step,
     };

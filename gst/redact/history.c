@@ -10,8 +10,7 @@
 #define MAX_TRAVEL 2.5
 #define MAX_GROWTH 1.5
 
-/* Within the motion window, a box that shrinks by more than this in area has lost part of its face.
- */
+/* A box whose area shrinks by more than this in the motion window has lost part of its face. */
 #define MAX_SHRINKAGE 1.2
 
 /* A face with no known id continues a track that is this near, in its own sizes, and this alike. */
@@ -233,15 +232,13 @@ static void add_faces(History *history, const FrameFaces *found, QnetFaces faces
 {
     for (guint i = 0; i < faces.n_faces; i++) {
         const QnetFace *const face = &faces.faces[i];
-        const double width = face->box.width, height = face->box.height;
         const Sighting sighting = {
             now,
-            {(face->box.x + width / 2) / found->width, (face->box.y + height / 2) / found->height,
-             width / found->width, height / found->height},
+            place_of_box(face->box, frame_faces_get_source(found)),
             .faint = face->score > 0 && face->score < FAINT_SCORE,
         };
 
-        if (width == 0 || height == 0)
+        if (face->box.width == 0 || face->box.height == 0)
             continue;
         /* Where the network did not look, the tracker's word is all that there is. */
         if (face->predicted && found->inferred)

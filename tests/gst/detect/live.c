@@ -100,6 +100,49 @@ static void test_waits_for_a_redactor(void)
         <, 30);
 }
 
+/* By the test clock, three frames come in the time that one is searched. Returns those that pass.
+ */
+static guint count_passed(const char *description, gboolean complains)
+{
+    g_autoptr(GstSample) portrait = test_portrait(SMALL);
+    g_autoptr(GstHarness) harness = test_harness(description, gst_sample_get_caps(portrait));
+    GstClockTime now = 3 * PERIOD;
+    guint count = 0;
+
+    gst_harness_set_live(harness, TRUE);
+    gst_harness_use_testclock(harness);
+    for (guint i = 0; i < 12; i++) {
+        GstBuffer *const frame = test_frame(portrait, i);
+
+        GST_BUFFER_PTS(frame) = i * PERIOD;
+        GST_BUFFER_DURATION(frame) = PERIOD;
+        gst_harness_set_time(harness, now);
+        g_assert_cmpint(gst_harness_push(harness, frame), ==, GST_FLOW_OK);
+
+        g_autoptr(GstBuffer) output = gst_harness_try_pull(harness);
+
+        if (!output)
+            continue;
+        /* A sink shows a late frame if it has not ended yet. */
+        if (i > count)
+            g_assert_cmpuint(GST_BUFFER_PTS(output) + GST_BUFFER_DURATION(output), >, now);
+        if (complains)
+            gst_harness_push_upstream_event(
+                harness,
+                gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 3, now - i * PERIOD, i * PERIOD));
+        now += 3 * PERIOD;
+        count++;
+    }
+    return count;
+}
+
+static void test_display_is_kept_fresh(void)
+{
+    g_assert_cmpuint(count_passed("qnetdetect ! qnetredact", FALSE), ==, 12);
+    g_assert_cmpuint(count_passed("qnetdetect overload=wait ! qnetredact", TRUE), ==, 12);
+    g_assert_cmpuint(count_passed("qnetdetect ! qnetredact", TRUE), ==, 4);
+}
+
 static void test_late_detections_arrive(void)
 {
     g_autoptr(GstSample) portrait = test_portrait(SMALL);
@@ -227,6 +270,7 @@ int main(int argc, char **argv)
     g_test_add_func("/live/only-overload-skips", test_only_overload_skips);
     g_test_add_func("/live/late-detections", test_late_detections_arrive);
     g_test_add_func("/live/waits-for-a-redactor", test_waits_for_a_redactor);
+    g_test_add_func("/live/display-is-kept-fresh", test_display_is_kept_fresh);
     g_test_add_func("/live/latency", test_latency_is_passed_on);
     g_test_add_func("/live/starved-camera", test_starved_camera);
     return g_test_run();

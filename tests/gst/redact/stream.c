@@ -216,6 +216,28 @@ static void test_neighbour_keeps_its_hold(void)
     }
 }
 
+/* As behind qnetframe, which goes on closing in after the face is lost. */
+static void test_hold_follows_a_crop(void)
+{
+    const QnetFace face = {.id = 1, .box = {120, 20, 24, 28}};
+    g_autoptr(GstCaps) caps = grey_caps(NULL);
+    g_autoptr(GstHarness) harness = redactor("", caps);
+
+    for (guint i = 0; i < 20; i++) {
+        const float zoom = 1 + i / 20.0f, left = 5.0f * i;
+        const QnetRect shown = {(face.box.x - left) * zoom, face.box.y * zoom,
+                                face.box.width * zoom, face.box.height * zoom};
+        g_autoptr(GstBuffer) whole = white_frame(caps, i, i < 1 ? &face : NULL);
+        GstBuffer *const part = picture_flat(caps, 255);
+
+        GST_BUFFER_OFFSET(part) = i;
+        faces_meta_crop(part, whole, &(QnetRect){left, 0, WIDTH / zoom, HEIGHT / zoom}, WIDTH,
+                        HEIGHT);
+        push(harness, part);
+        g_assert_cmpfloat(pull(harness, caps, i, &shown), <, 0.04 * zoom * zoom);
+    }
+}
+
 static void test_both_fields(void)
 {
     g_autoptr(GstCaps) caps = grey_caps("interlace-mode=interleaved");
@@ -452,6 +474,7 @@ int main(int argc, char **argv)
                     test_faint_sightings_lead_no_cover_away);
     g_test_add_func("/redact/every-meta", test_every_meta);
     g_test_add_func("/redact/neighbour-keeps-its-hold", test_neighbour_keeps_its_hold);
+    g_test_add_func("/redact/hold-follows-a-crop", test_hold_follows_a_crop);
     g_test_add_func("/redact/both-fields", test_both_fields);
     g_test_add_func("/redact/hold-is-in-stream-time", test_hold_is_in_stream_time);
     g_test_add_func("/redact/fails-closed", test_fails_closed);

@@ -1,0 +1,31 @@
+#include "backlog.h"
+
+void backlog_follow_event(Backlog *backlog, GstEvent *event)
+{
+    GstQOSType type;
+    GstClockTimeDiff lateness;
+
+    if (GST_EVENT_TYPE(event) != GST_EVENT_QOS)
+        return;
+    gst_event_parse_qos(event, &type, NULL, &lateness, NULL);
+    if (type != GST_QOS_TYPE_THROTTLE && lateness > 0)
+        g_atomic_int_set(&backlog->complained, TRUE);
+}
+
+gboolean backlog_holds(Backlog *backlog, GstClockTime running_time)
+{
+    return g_atomic_int_get(&backlog->complained) && running_time < backlog->stale_until;
+}
+
+GstClockTime backlog_finish_frame(Backlog *backlog, GstClockTime running_time,
+                                  GstClockTime duration, GstClockTime cost, GstClockTime newest)
+{
+    const GstClockTime own = GST_CLOCK_TIME_IS_VALID(duration) ? duration : 0;
+    const gboolean complained = g_atomic_int_get(&backlog->complained);
+
+    /* While the network keeps up, nothing is dropped unless the sink complains again. */
+    if (cost < own)
+        g_atomic_int_set(&backlog->complained, FALSE);
+    backlog->stale_until = newest;
+    return complained && newest > running_time ? newest - running_time + own : duration;
+}
