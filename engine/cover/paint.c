@@ -189,6 +189,8 @@ void qnet_cover_paint(const QnetCanvas *canvas, const QnetRect *path, guint n_bo
 
     double cell_side = MIN_CELL_SIDE;
 
+    for (guint i = 0; i < canvas->n_channels; i++)
+        g_return_if_fail(canvas->channels[i].data);
     for (guint i = 0; i < n_boxes; i++) {
         g_return_if_fail(is_box(&path[i]));
         cell_side = fmax(cell_side, fmaxf(path[i].width, path[i].height) / CELLS_PER_FACE);

@@ -1,6 +1,7 @@
 #include <qnet/search.h>
 
 #include "detect/passes.h"
+#include "detect/regions.h"
 #include "detect/sweep.h"
 #include "geometry/rank.h"
 #include "image/copy.h"
@@ -257,6 +258,7 @@ gboolean qnet_detector_detect(QnetDetector *detector, const QnetFrame *frame,
                               const QnetDetectOptions *options, QnetFaces *faces, GError **error)
 {
     g_return_val_if_fail(detector && frame && faces, FALSE);
+    g_return_val_if_fail(!options || qnet_regions_are_given(options), FALSE);
 
     *faces = (QnetFaces){0};
     return keep_frame(detector, frame, options, error) && find_faces(detector, faces, error);
@@ -267,6 +269,7 @@ gboolean qnet_detector_prepare(QnetDetector *detector, const QnetFrame *frame,
                                const QnetDetectOptions *options, GError **error)
 {
     g_return_val_if_fail(detector && frame, FALSE);
+    g_return_val_if_fail(!options || qnet_regions_are_given(options), FALSE);
 
     const gint64 start = g_get_monotonic_time();
 

@@ -10,10 +10,16 @@ static gboolean is_in_any(const QnetRect *regions, guint n_regions, QnetPoint po
     return FALSE;
 }
 
+gboolean qnet_regions_are_given(const QnetDetectOptions *options)
+{
+    return (options->regions || !options->n_regions) &&
+           (options->exclude_regions || !options->n_exclude_regions);
+}
+
 gboolean qnet_detect_options_admit(const QnetDetectOptions *options, const QnetFrame *frame,
                                    const QnetRect *box)
 {
-    g_return_val_if_fail(options && frame && box, FALSE);
+    g_return_val_if_fail(options && qnet_regions_are_given(options) && frame && box, FALSE);
 
     const QnetRect visible = qnet_area_to_rect(qnet_frame_get_visible_area(frame));
     QnetPoint centre = qnet_rect_centre(box);

@@ -19,5 +19,7 @@ const char *qnet_landmark_name(QnetLandmark landmark)
 
 float qnet_rect_overlap(const QnetRect *a, const QnetRect *b)
 {
+    g_return_val_if_fail(a && b, 0);
+
     return qnet_rect_iou(a, b);
 }

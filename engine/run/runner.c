@@ -64,6 +64,8 @@ static QnetRunner *make_runner(QnetModel *model, gboolean for_picture, const Qne
 QnetRunner *qnet_runner_new(QnetModel *model, const QnetShape *input_shapes, int n_threads,
                             GError **error)
 {
+    g_return_val_if_fail(model, NULL);
+
     if (input_shapes)
         return make_runner(model, FALSE, input_shapes, n_threads, error);
 
@@ -96,6 +98,8 @@ static gboolean fit_frame(const QnetModel *model, const QnetFrame *frame, int in
 QnetRunner *qnet_runner_new_for_frame(QnetModel *model, const QnetFrame *frame, int inference_size,
                                       int n_threads, GError **error)
 {
+    g_return_val_if_fail(model && frame, NULL);
+
     QnetView view;
 
     if (!fit_frame(model, frame, inference_size, &view, error))
@@ -112,6 +116,8 @@ QnetRunner *qnet_runner_new_for_frame(QnetModel *model, const QnetFrame *frame, 
 
 void qnet_runner_free(QnetRunner *runner)
 {
+    if (!runner)
+        return;
     g_clear_pointer(&runner->scaler, qnet_scaler_free);
     g_free(runner->steps);
     g_free(runner->input_shapes);
@@ -128,7 +134,7 @@ static gboolean takes_frames(const QnetRunner *runner)
 
 float *qnet_runner_get_input(QnetRunner *runner, guint index, QnetShape *shape)
 {
-    g_return_val_if_fail(index < qnet_model_get_n_inputs(runner->model), NULL);
+    g_return_val_if_fail(runner && index < qnet_model_get_n_inputs(runner->model), NULL);
 
     if (shape)
         *shape = runner->input_shapes[index];
@@ -137,7 +143,7 @@ float *qnet_runner_get_input(QnetRunner *runner, guint index, QnetShape *shape)
 
 gboolean qnet_runner_set_frame(QnetRunner *runner, const QnetFrame *frame, GError **error)
 {
-    g_return_val_if_fail(takes_frames(runner), FALSE);
+    g_return_val_if_fail(runner && frame && takes_frames(runner), FALSE);
 
     QnetView view;
     if (!fit_frame(runner->model, frame, runner->inference_size, &view, error))
@@ -163,12 +169,14 @@ gboolean qnet_runner_set_frame(QnetRunner *runner, const QnetFrame *frame, GErro
 
 gboolean qnet_runner_run(QnetRunner *runner, GError **error)
 {
+    g_return_val_if_fail(runner, FALSE);
+
     return qnet_plan_run(runner->plan, error) || blame_model(runner->model, error);
 }
 
 const float *qnet_runner_get_output(const QnetRunner *runner, guint index, QnetShape *shape)
 {
-    g_return_val_if_fail(index < qnet_model_get_n_outputs(runner->model), NULL);
+    g_return_val_if_fail(runner && index < qnet_model_get_n_outputs(runner->model), NULL);
 
     const QnetValue *const output = qnet_plan_get_output(runner->plan, index);
     if (shape)
@@ -178,26 +186,34 @@ const float *qnet_runner_get_output(const QnetRunner *runner, guint index, QnetS
 
 int qnet_runner_get_n_threads(const QnetRunner *runner)
 {
+    g_return_val_if_fail(runner, 0);
+
     return qnet_plan_get_n_threads(runner->plan);
 }
 
 gsize qnet_runner_get_memory(const QnetRunner *runner)
 {
+    g_return_val_if_fail(runner, 0);
+
     return qnet_plan_get_arena_size(runner->plan);
 }
 
 guint qnet_runner_get_n_steps(const QnetRunner *runner)
 {
+    g_return_val_if_fail(runner, 0);
+
     return qnet_plan_get_n_steps(runner->plan);
 }
 
 const QnetRunnerStep *qnet_runner_get_step(const QnetRunner *runner, guint index)
 {
-    g_return_val_if_fail(index < qnet_plan_get_n_steps(runner->plan), NULL);
+    g_return_val_if_fail(runner && index < qnet_plan_get_n_steps(runner->plan), NULL);
     return &runner->steps[index];
 }
 
 gboolean qnet_runner_profile(QnetRunner *runner, double *step_ms, GError **error)
 {
+    g_return_val_if_fail(runner && step_ms, FALSE);
+
     return qnet_plan_profile(runner->plan, step_ms, error) || blame_model(runner->model, error);
 }

@@ -410,7 +410,7 @@ static void hide_missed_tracks(QnetTracker *tracker)
 void qnet_tracker_update(QnetTracker *tracker, QnetFaces detections, gint64 time,
                          const QnetTrackOptions *options)
 {
-    g_return_if_fail(tracker && options);
+    g_return_if_fail(tracker && options && (detections.faces || !detections.n_faces));
 
     qnet_tracker_watch_time(tracker, time, -1);
     tracker->n_frames = MAX(tracker->n_frames, 1);

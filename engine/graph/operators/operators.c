@@ -151,5 +151,7 @@ QnetShapeText qnet_shape_text(const QnetShape *shape)
 
 char *qnet_shape_to_string(const QnetShape *shape)
 {
+    g_return_val_if_fail(shape && (guint)shape->rank <= QNET_MAX_RANK, NULL);
+
     return g_strdup(qnet_shape_text(shape).text);
 }
