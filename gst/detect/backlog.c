@@ -1,14 +1,10 @@
 #include "backlog.h"
 
+#include "video/video.h"
+
 void backlog_follow_event(Backlog *backlog, GstEvent *event)
 {
-    GstQOSType type;
-    GstClockTimeDiff lateness;
-
-    if (GST_EVENT_TYPE(event) != GST_EVENT_QOS)
-        return;
-    gst_event_parse_qos(event, &type, NULL, &lateness, NULL);
-    if (type != GST_QOS_TYPE_THROTTLE && lateness > 0)
+    if (video_event_is_complaint(event))
         g_atomic_int_set(&backlog->complained, TRUE);
 }
 

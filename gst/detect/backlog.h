@@ -1,7 +1,7 @@
 /* Keeps a display going behind a live detector that waits for a network that is too slow.
  *
  * Every frame then leaves late, and each later than the last, so a sink that watches the clock
- * would show one a second. Once such a sink complains, the frames that piled up during a search are
+ * would show next to none. Once such a sink complains, the frames that piled up during a search are
  * dropped, and the frame that was searched lasts in their place. A recorder never complains. */
 #pragma once
 

@@ -39,6 +39,8 @@ struct _GstQnetRedact {
     RedactSettings settings;
     GstClockTime frame_time;
 
+    gint sink_complained; /* atomic */
+
     GstVideoInfo info;
     GQueue waiting;
     History *history;
@@ -81,6 +83,30 @@ static GstFlowReturn fail_to_map(GstQnetRedact *self)
     return GST_FLOW_ERROR;
 }
 
+static GstClockTime get_latency(GstQnetRedact *self)
+{
+    GST_OBJECT_LOCK(self);
+    const GstClockTime look_ahead = self->settings.look_ahead_ms * GST_MSECOND;
+    const GstClockTime frame_time = self->frame_time;
+    GST_OBJECT_UNLOCK(self);
+
+    /* A frame leaves when the first one at or past the end of its look-ahead arrives. */
+    return look_ahead ? MAX(look_ahead + frame_time, MIN_SPAN_FRAMES * frame_time) : 0;
+}
+
+/* Where frames are missing, one waits for longer than the latency. A sink still shows a late frame
+ * that has not ended. */
+static void make_up_for_wait(GstQnetRedact *self, Item *item)
+{
+    const gint64 excess = self->now.time - item->moment.time - (gint64)get_latency(self);
+
+    if (excess > TIME_SLACK && g_atomic_int_get(&self->sink_complained) &&
+        GST_BUFFER_DURATION_IS_VALID(item->buffer)) {
+        item->buffer = gst_buffer_make_writable(item->buffer);
+        GST_BUFFER_DURATION(item->buffer) += excess;
+    }
+}
+
 static GstFlowReturn push_frame(GstQnetRedact *self, Item *item, const RedactSettings *settings)
 {
     const Reach reach = {
@@ -101,6 +127,7 @@ static GstFlowReturn push_frame(GstQnetRedact *self, Item *item, const RedactSet
         covers_paint(covers, item->source, &settings->style, &frame);
         gst_video_frame_unmap(&frame);
     }
+    make_up_for_wait(self, item);
     return gst_pad_push(self->src_pad, g_steal_pointer(&item->buffer));
 }
 
@@ -343,6 +370,13 @@ static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query)
     return TRUE;
 }
 
+static gboolean src_event(GstPad *pad, GstObject *parent, GstEvent *event)
+{
+    if (video_event_is_complaint(event))
+        g_atomic_int_set(&GST_QNET_REDACT(parent)->sink_complained, TRUE);
+    return gst_pad_event_default(pad, parent, event);
+}
+
 static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query)
 {
     GstQnetRedact *const self = GST_QNET_REDACT(parent);
@@ -352,13 +386,7 @@ static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query)
     if (!gst_pad_peer_query(self->sink_pad, query))
         return FALSE;
 
-    /* A frame leaves when the first one at or past the end of its look-ahead arrives. */
-    GST_OBJECT_LOCK(self);
-    const GstClockTime look_ahead = self->settings.look_ahead_ms * GST_MSECOND;
-    const GstClockTime delay =
-        look_ahead ? MAX(look_ahead + self->frame_time, MIN_SPAN_FRAMES * self->frame_time) : 0;
-    GST_OBJECT_UNLOCK(self);
-
+    const GstClockTime delay = get_latency(self);
     gboolean live;
     GstClockTime min, max;
     gst_query_parse_latency(query, &live, &min, &max);
@@ -375,7 +403,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
 
     if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
         reset(self);
-        self->warned = FALSE;
+        self->warned = self->sink_complained = FALSE;
     }
     return result;
 }
@@ -447,5 +475,6 @@ static void gst_qnet_redact_init(GstQnetRedact *self)
     gst_pad_set_event_function(self->sink_pad, sink_event);
     gst_pad_set_query_function(self->sink_pad, sink_query);
     self->src_pad = add_pad(GST_ELEMENT(self), "src");
+    gst_pad_set_event_function(self->src_pad, src_event);
     gst_pad_set_query_function(self->src_pad, src_query);
 }

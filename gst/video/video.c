@@ -126,3 +126,14 @@ GstClockTime video_running_time(const GstSegment *segment, GstClockTime pts)
                ? gst_segment_to_running_time(segment, GST_FORMAT_TIME, pts)
                : GST_CLOCK_TIME_NONE;
 }
+
+gboolean video_event_is_complaint(GstEvent *event)
+{
+    GstQOSType type;
+    GstClockTimeDiff lateness;
+
+    if (GST_EVENT_TYPE(event) != GST_EVENT_QOS)
+        return FALSE;
+    gst_event_parse_qos(event, &type, NULL, &lateness, NULL);
+    return type != GST_QOS_TYPE_THROTTLE && lateness > 0;
+}

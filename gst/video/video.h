@@ -25,3 +25,6 @@ GstClockTime video_frame_duration(const GstVideoFrame *frame);
 /* Both are GST_CLOCK_TIME_NONE outside the segment, and in one that does not count time. */
 GstClockTime video_stream_time(const GstSegment *segment, GstClockTime pts);
 GstClockTime video_running_time(const GstSegment *segment, GstClockTime pts);
+
+/* Whether an event from downstream says that a frame reached the sink late. */
+gboolean video_event_is_complaint(GstEvent *event);

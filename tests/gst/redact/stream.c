@@ -348,6 +348,27 @@ static void test_latency(void)
     }
 }
 
+static void test_late_frame_outlasts_its_wait(void)
+{
+    g_autoptr(GstCaps) caps = grey_caps("framerate=25/1");
+    g_autoptr(GstHarness) harness = redactor("look-ahead=100", caps);
+
+    for (guint i = 0; i < 4; i++) {
+        GstBuffer *const frame = white_frame(caps, 30 * i, NULL);
+
+        if (i == 3)
+            gst_harness_push_upstream_event(harness,
+                                            gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 2, 1, 0));
+        GST_BUFFER_DURATION(frame) = 40 * GST_MSECOND;
+        push(harness, frame);
+    }
+
+    g_autoptr(GstBuffer) before = gst_harness_pull(harness), after = gst_harness_pull(harness);
+
+    g_assert_cmpuint(GST_BUFFER_DURATION(before), ==, 40 * GST_MSECOND);
+    g_assert_cmpuint(GST_BUFFER_DURATION(after), ==, (40 + 2000 - 140) * GST_MSECOND);
+}
+
 static void test_pool_is_not_starved(void)
 {
     g_autoptr(GstCaps) caps = grey_caps(NULL);
@@ -480,6 +501,7 @@ int main(int argc, char **argv)
     g_test_add_func("/redact/fails-closed", test_fails_closed);
     g_test_add_func("/redact/unseen-frames", test_unseen_frames);
     g_test_add_func("/redact/latency", test_latency);
+    g_test_add_func("/redact/late-frame-outlasts-its-wait", test_late_frame_outlasts_its_wait);
     g_test_add_func("/redact/pool-is-not-starved", test_pool_is_not_starved);
     g_test_add_func("/redact/caps-change", test_caps_change);
     g_test_add_func("/redact/flush", test_flush);
