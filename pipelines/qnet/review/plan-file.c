@@ -132,8 +132,11 @@ Input *plan_file_new_input(const PlanFile *file, const Plan *plan)
     g_autofree char *absolute = g_canonicalize_filename(located, NULL);
     Input *input = input_new(absolute);
 
+    /* A plan may have been renamed, and its copy still needs the right extension. */
+    const char *extension = strrchr(name, '.');
+    const gboolean lacks_it = extension && !g_str_has_suffix(file->name, extension);
     g_free(input->name);
-    input->name = g_strdup(file->name);
+    input->name = g_strconcat(file->name, lacks_it ? extension : "", NULL);
     return input;
 }
 

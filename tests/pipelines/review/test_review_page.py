@@ -148,6 +148,37 @@ class ReviewPage(CommandTest):
         page.wait_for(f'#picture[data-frame="{N_FRAMES - 1}"]')
         self.assertEqual(page.errors(), [])
 
+    def test_a_track_is_trimmed_on_the_timeline_and_followed_back(self):
+        page = self.page
+        first = min(self.open_clip())
+        page.press(Keys.DOWN)
+        size = page.find("#timeline").size
+        lane = 44 / size["height"]
+        page.drag((1 - 16 / size["width"], lane), (0.47, lane), "#timeline")
+        self.assertEqual(spans()[first], (0, 7))
+        page.press("f")
+        self.assertEqual(spans()[first], (0, 15))
+
+        page.press("b", holding=Keys.SHIFT)
+        self.assertEqual(len(spans()), 3)
+        page.press(Keys.DELETE + Keys.DOWN + Keys.DELETE)
+        self.assertEqual(len(spans()), 2)
+
+    def test_every_face_of_a_crowd_can_be_reached(self):
+        page = self.page
+        self.open(shutil.copy(PORTRAIT, "a.jpg"))
+        keyframes = [{"frame": 0, "box": [9, 9, 40, 40]}]
+        tracks = [{"id": i, "hide": True, "keyframes": keyframes} for i in range(501)]
+        Path("plans/a.jpg.plan.json").write_text(
+            json.dumps(plan("a.jpg") | {"tracks": tracks})
+        )
+        page.reload()
+        page.press("g")
+        page.click("#sheet-pager > :last-child")
+        page.click("#groups .face")
+        page.click("#filters > :nth-child(3)")
+        self.assertEqual(page.texts("#groups .card b"), ["Box 500"])
+
     def test_the_queue_leads_to_doubts_and_remembers_those_checked(self):
         def track(track_id, first, last, xs, **more):
             keyframes = [

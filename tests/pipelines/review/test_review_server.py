@@ -49,6 +49,12 @@ class ReviewServer(CommandTest):
         path = f"plan?file=0&revision={self.listed()[0]['revision']}"
         return self.ask(path, "PUT", json.dumps(plan), **headers)
 
+    def write_copies(self, listed):
+        form = "&".join(f"{i}={each['revision']}" for i, each in enumerate(listed))
+        self.ask("copies?replace=0", "POST", form)
+        wait_until(lambda: not json.loads(self.ask("copies").body)["running"])
+        return json.loads(self.ask("copies").body)
+
     def pixels(self, path):
         response = self.ask(path)
         self.assertEqual(response.status, 200, response.body)
@@ -165,10 +171,25 @@ class ReviewServer(CommandTest):
         self.serve()
         good, broken = self.listed()
         self.assertIn("b.jpg.plan.json:1:", broken["error"])
-        self.ask("copies?replace=0", "POST", f"0={good['revision']}")
-        wait_until(lambda: not json.loads(self.ask("copies").body)["running"])
-        self.assertEqual(len(json.loads(self.ask("copies").body)["failures"]), 1)
+        self.assertEqual(len(self.write_copies([good])["failures"]), 1)
         self.assertEqual(glob.glob("out/*"), ["out/a.jpg"])
+
+    def test_a_copy_is_named_after_its_plan_in_any_bytes(self):
+        latin = os.fsdecode(b"caf\xe9.jpg")
+        self.qnet("plan", "-q", shutil.copy("a.jpg", latin), "-o", "plans")
+        PLAN.rename("plans/final.plan.json")
+        self.serve()
+        self.assertEqual(self.put(self.listed()[0]["plan"]).status, 200)
+        self.write_copies(self.listed())
+        self.assertCountEqual(glob.glob("out/*"), [f"out/{latin}", "out/final.jpg"])
+
+    def test_it_outlives_requests_that_are_given_up(self):
+        self.serve()
+        for _ in range(5):
+            connection = http.client.HTTPConnection(self.address.netloc)
+            connection.request("GET", self.address.path + FRAME)
+            connection.close()
+        self.assertEqual(self.ask(FRAME).status, 200)
 
     def test_the_browser_gets_an_address_that_works_once(self):
         Path("applications").mkdir()

@@ -30,7 +30,9 @@ let sorted = { edits: -1, moments: /** @type {QueuedMoment[]} */ ([]) };
 /** The gravest first. */
 export function queue() {
   if (sorted.edits !== state.edits) {
-    const moments = state.files.flatMap((file) => uncheckedOf(file.plan).map((moment) => ({ ...moment, file }))).sort(compare);
+    const moments = state.files
+      .flatMap((file) => uncheckedOf(file.plan).map((moment) => ({ ...moment, file })))
+      .sort(compare);
     sorted = { edits: state.edits, moments };
   }
   return sorted.moments;
