@@ -9,6 +9,7 @@
 #define LEAST_QUALITY 64
 #define STREAM_QUALITY 83
 #define MAX_BUFFER_SECONDS 20
+#define LARGE_FRAME_PIXELS 4000000
 
 #define H264_CONTAINERS "mp4,mov,3gp,3g2,matroska,mpegts,avi,flv,nut,h264"
 /* These count frames, or hold few rates. */
@@ -121,6 +122,12 @@ static char *describe_x26x(const Codec *codec, const Encoding *encoding, gboolea
     GString *text = g_string_new(is_x265 ? "log-level=none:info=0" : "log=-1");
     if (is_x265 && encoding->n_threads)
         g_string_append_printf(text, ":pools=%d", encoding->n_threads);
+    /* Each 4K frame that is looked ahead at, or that a thread has to itself, takes 40 MB or more.
+     */
+    if (encoding->first->width * encoding->first->height > LARGE_FRAME_PIXELS)
+        g_string_append(text, is_x265
+                                  ? ":rc-lookahead=1:bframes=0:ref=1:frame-threads=1"
+                                  : ":rc-lookahead=4:bframes=2:sync-lookahead=0:sliced-threads=1");
     /* Else the stream declares the time base as its frame rate. */
     if (!is_x265 && is_steady)
         g_string_append(text, ":force-cfr=1");
