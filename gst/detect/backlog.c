@@ -2,6 +2,9 @@
 
 #include "video/video.h"
 
+/* A search makes the frames of at most this many times its own length stale. */
+#define CATCH_UP_SPEED 2
+
 void backlog_follow_event(Backlog *backlog, GstEvent *event)
 {
     if (video_event_is_complaint(event))
@@ -22,6 +25,7 @@ GstClockTime backlog_finish_frame(Backlog *backlog, GstClockTime running_time,
     /* While the network keeps up, nothing is dropped unless the sink complains again. */
     if (cost < own)
         g_atomic_int_set(&backlog->complained, FALSE);
-    backlog->stale_until = newest;
+    /* Frames that come late for another reason are not the network's to drop. */
+    backlog->stale_until = MIN(newest, running_time + CATCH_UP_SPEED * cost);
     return complained && newest > running_time ? newest - running_time + own : duration;
 }

@@ -425,7 +425,7 @@ static void note_backlog(GstQnetDetect *self, const GstVideoFrame *frame, GstClo
     const GstClockTime time =
         video_running_time(&self->parent.segment, GST_BUFFER_PTS(frame->buffer));
 
-    if (GST_CLOCK_TIME_IS_VALID(now) && now > self->stream.latency)
+    if (GST_CLOCK_TIME_IS_VALID(time) && GST_CLOCK_TIME_IS_VALID(now) && now > self->stream.latency)
         GST_BUFFER_DURATION(frame->buffer) = backlog_finish_frame(
             &self->backlog, time, video_frame_duration(frame), cost, now - self->stream.latency);
 }

@@ -100,22 +100,23 @@ static void test_waits_for_a_redactor(void)
         <, 30);
 }
 
-/* By the test clock, three frames come in the time that one is searched. Returns those that pass.
+/* By the test clock, three frames come for each that passes. Returns how many pass.
  */
-static guint count_passed(const char *description, gboolean complains)
+static guint count_passed(const char *description, gboolean complains, GstClockTime period)
 {
     g_autoptr(GstSample) portrait = test_portrait(SMALL);
     g_autoptr(GstHarness) harness = test_harness(description, gst_sample_get_caps(portrait));
-    GstClockTime now = 3 * PERIOD;
+    GstClockTime now = 3 * period;
     guint count = 0;
 
+    g_object_set(test_detector(harness), "refiner", "none", NULL);
     gst_harness_set_live(harness, TRUE);
     gst_harness_use_testclock(harness);
     for (guint i = 0; i < 12; i++) {
         GstBuffer *const frame = test_frame(portrait, i);
 
-        GST_BUFFER_PTS(frame) = i * PERIOD;
-        GST_BUFFER_DURATION(frame) = PERIOD;
+        GST_BUFFER_PTS(frame) = i * period;
+        GST_BUFFER_DURATION(frame) = period;
         gst_harness_set_time(harness, now);
         g_assert_cmpint(gst_harness_push(harness, frame), ==, GST_FLOW_OK);
 
@@ -129,8 +130,8 @@ static guint count_passed(const char *description, gboolean complains)
         if (complains)
             gst_harness_push_upstream_event(
                 harness,
-                gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 3, now - i * PERIOD, i * PERIOD));
-        now += 3 * PERIOD;
+                gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 3, now - i * period, i * period));
+        now += 3 * period;
         count++;
     }
     return count;
@@ -138,9 +139,11 @@ static guint count_passed(const char *description, gboolean complains)
 
 static void test_display_is_kept_fresh(void)
 {
-    g_assert_cmpuint(count_passed("qnetdetect ! qnetredact", FALSE), ==, 12);
-    g_assert_cmpuint(count_passed("qnetdetect overload=wait ! qnetredact", TRUE), ==, 12);
-    g_assert_cmpuint(count_passed("qnetdetect ! qnetredact", TRUE), ==, 4);
+    g_assert_cmpuint(count_passed("qnetdetect ! qnetredact", FALSE, GST_USECOND), ==, 12);
+    g_assert_cmpuint(count_passed("qnetdetect overload=wait ! qnetredact", TRUE, GST_USECOND), ==,
+                     12);
+    g_assert_cmpuint(count_passed("qnetdetect ! qnetredact", TRUE, GST_USECOND), ==, 4);
+    g_assert_cmpuint(count_passed("qnetdetect ! qnetredact", TRUE, 60 * GST_SECOND), ==, 12);
 }
 
 static void test_late_detections_arrive(void)
