@@ -59,7 +59,7 @@ static double count_pixels(const Plan *plan)
 static void advance(const Job *job, const FrameFaces *found, double fraction)
 {
     Copies *copies = job->observer.data;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
 
     copies->fraction = fraction;
 }
@@ -71,7 +71,7 @@ static gboolean apply(Job *job, GError **error)
 
 static void begin_file(Copies *copies, guint index)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
 
     copies->current = index;
     copies->work_done += copies->work_in_hand;
@@ -81,7 +81,7 @@ static void begin_file(Copies *copies, guint index)
 
 static void end_file(Copies *copies, guint index, gboolean could_replace, const GError *error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
     const char *name = plan_file_get_name(copies->files->pdata[index]);
 
     if (!error) {
@@ -138,7 +138,7 @@ static gpointer write_all(gpointer data)
         end_file(copies, i, replace, error);
     }
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
     g_clear_pointer(&copies->revisions, g_ptr_array_unref);
     copies->running = FALSE;
     return NULL;
@@ -146,7 +146,7 @@ static gpointer write_all(gpointer data)
 
 void copies_start(Copies *copies, GPtrArray *revisions, gboolean replace)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
     if (copies->running)
         return;
 
@@ -165,13 +165,13 @@ void copies_start(Copies *copies, GPtrArray *revisions, gboolean replace)
 
 void copies_stop(Copies *copies)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
     g_cancellable_cancel(copies->task.reading.cancellable);
 }
 
 GString *copies_describe(Copies *copies)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
     const double done = copies->work_done + copies->fraction * copies->work_in_hand;
     g_autofree char *folder = g_canonicalize_filename(copies->folder, NULL);
     GString *json = g_string_new(NULL);

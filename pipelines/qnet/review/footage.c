@@ -74,7 +74,7 @@ static gboolean decode(Footage *footage, int index, GError **error)
 
 Frame *footage_read(Footage *footage, PlanFile *file, const Plan *plan, int index, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&footage->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&footage->lock);
     if (!open_source(footage, file, plan, error))
         return NULL;
 
@@ -85,7 +85,7 @@ Frame *footage_read(Footage *footage, PlanFile *file, const Plan *plan, int inde
 GArray *footage_follow(Footage *footage, PlanFile *file, const Plan *plan, Keyframe start,
                        GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&footage->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&footage->lock);
     if (!open_source(footage, file, plan, error))
         return NULL;
 

@@ -142,7 +142,7 @@ Input *plan_file_new_input(const PlanFile *file, const Plan *plan)
 
 char *plan_file_check_source(PlanFile *file, const Plan *plan, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->source_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->source_lock);
     g_autofree char *path = plan_get_source_path(plan, file->path);
     g_autofree char *version = stamp(path, error);
     if (!version)
@@ -228,7 +228,7 @@ static gboolean check_revision(const PlanFile *file, const char *id, GError **er
 
 Revision *plan_file_read(PlanFile *file, const char *id, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->lock);
 
     if (!refresh(file, error) || !check_revision(file, id, error))
         return NULL;
@@ -243,7 +243,7 @@ static gboolean have_same_source(const Plan *a, const Plan *b)
 Revision *plan_file_replace(PlanFile *file, const char *id, GBytes *json, GError **error)
 {
     g_autoptr(Plan) plan = plan_parse("the edited plan", json, error);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->lock);
 
     if (!plan || !refresh(file, error) || !check_revision(file, id, error))
         return NULL;
