@@ -154,6 +154,14 @@ class Recordings(CommandTest):
             self.assertIn(b"GA94", Path(name).read_bytes())
             self.assertNotIn(b"GA94", Path("out", name).read_bytes())
 
+    def test_tags_inside_vorbis_are_dropped(self):
+        """The encoder's name stands for them, since FFmpeg puts no other there."""
+        make_clip("a.mkv", "-c:a", "libvorbis", seconds=0.3, sound=True)
+        self.assertIn(b"encoder=Lavc", Path("a.mkv").read_bytes())
+        self.copy("a.mkv")
+        self.assertNotIn(b"encoder=Lavc", Path("out/a.mkv").read_bytes())
+        self.assertEqual(*(media.ffmpeg("-i", p, "-f", "s16le", "-") for p in ("a.mkv", "out/a.mkv")))
+
     def test_recordings_joined_end_to_end(self):
         part = Path(make_clip("part.ts", *X264, sound=True)).read_bytes()
         Path("a.ts").write_bytes(part * 2)

@@ -95,11 +95,39 @@ AVStream *container_add_video(AVFormatContext *file, const AVCodecContext *encod
     return track;
 }
 
+/* Vorbis has its tags in the second of three headers, and Matroska would keep them. The headers
+ * follow a 2 and the first two sizes, each a run of bytes to add up that ends below 255. */
+static void empty_vorbis_tags(AVCodecParameters *sound)
+{
+    enum {
+        FIRST_SIZE = 30
+    };
+    static const guint8 empty[] = {3, 'v', 'o', 'r', 'b', 'i', 's', 0, 0, 0, 0, 0, 0, 0, 0, 1};
+    guint8 *data = sound->extradata;
+    const gsize size = sound->extradata_size;
+    if (size < 3 || data[0] != 2 || data[1] != FIRST_SIZE)
+        return;
+    gsize first = 2, tags_size = 0;
+    do
+        tags_size += data[first];
+    while (data[first++] == 255 && first < size);
+    const gsize third = first + FIRST_SIZE + tags_size;
+    if (third > size || tags_size < sizeof empty)
+        return;
+    data[2] = sizeof empty;
+    memmove(data + 3, data + first, FIRST_SIZE);
+    memcpy(data + 3 + FIRST_SIZE, empty, sizeof empty);
+    memmove(data + 3 + FIRST_SIZE + sizeof empty, data + third, size - third);
+    sound->extradata_size = (int)(3 + FIRST_SIZE + sizeof empty + size - third);
+}
+
 AVStream *container_add_sound(AVFormatContext *file, const AVCodecParameters *sound)
 {
     AVStream *track = avformat_new_stream(file, NULL);
     avcodec_parameters_copy(track->codecpar, sound);
     track->codecpar->codec_tag = 0;
+    if (sound->codec_id == AV_CODEC_ID_VORBIS)
+        empty_vorbis_tags(track->codecpar);
     track->time_base = (AVRational){1, sound->sample_rate};
     return track;
 }
