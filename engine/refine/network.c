@@ -1,6 +1,5 @@
 #include "refine/network.h"
 
-#include "kernels/exp.h"
 #include "model/fields.h"
 #include "runtime/plan.h"
 
@@ -122,7 +121,7 @@ static gboolean decode_points(const QnetMeshNetwork *network, const QnetCrop *cr
 
 gboolean qnet_mesh_network_run(QnetMeshNetwork *network, const QnetFrame *frame,
                                const QnetFace *face, float roll, QnetVertex *points,
-                               float *presence, GError **error)
+                               double *presence, GError **error)
 {
     const QnetCrop crop = qnet_mesh_choose_crop(network->card, frame, face, roll);
 
@@ -136,7 +135,7 @@ gboolean qnet_mesh_network_run(QnetMeshNetwork *network, const QnetFrame *frame,
     else if (!network->presence)
         *presence = 1;
     else if (network->card->mesh->logits)
-        *presence = qnet_sigmoid(*network->presence);
+        *presence = 1 / (1 + exp(-(double)*network->presence));
     else
         *presence = *network->presence;
     return TRUE;

@@ -24,4 +24,4 @@ void qnet_mesh_network_free(QnetMeshNetwork *network);
  * the chance that the crop shows a face, or NaN if the points are not finite. */
 gboolean qnet_mesh_network_run(QnetMeshNetwork *network, const QnetFrame *frame,
                                const QnetFace *face, float roll, QnetVertex *points,
-                               float *presence, GError **error);
+                               double *presence, GError **error);

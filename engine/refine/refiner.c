@@ -13,6 +13,10 @@
 
 /* A crop that was further from level than this, in degrees, is worth a second run. */
 #define MAX_TILT 10
+/* Degrees. A face that leans further than the first may really be the other way up, and a track
+ * that differs from its detection by more than the second may have gone astray. */
+#define MAX_SURE_ROLL 60
+#define MAX_DISAGREEMENT 90
 /* Towards profile, open eyes measure as shut. */
 #define MAX_EYES_YAW 45
 
@@ -36,7 +40,8 @@ struct QnetRefiner {
     QnetModel *model;
     const QnetMeshRule *rule;
     QnetMeshNetwork *network;
-    QnetVertex *seen; /* by the last run */
+    QnetVertex *seen;  /* by the last run */
+    QnetVertex *aside; /* by an earlier one, while a rival roll is tried */
     guint budget, n_runs_left;
     guint64 n_frames, n_runs;
 
@@ -73,6 +78,7 @@ QnetRefiner *qnet_refiner_new(QnetModel *model, int n_threads, GError **error)
         .rule = card->mesh,
         .network = network,
         .seen = g_new(QnetVertex, card->mesh->n_points),
+        .aside = g_new(QnetVertex, card->mesh->n_points),
         .budget = G_MAXUINT,
         .memories =
             g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)free_memory),
@@ -91,6 +97,7 @@ void qnet_refiner_free(QnetRefiner *refiner)
     g_array_unref(refiner->faces);
     g_array_unref(refiner->turns);
     g_hash_table_unref(refiner->memories);
+    g_free(refiner->aside);
     g_free(refiner->seen);
     qnet_mesh_network_free(refiner->network);
     qnet_model_unref(refiner->model);
@@ -169,7 +176,7 @@ static void list_turns(QnetRefiner *refiner, const QnetFrame *frame, QnetFaces f
 }
 
 static gboolean run(QnetRefiner *refiner, const QnetFrame *frame, const QnetFace *face, float roll,
-                    float *presence, GError **error)
+                    double *presence, GError **error)
 {
     refiner->n_runs++;
     refiner->n_runs_left--;
@@ -177,21 +184,58 @@ static gboolean run(QnetRefiner *refiner, const QnetFrame *frame, const QnetFace
                                  error);
 }
 
-/* Detectors understate a tilt, and the network is truest on a level face. So a track's crop follows
- * its last pose, and a face that turns out to be tilted is looked at again. */
-static gboolean look(QnetRefiner *refiner, const QnetFrame *frame, const QnetFace *face,
-                     const Memory *memory, float *presence, GError **error)
+static float degrees_apart(float a, float b)
 {
-    const float roll = memory->mesh && memory->details.has_pose ? memory->details.pose.roll
-                                                                : qnet_mesh_guess_roll(frame, face);
+    return fabsf(remainderf(a - b, 360));
+}
+
+/* Detectors understate a tilt, and the network is truest on a level face. So a face that turns out
+ * to be tilted is looked at again. */
+static gboolean look_level(QnetRefiner *refiner, const QnetFrame *frame, const QnetFace *face,
+                           float roll, double *presence, GError **error)
+{
     QnetPose pose;
 
     if (!run(refiner, frame, face, roll, presence, error))
         return FALSE;
     if (refiner->n_runs_left && *presence >= refiner->rule->threshold &&
         qnet_measure_pose(refiner->rule, refiner->seen, &pose) &&
-        fabsf(remainderf(pose.roll - roll, 360)) > MAX_TILT)
+        degrees_apart(pose.roll, roll) > MAX_TILT)
         return run(refiner, frame, face, pose.roll, presence, error);
+    return TRUE;
+}
+
+static void swap_seen(QnetRefiner *refiner)
+{
+    QnetVertex *const seen = refiner->seen;
+
+    refiner->seen = refiner->aside;
+    refiner->aside = seen;
+}
+
+/* A track's crop follows its last pose. Both networks also find a face in one that is upside down,
+ * only less surely, so a doubtful roll has to beat its rival. */
+static gboolean look(QnetRefiner *refiner, const QnetFrame *frame, const QnetFace *face,
+                     const Memory *memory, double *presence, GError **error)
+{
+    const float guess = qnet_mesh_guess_roll(frame, face);
+    const gboolean follows = memory->mesh && memory->details.has_pose;
+    const float roll = follows ? memory->details.pose.roll : guess;
+    const gboolean has_rival =
+        follows ? degrees_apart(roll, guess) > MAX_DISAGREEMENT : fabsf(guess) > MAX_SURE_ROLL;
+    double rival;
+
+    if (!look_level(refiner, frame, face, roll, presence, error))
+        return FALSE;
+    if (!has_rival || !refiner->n_runs_left)
+        return TRUE;
+    swap_seen(refiner);
+    if (!look_level(refiner, frame, face, follows ? guess : guess + 180, &rival, error))
+        return FALSE;
+    if (rival > *presence)
+        *presence = rival;
+    else
+        swap_seen(refiner);
     return TRUE;
 }
 
@@ -216,7 +260,7 @@ static void measure(const QnetRefiner *refiner, Memory *memory)
 static gboolean update(QnetRefiner *refiner, const QnetFrame *frame, const QnetFace *face,
                        Memory *memory, GError **error)
 {
-    float presence;
+    double presence;
 
     if (!look(refiner, frame, face, memory, &presence, error))
         return FALSE;

@@ -13,6 +13,7 @@
 #define HALF_SHARPNESS 0.25f /* see judge_pixels() */
 #define HALF_BRIGHTNESS 60.0f
 #define HALF_ASYMMETRY 1.0f
+#define HALF_SHARED 0.1f
 
 /* What is left of a face's worth. */
 #define SHUT_EYES_SHARE 0.2f
@@ -194,10 +195,11 @@ static gboolean take(QnetShot *shot, QnetShotTaker *taker, const QnetFrame *fram
 }
 
 gboolean qnet_shot_offer(QnetShot *shot, QnetShotTaker *taker, const QnetFrame *frame,
-                         const QnetFace *face, const QnetFaceDetails *details, GError **error)
+                         const QnetFace *face, const QnetFaceDetails *details, float shared,
+                         GError **error)
 {
     const Alignment alignment = align(frame, face);
-    float quality = judge_face(frame, face, details, &alignment);
+    float quality = judge_face(frame, face, details, &alignment) * fall_off(shared, HALF_SHARED);
 
     if (shot->rgb && quality <= shot->quality)
         return TRUE;

@@ -5,16 +5,15 @@
 /* Times are seconds. */
 #define UNKNOWN_STEP (1.0 / 30)
 #define MIN_DETECTIONS 3
-#define MIN_STAY 0.25 /* from the first of them to the last */
-/* When the network's results come late, every face is a prediction. No false one lasts this long.
- */
-#define MIN_PREDICTED_STAY 1.5
+#define MIN_STAY 0.25   /* from the first of them to the last */
 #define TIME_LAPSE 0.75 /* between frames; a visitor may then be in only one */
 #define MAX_ABSENCE 2.0 /* more than the tracker's, so that an id has one visit */
-#define MAX_DEBT                                                                                   \
-    1.0f /* of scores below the threshold; a face that turns clear soon pays it off                \
-          */
-#define MIN_RETURN_OVERLAP 0.2f
+#define MAX_DOUBT 30.0  /* after which a doubtful face keeps no visit open */
+/* When results come late, every face is a prediction. No false one lasts this long. */
+#define MIN_PREDICTED_STAY 1.5
+
+#define MAX_DEBT 1.0f    /* of scores; a face that turns clear soon pays it off */
+#define MIN_OVERLAP 0.2f /* of two boxes at one place */
 
 /* A track, or several in turn. */
 typedef struct {
@@ -22,11 +21,12 @@ typedef struct {
     QnetShot shot;
     guint64 track; /* the latest */
     gboolean entered;
-    /* Of its latest run of frames without a gap, so that a false face that recurs adds up to none.
-     */
+    /* Of its latest run of frames, so that a false face that recurs adds up to none. */
     guint64 n_run_frames, n_detections;
     double run_at, detected_at, last_at; /* by the clock */
     QnetRect detected_box;
+    double glimpsed_at; /* when it was last there, if only as a doubtful face */
+    QnetRect glimpsed_box;
     float credit; /* the sum of its scores above the threshold, less those below */
 } Stay;
 
@@ -40,6 +40,8 @@ struct QnetVisits {
     GHashTable *by_track; /* their links */
     guint n_present;
 
+    QnetFaces faces, doubtful; /* the caller's, during a frame */
+    QnetFrame shape;           /* the last frame that had a face; its planes are not used */
     guint64 n_frames, closed_at, cut_at; /* the last two are frames' numbers */
     gint64 time;
     double clock, step; /* it never runs backwards, as times may */
@@ -82,7 +84,8 @@ void qnet_visits_set_threshold(QnetVisits *visits, float threshold)
     visits->threshold = threshold;
 }
 
-void qnet_visits_begin_frame(QnetVisits *visits, gint64 time, gboolean cut)
+void qnet_visits_begin_frame(QnetVisits *visits, gint64 time, gboolean cut, QnetFaces faces,
+                             QnetFaces doubtful)
 {
     g_return_if_fail(visits);
 
@@ -92,6 +95,27 @@ void qnet_visits_begin_frame(QnetVisits *visits, gint64 time, gboolean cut)
     visits->time = time;
     if (cut)
         visits->cut_at = visits->n_frames;
+    visits->faces = faces;
+    visits->doubtful = doubtful;
+}
+
+/* Tracks do not outlast a change of the frames' size or orientation, any more than a cut. */
+static void follow_shape(QnetVisits *visits, const QnetFrame *frame)
+{
+    if (frame->width != visits->shape.width || frame->height != visits->shape.height ||
+        frame->orientation != visits->shape.orientation)
+        visits->cut_at = visits->n_frames;
+    visits->shape = *frame;
+}
+
+static float find_shared(const QnetVisits *visits, const QnetFace *face)
+{
+    float area = 0;
+
+    for (guint i = 0; i < visits->faces.n_faces; i++)
+        if (visits->faces.faces[i].id != face->id)
+            area += qnet_rect_shared_area(&face->box, &visits->faces.faces[i].box);
+    return area / qnet_rect_area(&face->box);
 }
 
 static void weigh_evidence(const QnetVisits *visits, Stay *stay, const QnetFace *face,
@@ -104,9 +128,10 @@ static void weigh_evidence(const QnetVisits *visits, Stay *stay, const QnetFace 
         stay->run_at = visits->clock;
     }
     stay->n_run_frames++;
-    stay->last_at = visits->clock;
+    stay->last_at = stay->glimpsed_at = visits->clock;
+    stay->glimpsed_box = face->box;
     /* A pose shows that a second network saw a face too. */
-    stay->credit += details && details->has_pose ? fabsf(margin) : margin;
+    stay->credit += details && details->has_pose ? fmaxf(margin, 0) : margin;
     stay->credit = fmaxf(stay->credit, -MAX_DEBT);
     if (!face->predicted) {
         stay->n_detections++;
@@ -127,8 +152,10 @@ gboolean qnet_visits_add_face(QnetVisits *visits, const QnetFrame *frame, const 
     const QnetSighting now = {visits->n_frames, visits->time, face->box};
     QnetShot shot = link ? ((Stay *)link->data)->shot : (QnetShot){0};
     if (!qnet_frame_check(frame, error) ||
-        !qnet_shot_offer(&shot, visits->taker, frame, face, details, error))
+        !qnet_shot_offer(&shot, visits->taker, frame, face, details, find_shared(visits, face),
+                         error))
         return FALSE;
+    follow_shape(visits, frame);
 
     Stay *const stay = link ? link->data : g_new(Stay, 1);
     if (!link) {
@@ -189,7 +216,7 @@ static Stay *find_interrupted(const QnetVisits *visits, const Stay *arrival)
         Stay *const stay = link->data;
 
         if (stay->entered && stay->visit.last.frame < arrival->visit.first.frame &&
-            qnet_rect_iou(&stay->detected_box, &arrival->visit.first.box) >= MIN_RETURN_OVERLAP &&
+            qnet_rect_iou(&stay->detected_box, &arrival->visit.first.box) >= MIN_OVERLAP &&
             qnet_shots_are_alike(&stay->shot, &arrival->shot))
             return stay;
     }
@@ -215,6 +242,27 @@ static void resume(QnetVisits *visits, Stay *arrival, Stay *earlier)
     drop(visits, earlier);
 }
 
+/* The tracker reports a head that has turned away as doubtful, and later under its old id. */
+static void glimpse(const QnetVisits *visits, Stay *stay)
+{
+    const QnetFaces doubtful = visits->doubtful;
+    const QnetRect last = stay->glimpsed_box;
+    float most = MIN_OVERLAP;
+
+    if (!stay->entered || stay->last_at == visits->clock ||
+        stay->visit.last.frame < visits->cut_at || visits->clock - stay->last_at > MAX_DOUBT)
+        return;
+    for (guint i = 0; i < doubtful.n_faces; i++) {
+        const float overlap = qnet_rect_iou(&last, &doubtful.faces[i].box);
+
+        if (overlap > most) {
+            most = overlap;
+            stay->glimpsed_at = visits->clock;
+            stay->glimpsed_box = doubtful.faces[i].box;
+        }
+    }
+}
+
 void qnet_visits_end_frame(QnetVisits *visits)
 {
     g_return_if_fail(visits);
@@ -237,7 +285,8 @@ void qnet_visits_end_frame(QnetVisits *visits)
         link = link->next;
         if (is_arriving(visits, stay))
             continue;
-        if (visits->clock - stay->last_at > MAX_ABSENCE ||
+        glimpse(visits, stay);
+        if (visits->clock - stay->glimpsed_at > MAX_ABSENCE ||
             (newcomer && stay->visit.last.frame < visits->cut_at))
             leave(visits, stay);
     }

@@ -16,10 +16,28 @@ GstCaps *frame_caps_transform(GstCaps *caps, GstCaps *filter)
                   : g_steal_pointer(&any_size);
 }
 
-/* Encoders want even sides. */
-static int scale_side(int side, int other_from, int other_to)
+/* Encoders want even sides, but one that is the input's stays as it is. */
+static int round_side(double side, int original)
 {
-    return other_from == other_to ? side : 2 * (int)lround(0.5 * side * other_to / other_from);
+    return fabs(side - original) < 0.01 ? original
+                                        : 2 * (int)lround(fmin(side, QNET_MAX_FRAME_SIDE) / 2);
+}
+
+/* The input's, if it is allowed. But who names both sides of another shape means that shape. */
+static double fixate_pixel_aspect(GstStructure *to, const GstVideoInfo *from)
+{
+    int width, height, n = from->par_n, d = from->par_d;
+
+    if (gst_structure_get_int(to, "width", &width) &&
+        gst_structure_get_int(to, "height", &height) &&
+        fabs(height - (double)from->height * width / from->width) > 2)
+        n = d = 1;
+    if (gst_structure_has_field(to, "pixel-aspect-ratio"))
+        gst_structure_fixate_field_nearest_fraction(to, "pixel-aspect-ratio", n, d);
+    else
+        gst_structure_set(to, "pixel-aspect-ratio", GST_TYPE_FRACTION, n, d, NULL);
+    gst_structure_get_fraction(to, "pixel-aspect-ratio", &n, &d);
+    return (double)n / d;
 }
 
 GstCaps *frame_caps_fixate(GstCaps *input, GstCaps *allowed)
@@ -31,24 +49,19 @@ GstCaps *frame_caps_fixate(GstCaps *input, GstCaps *allowed)
 
     if (!gst_video_info_from_caps(&from, input))
         return gst_caps_fixate(output);
+
+    /* The width over the height that shows the whole input. */
+    const double shape =
+        (double)from.width * from.par_n / from.par_d / from.height / fixate_pixel_aspect(to, &from);
+
     if (!gst_structure_get_int(to, "height", &height))
         height = from.height;
-    gst_structure_fixate_field_nearest_int(to, "width",
-                                           scale_side(from.width, from.height, height));
+
+    const int wanted_width = round_side(height * shape, from.width);
+
+    gst_structure_fixate_field_nearest_int(to, "width", wanted_width);
     gst_structure_get_int(to, "width", &width);
-    gst_structure_fixate_field_nearest_int(to, "height",
-                                           scale_side(from.height, from.width, width));
-    if (gst_structure_has_field(to, "pixel-aspect-ratio")) {
-        gst_structure_fixate_field_nearest_fraction(to, "pixel-aspect-ratio", from.par_n,
-                                                    from.par_d);
-    } else {
-        /* Who names both sides means that shape. */
-        gst_structure_get_int(to, "height", &height);
-
-        const gboolean same_shape = abs(height - scale_side(from.height, from.width, width)) <= 2;
-
-        gst_structure_set(to, "pixel-aspect-ratio", GST_TYPE_FRACTION, same_shape ? from.par_n : 1,
-                          same_shape ? from.par_d : 1, NULL);
-    }
+    gst_structure_fixate_field_nearest_int(
+        to, "height", width == wanted_width ? height : round_side(width / shape, from.height));
     return gst_caps_fixate(output);
 }

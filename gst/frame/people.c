@@ -19,17 +19,24 @@ static double area(const Person *person)
     return (double)person->box.width * person->box.height;
 }
 
-/* The one with the face's id or, since ids change and may be absent, a lost one at its place. */
-static Person *recognise(People *people, const QnetFace *face)
+static Person *find_by_id(People *people, guint64 id)
+{
+    for (Person *person = people->all; id && person < people->all + people->n; person++) {
+        if (person->id == id)
+            return person;
+    }
+    return NULL;
+}
+
+/* Ids change, and may be absent. */
+static Person *find_lost_at(People *people, const QnetRect *box)
 {
     Person *nearest = NULL;
     float most_overlap = 0.1F;
 
     for (Person *person = people->all; person < people->all + people->n; person++) {
-        const float overlap = qnet_rect_overlap(&person->box, &face->box);
+        const float overlap = qnet_rect_overlap(&person->box, box);
 
-        if (face->id && person->id == face->id)
-            return person;
         if (person->lost_for > 0 && overlap > most_overlap) {
             most_overlap = overlap;
             nearest = person;
@@ -79,6 +86,15 @@ static gboolean is_sound(const QnetRect *box)
            box->height > 0;
 }
 
+static void place(Person *person, const QnetFace *face)
+{
+    if (!person)
+        return;
+    person->id = face->id;
+    person->box = face->box;
+    person->lost_for = 0;
+}
+
 void people_update(People *people, QnetFaces faces, double elapsed, gboolean cut)
 {
     if (cut)
@@ -87,23 +103,26 @@ void people_update(People *people, QnetFaces faces, double elapsed, gboolean cut
         person->known_for += elapsed;
         person->lost_for += elapsed;
     }
-    for (guint i = 0; i < MIN(faces.n_faces, MAX_PEOPLE); i++) {
+    faces.n_faces = MIN(faces.n_faces, MAX_PEOPLE);
+
+    /* Ids come first, so that a newcomer cannot take the place of someone who is still there. */
+    for (guint i = 0; i < faces.n_faces; i++) {
+        if (is_sound(&faces.faces[i].box))
+            place(find_by_id(people, faces.faces[i].id), &faces.faces[i]);
+    }
+    for (guint i = 0; i < faces.n_faces; i++) {
         const QnetFace *const face = &faces.faces[i];
 
-        if (!is_sound(&face->box))
+        if (!is_sound(&face->box) || find_by_id(people, face->id))
             continue;
 
-        Person *person = recognise(people, face);
+        Person *person = find_lost_at(people, &face->box);
 
         if (!person && people->n < MAX_PEOPLE) {
             person = &people->all[people->n++];
             *person = (Person){.known_for = cut ? PROBATION : 0};
         }
-        if (person) {
-            person->id = face->id;
-            person->box = face->box;
-            person->lost_for = 0;
-        }
+        place(person, face);
     }
     forget_the_lost(people);
     choose_main(people, elapsed);

@@ -3,7 +3,8 @@
 gboolean visits_add_frame(QnetVisits *visits, const QnetFrame *frame, GstClockTime time,
                           const FrameFaces *found, GError **error)
 {
-    qnet_visits_begin_frame(visits, time <= G_MAXINT64 ? (gint64)time : -1, found->cut);
+    qnet_visits_begin_frame(visits, time <= G_MAXINT64 ? (gint64)time : -1, found->cut,
+                            found->faces, found->doubtful);
     for (guint i = 0; i < found->faces.n_faces; i++) {
         if (!qnet_visits_add_face(visits, frame, &found->faces.faces[i],
                                   found->details ? &found->details[i] : NULL, error))

@@ -46,8 +46,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnetVisits, qnet_visits_free)
 QNET_API void qnet_visits_set_threshold(QnetVisits *visits, float threshold);
 
 /* For each frame, call this first, then add its faces, and then end it. `time` is in nanoseconds;
- * if it is negative, or no later than the last, 1/30 s has passed. `cut` starts a new scene. */
-QNET_API void qnet_visits_begin_frame(QnetVisits *visits, gint64 time, gboolean cut);
+ * if it is negative, or no later than the last, 1/30 s has passed. `cut` starts a new scene.
+ * `faces`, all that will be added, must last until the end. The `doubtful` ones start no visit, but
+ * keep that of a head that has turned away open for a while. */
+QNET_API void qnet_visits_begin_frame(QnetVisits *visits, gint64 time, gboolean cut,
+                                      QnetFaces faces, QnetFaces doubtful);
 
 /* An untracked face is ignored. `details` may be NULL. */
 QNET_API gboolean qnet_visits_add_face(QnetVisits *visits, const QnetFrame *frame,

@@ -65,7 +65,8 @@ gboolean visitors_add_frame(Visitors *visitors, Frame *frame, const FrameFaces *
         return FALSE;
     view.orientation = found->orientation;
 
-    qnet_visits_begin_frame(visitors->visits, frame->time, found->cut);
+    qnet_visits_begin_frame(visitors->visits, frame->time, found->cut, found->faces,
+                            found->doubtful);
     for (guint i = 0; i < found->faces.n_faces; i++)
         if (!add_face(visitors->visits, &view, found->faces.faces[i],
                       found->details ? &found->details[i] : NULL, error))

@@ -3,6 +3,7 @@
 #include "command.h"
 
 #include <qnet/detector.h>
+#include <qnet/refiner.h>
 
 #define LONGEST_PLACEHOLDER 18
 #define HELD_MODEL "qnet-held-model"
@@ -217,11 +218,14 @@ QnetModel *properties_load_model(GstElement *detector, GError **error)
     g_object_get(detector, "model", &name, "refiner", &refiner_name, NULL);
     const gboolean is_default = !refiner_name[0] || g_str_equal(refiner_name, "default");
     const char *refiner = is_default ? qnet_get_default_refiner() : refiner_name;
-    if (refiner && !g_str_equal(refiner, "none") &&
-        !hold_model(detector, HELD_REFINER, refiner, error))
-        return NULL;
+    /* Not every model is fit for its part, and that is better said once than for each input. */
+    if (refiner && !g_str_equal(refiner, "none")) {
+        QnetModel *held = hold_model(detector, HELD_REFINER, refiner, error);
+        g_autoptr(QnetRefiner) trial = held ? qnet_refiner_new(held, 1, error) : NULL;
+        if (!trial)
+            return NULL;
+    }
     QnetModel *model = hold_model(detector, HELD_MODEL, name, error);
-    /* Not every model finds faces, and that is better said once than for each input. */
     g_autoptr(QnetDetector) trial = model ? qnet_detector_new(model, error) : NULL;
     return trial ? qnet_model_ref(model) : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "common/command.h"
 #include "elements.h"
+#include "still.h"
 
 #include <gio/gio.h>
 #include <gst/pbutils/pbutils.h>
@@ -20,6 +21,7 @@ typedef struct {
     char *missing;       /* the first decoder that was needed and is not installed */
     gint64 idle_ticks, attempt_ticks;
     gboolean is_lost;
+    const char *type; /* of the source's data, from before its first track */
 
     /* Atomic. */
     gint n_new_frames, has_played;
@@ -28,13 +30,19 @@ typedef struct {
 
 /* The streaming threads */
 
-static gboolean has_length(GstElement *decoder, GstPad *entrance)
+static gboolean has_size(GstElement *decoder)
 {
     g_autoptr(GstElement) source = NULL;
-    gint64 length;
+    gint64 size;
     g_object_get(decoder, "source", &source, NULL);
+    return gst_element_query_duration(source, GST_FORMAT_BYTES, &size) && size > 0;
+}
+
+static gboolean has_length(GstElement *decoder, GstPad *entrance)
+{
+    gint64 length;
     return (gst_pad_peer_query_duration(entrance, GST_FORMAT_TIME, &length) && length > 0) ||
-           (gst_element_query_duration(source, GST_FORMAT_BYTES, &length) && length > 0);
+           has_size(decoder);
 }
 
 static GstPadProbeReturn watch_entrance(GstPad *pad, GstPadProbeInfo *info, gpointer data)
@@ -55,10 +63,36 @@ static GstPadProbeReturn watch_entrance(GstPad *pad, GstPadProbeInfo *info, gpoi
     return GST_PAD_PROBE_OK;
 }
 
+static gboolean note_type(GstElement *decoder, GstPad *pad, GstCaps *caps, Player *self)
+{
+    if (!self->type && gst_caps_get_size(caps))
+        self->type = g_intern_string(gst_structure_get_name(gst_caps_get_structure(caps, 0)));
+    return TRUE;
+}
+
+static gboolean is_picture(const Player *self)
+{
+    const char *uri = self->options->uri;
+    if (!self->type || !still_is_picture_type(self->type, uri))
+        return FALSE;
+    /* Of JPEG with no size, only the name tells that it is no camera's stream. */
+    return !g_str_equal(self->type, "image/jpeg") || has_size(self->decoder) ||
+           g_regex_match_simple("\\.jpe?g($|\\?)", uri, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 /* Any video track after the first fails to link, and is not played. */
 static void link_track(GstElement *decoder, GstPad *pad, Player *self)
 {
-    gst_pad_link(pad, self->entrance);
+    g_autoptr(GstElement) freeze = is_picture(self) ? element_new("imagefreeze", NULL) : NULL;
+    if (!freeze) {
+        gst_pad_link(pad, self->entrance);
+        return;
+    }
+    g_atomic_int_set(&self->has_played, TRUE); /* so that it does not pass for endless */
+    gst_bin_add(GST_BIN(self->pipeline), freeze);
+    gst_pad_link(freeze->srcpads->data, self->entrance);
+    gst_element_sync_state_with_parent(freeze);
+    gst_pad_link(pad, freeze->sinkpads->data);
 }
 
 static gboolean is_video_stream(GstElement *source, guint index, GstCaps *caps, gpointer data)
@@ -102,6 +136,7 @@ static gboolean add_decoder(Player *self, GError **error)
         gst_element_link(source, self->decoder);
     } else {
         g_object_set(self->decoder, "uri", self->options->uri, NULL);
+        g_signal_connect(self->decoder, "autoplug-continue", G_CALLBACK(note_type), self);
         g_signal_connect(self->decoder, "source-setup", G_CALLBACK(set_up_source), NULL);
     }
     return TRUE;

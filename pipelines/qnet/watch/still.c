@@ -5,15 +5,19 @@
 
 #include <gst/video/video.h>
 
+gboolean still_is_picture_type(const char *type, const char *name)
+{
+    /* Bare Motion JPEG starts just as a picture does. */
+    return g_str_has_prefix(type, "image/") && !g_str_equal(type, "image/gif") &&
+           !g_regex_match_simple("\\.mjpe?g($|\\?)", name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 gboolean still_is_picture(const char *path)
 {
     g_autoptr(GFile) file = g_file_new_for_path(path);
     g_autoptr(GFileInfo) info =
         g_file_query_info(file, G_FILE_ATTRIBUTE_STANDARD_CONTENT_TYPE, 0, NULL, NULL);
-    const char *type = info ? g_file_info_get_content_type(info) : "";
-    /* Bare Motion JPEG starts just as a picture does. */
-    return g_str_has_prefix(type, "image/") && !g_str_equal(type, "image/gif") &&
-           !g_regex_match_simple("\\.mjpe?g$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return info && still_is_picture_type(g_file_info_get_content_type(info), path);
 }
 
 static gboolean take_frame(const QnetFrame *frame, gpointer sample, GError **error)

@@ -104,6 +104,40 @@ static void test_roll(QnetRefiner *refiner)
     }
 }
 
+/* What a detector reports that took the face to be the other way up. */
+static QnetFace turn_over(QnetFace face)
+{
+    const QnetPoint centre = qnet_rect_centre(&face.box);
+
+    for (int i = 0; i < QNET_N_LANDMARKS; i++)
+        face.landmarks[i] =
+            (QnetPoint){2 * centre.x - face.landmarks[i].x, 2 * centre.y - face.landmarks[i].y};
+    return face;
+}
+
+static void test_which_way_up(QnetRefiner *refiner)
+{
+    g_autoptr(Picture) inverted = picture_new_stored(portrait, QNET_ORIENTATION_ROTATE_180);
+    const QnetFrame frame = picture_as_frame(portrait);
+    QnetFrame hanging = picture_as_frame(inverted);
+    QnetFace face = detect(&frame);
+    Result result = refine(refiner, &frame, turn_over(face));
+
+    g_assert_true(result.details.has_pose);
+    g_assert_cmpfloat(fabsf(result.details.pose.roll), <, 10);
+
+    hanging.orientation = QNET_ORIENTATION_ROTATE_180;
+    QnetFace hung = detect(&hanging);
+    hanging.orientation = QNET_ORIENTATION_IDENTITY;
+    hung.id = face.id = 1;
+    g_assert_cmpfloat(fabsf(refine(refiner, &hanging, hung).details.pose.roll), >, 170);
+
+    /* The track now follows a roll that is wrong. */
+    result = refine(refiner, &frame, face);
+    g_assert_true(result.details.has_pose);
+    g_assert_cmpfloat(fabsf(result.details.pose.roll), <, 10);
+}
+
 static void test_orientations(QnetRefiner *refiner)
 {
     const Result upright = find(refiner, portrait, 0);
@@ -375,6 +409,7 @@ int main(int argc, char **argv)
 {
     static const Case cases[] = {
         {"/refiner/roll", test_roll},
+        {"/refiner/which-way-up", test_which_way_up},
         {"/refiner/orientations", test_orientations},
         {"/refiner/left-alone", test_left_alone},
         {"/refiner/other-landmarks", test_other_landmarks},

@@ -37,7 +37,8 @@ static QnetFace make_face(guint64 id, float zoom)
 }
 
 /* A script has a letter for each frame in each track's row: 'd' is detected, 'w'
- * weakly, 'p' predicted, and 'D' detected after a cut. The third track looks like the first. */
+ * weakly, 'p' predicted, '?' doubtful, 's' detected in a smaller frame, and 'D' detected after a
+ * cut. The third track looks like the first. */
 static void check_script(const char *const tracks[3], double period, const char *expected)
 {
     g_autoptr(Picture) one = picture_new_mosaic(SIDE, SIDE, 16, 1);
@@ -54,15 +55,19 @@ static void check_script(const char *const tracks[3], double period, const char 
         for (int t = 0; t < 3; t++)
             if (tracks[t] && i < strlen(tracks[t]))
                 letters[t] = tracks[t][i];
+
+        const QnetFace doubtful = make_face(0, 2);
         qnet_visits_begin_frame(visits, period ? (gint64)(i * period * 1e9) : -1,
-                                !!strchr(letters, 'D'));
+                                !!strchr(letters, 'D'), (QnetFaces){0},
+                                (QnetFaces){&doubtful, !!strchr(letters, '?')});
         for (int t = 0; t < 3; t++) {
-            const QnetFrame frame = picture_as_frame(t == 1 ? other : one);
+            QnetFrame frame = picture_as_frame(t == 1 ? other : one);
             QnetFace face = make_face(t + 1, 2);
 
+            frame.height -= letters[t] == 's';
             face.score = letters[t] == 'w' ? 0.4f : 0.9f;
             face.predicted = letters[t] == 'p';
-            g_assert_true(letters[t] == '.' ||
+            g_assert_true(strchr(".?", letters[t]) ||
                           qnet_visits_add_face(visits, &frame, &face, NULL, NULL));
         }
         qnet_visits_end_frame(visits);
@@ -87,6 +92,10 @@ static void test_scripts(void)
         {{".dppdppdppd"}, "+1@1/1 | -1@10/0"},
         {{".pppppppppppppppppp"}, "+1@1/1 | -1@18/0"},
         {{"d", "d"}, "| +1@0/1 +2@0/2 -1@0/1 -2@0/0"},
+        {{"dddd??????????????????????????????dddd"}, "+1@0/1 | -1@37/0"},
+        {{"dddd???????????????......................"}, "+1@0/1 -1@3/0 |"},
+        {{".?????????????????????????"}, "|"},
+        {{"dddd........", "....ssssssss"}, "+1@0/1 -1@3/0 +2@4/1 | -2@11/0"},
         /* After a cut: somebody else, and the same picture. */
         {{"dddd........", "......Dddddd"}, "+1@0/1 -1@3/0 +2@6/1 | -2@11/0"},
         {{"dddd........", NULL, "......Dddddd"}, "+1@0/1 | -1@11/0"},
@@ -97,6 +106,7 @@ static void test_scripts(void)
     for (guint i = 0; i < G_N_ELEMENTS(scripts); i++)
         check_script(scripts[i].tracks, 0.1, scripts[i].events);
     check_script((const char *[3]){".dddddddddd", ".ddddd"}, 0, "+1@1/1 | -1@10/0");
+    check_script((const char *[3]){".d????????"}, 5, "+1@1/1 -1@1/0 |");
     check_script((const char *[3]){"d....", "..d"}, 5, "+1@0/1 -1@0/0 +2@2/1 -2@2/0 |");
 }
 
@@ -104,6 +114,7 @@ typedef struct {
     const Picture *picture;
     QnetFace face;
     QnetFaceDetails details;
+    QnetFace neighbour;
 } Offer;
 
 /* In either order, the shot must be the better one's corner. */
@@ -119,7 +130,9 @@ static void assert_wins(Offer better, Offer worse)
             const Offer *const offer = i == order ? &better : &worse;
             const QnetFrame frame = picture_as_frame(offer->picture);
 
-            qnet_visits_begin_frame(visits, -1, FALSE);
+            qnet_visits_begin_frame(visits, -1, FALSE,
+                                    (QnetFaces){(QnetFace[]){offer->face, offer->neighbour}, 2},
+                                    (QnetFaces){0});
             g_assert_true(
                 qnet_visits_add_face(visits, &frame, &offer->face, &offer->details, NULL));
             qnet_visits_end_frame(visits);
@@ -163,6 +176,7 @@ static void test_best_shot(void)
     assert_wins(best, (Offer){marked, face, {TRUE, {.pitch = 20}, TRUE, 1, 1}});
     assert_wins(best, (Offer){marked, face, {TRUE, {0}, TRUE, 1, 0.2f}});
     assert_wins(best, (Offer){marked, face});
+    assert_wins(best, (Offer){marked, face, good, {2, .box = {150, 0, 224, 224}}});
     /* Open eyes are worth a slight turn. */
     assert_wins((Offer){sharp, face, {TRUE, {.yaw = 15}, TRUE, 1, 1}},
                 (Offer){marked, face, {TRUE, {0}, TRUE, 0.2f, 0.2f}});

@@ -185,6 +185,41 @@ static void test_everyone_or_main(void)
     g_assert_true(shows(film(&one, faces, 2, 3), faces[1]));
 }
 
+/* A new face that is listed first, and overlaps the main one before it walks off. */
+static void test_passer_by(void)
+{
+    g_auto(Studio) studio = studio_open("qnetframe follow=main");
+    QnetFace faces[] = {{0}, face_at(1, 230, 80, 30)};
+    const QnetRect part = film(&studio, &faces[1], 1, 2);
+
+    for (int i = 0; i < 3 * RATE; i++) {
+        faces[0] = face_at(2, 220 - 2 * i, 80, 30);
+        assert_same(film_frame(&studio, faces, 2, FALSE), part);
+    }
+}
+
+static void test_seek_and_changes(void)
+{
+    g_auto(Studio) studio = studio_open("qnetframe");
+    const QnetFace before = face_at(1, 240, 60, 28), after = face_at(2, 90, 110, 40);
+    GstSegment segment;
+
+    film(&studio, &before, 1, 2);
+    gst_segment_init(&segment, GST_FORMAT_TIME);
+    gst_harness_push_event(studio.harness, gst_event_new_flush_start());
+    gst_harness_push_event(studio.harness, gst_event_new_flush_stop(TRUE));
+    gst_harness_push_event(studio.harness, gst_event_new_segment(&segment));
+    studio.n_frames = 0;
+    film_frame(&studio, &after, 1, FALSE);
+    assert_portrait(&studio);
+
+    gst_harness_set(studio.harness, "qnetframe", "max-zoom", 1.0, NULL);
+    assert_same(film(&studio, &after, 1, 2), (QnetRect){0, 0, WIDTH, HEIGHT});
+    gst_harness_set(studio.harness, "qnetframe", "max-zoom", 3.0, NULL);
+    film(&studio, &after, 1, 3);
+    assert_portrait(&studio);
+}
+
 /* Two people whom no upright shot can hold: it shows one, and not the wall between them. */
 static void test_upright_output(void)
 {
@@ -224,6 +259,8 @@ int main(int argc, char **argv)
     g_test_add_func("/frame/jumps-at-a-cut", test_jumps_at_a_cut);
     g_test_add_func("/frame/keeps-up", test_keeps_up);
     g_test_add_func("/frame/everyone-or-main", test_everyone_or_main);
+    g_test_add_func("/frame/passer-by", test_passer_by);
+    g_test_add_func("/frame/seek-and-changes", test_seek_and_changes);
     g_test_add_func("/frame/upright-output", test_upright_output);
     g_test_add_func("/frame/sideways-stream", test_sideways_stream);
     return g_test_run();

@@ -133,20 +133,24 @@ static void test_whole_picture_is_unchanged(void)
 
 static void test_sizes(void)
 {
-    static const char *const cases[][2] = {
-        {"", "width=640,height=360"},
-        {",height=180", "width=320,height=180"},
-        {",width=1280", "width=1280,height=720"},
-        {",width=202,height=360", "width=202,height=360"},
+    /* The input's pixel aspect, what is asked for, and the output. */
+    static const char *const cases[][3] = {
+        {"1/1", "", "1/1,width=640,height=360"},
+        {"1/1", ",height=180", "1/1,width=320,height=180"},
+        {"1/1", ",width=1280", "1/1,width=1280,height=720"},
+        {"1/1", ",width=202,height=360", "1/1,width=202,height=360"},
+        {"3/2", "", "3/2,width=640,height=360"},
+        {"3/2", ",pixel-aspect-ratio=1/1", "1/1,width=960,height=360"},
+        {"3/2", ",width=202,height=360", "1/1,width=202,height=360"},
+        {"3/2", ",width=202,height=360,pixel-aspect-ratio=[1/9,9/1]", "1/1,width=202,height=360"},
     };
 
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GstSample) sample =
-            test_first_sample("videotestsrc ! video/x-raw,width=640,height=360 ! qnetdetect ! "
-                              "qnetframe ! video/x-raw%s ! identity",
-                              cases[i][0]);
-        g_autofree char *text =
-            g_strconcat("video/x-raw,pixel-aspect-ratio=1/1,", cases[i][1], NULL);
+        g_autoptr(GstSample) sample = test_first_sample(
+            "videotestsrc ! video/x-raw,width=640,height=360,pixel-aspect-ratio=%s ! "
+            "qnetdetect ! qnetframe ! video/x-raw%s ! identity",
+            cases[i][0], cases[i][1]);
+        g_autofree char *text = g_strconcat("video/x-raw,pixel-aspect-ratio=", cases[i][2], NULL);
         g_autoptr(GstCaps) expected = gst_caps_from_string(text);
 
         g_assert_true(gst_caps_is_subset(gst_sample_get_caps(sample), expected));

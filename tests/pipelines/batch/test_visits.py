@@ -54,6 +54,12 @@ class Visits(CommandTest):
         self.assertGreater(yaws[0], 25)
         self.assertAlmostEqual(yaws[1], -yaws[0], delta=6)
 
+    def test_detector_as_refiner_is_refused_once(self):
+        make_picture("a.png")
+        make_picture("b.png")
+        result = self.qnet("detect", "a.png", "b.png", "--refiner=yunet", status=1)
+        self.assertEqual(result.stderr.count("not a refiner"), 1)
+
     def test_crop_is_the_sharpest(self):
         make_clip("sharp.mp4")
         make_clip("once.mp4", "-qp", "10", filters="gblur=sigma=1.5:enable='not(eq(n,6))'")

@@ -105,6 +105,11 @@ class Watch(CommandTest):
     def wait_for(self, words, count=1):
         wait_until(lambda: Path("log").read_text().count(words) >= count)
 
+    def test_picture_on_the_web_stays(self):
+        media.need("souphttpsrc")
+        with media.served(PORTRAIT) as uri, self.watching(uri, "--frame"):
+            self.wait_for("showing", 10)
+
     def test_reconnects(self):
         media.need("rtspsrc")
         with NetworkCamera() as camera, self.watching(camera.uri + "?token=sesame", "--frame"):
