@@ -47,6 +47,9 @@ static void on_headers(SoupServer *soup, SoupServerMessage *message, const char 
 {
     Server *server = data;
 
+    /* libsoup 3.2 leaks the descriptor of a kept connection when the client closes it. */
+    soup_message_headers_replace(soup_server_message_get_response_headers(message), "Connection",
+                                 "close");
     /* A stranger's upload must not fill the memory. */
     if (!guard_admit(server->guard, message))
         soup_message_body_set_accumulate(soup_server_message_get_request_body(message), FALSE);

@@ -5,6 +5,7 @@ import http.client
 import io
 import json
 import os
+import resource
 import shutil
 import socket
 import subprocess
@@ -35,11 +36,11 @@ class ReviewServer(CommandTest):
     def ask(self, path, method="GET", body=None, **headers):
         """A path that does not start with a slash follows the token."""
         connection = http.client.HTTPConnection(self.address.netloc, timeout=PATIENCE)
-        self.addCleanup(connection.close)
         path = path if path.startswith("/") else self.address.path + path
         connection.request(method, path, body, headers)
         response = connection.getresponse()
         response.body = response.read()
+        connection.close()
         return response
 
     def listed(self):
@@ -190,6 +191,15 @@ class ReviewServer(CommandTest):
             connection.request("GET", self.address.path + FRAME)
             connection.close()
         self.assertEqual(self.ask(FRAME).status, 200)
+
+    def test_it_does_not_run_out_of_descriptors(self):
+        limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        self.addCleanup(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, limits[1]))
+        self.serve()
+        for _ in range(80):
+            self.assertEqual(self.ask("main.js").status, 200)
+            self.assertEqual(self.ask("/").status, 403)
 
     def test_the_browser_gets_an_address_that_works_once(self):
         Path("applications").mkdir()
