@@ -60,7 +60,8 @@ static gboolean apply_card(QnetModel *model, const GPtrArray *unsimplified, GErr
 {
     const QnetCard *const card = model->card;
     const gboolean has_head = card->head.type != QNET_HEAD_NONE;
-    const gboolean use_ranges = qnet_model_has_ranges(model) && !(model->flags & QNET_LOAD_FLOAT);
+    const gboolean use_ranges =
+        g_key_file_has_group(card->keys, "ranges") && !(model->flags & QNET_LOAD_FLOAT);
 
     if (card->has_input && !check_channels(model, error))
         return FALSE;
@@ -248,10 +249,17 @@ gboolean qnet_model_input_is_assumed(const QnetModel *model)
     return model->card->input_is_assumed;
 }
 
-gboolean qnet_model_has_ranges(const QnetModel *model)
+gboolean qnet_model_lacks_ranges(const QnetModel *model)
 {
     g_return_val_if_fail(model, FALSE);
-    return g_key_file_has_group(model->card->keys, "ranges");
+
+    for (guint i = 0; i < model->graph->tensors->len; i++) {
+        const QnetTensor *const tensor = model->graph->tensors->pdata[i];
+
+        if (tensor->weight_scales || tensor->grid.kind != QNET_GRID_NONE)
+            return FALSE;
+    }
+    return !g_key_file_has_group(model->card->keys, "ranges");
 }
 
 guint qnet_model_get_n_inputs(const QnetModel *model)

@@ -78,8 +78,8 @@ QNET_API gboolean qnet_model_takes_picture(const QnetModel *model);
 /* Whether it takes a picture and nothing says how. It then gets RGB from 0 to 255. */
 QNET_API gboolean qnet_model_input_is_assumed(const QnetModel *model);
 
-/* Whether its card has ranges that were measured by calibration. */
-QNET_API gboolean qnet_model_has_ranges(const QnetModel *model);
+/* Whether it is a float model that has not been calibrated. */
+QNET_API gboolean qnet_model_lacks_ranges(const QnetModel *model);
 
 QNET_API guint qnet_model_get_n_inputs(const QnetModel *model);
 QNET_API const char *qnet_model_get_input_name(const QnetModel *model, guint index);

@@ -76,29 +76,37 @@ static void advise_on_operators(const Profile *profile, GStrvBuilder *advice)
     }
 }
 
-/* Other layers are then float only because their neighbours are. */
-static gboolean lacks_ranges(const Profile *profile)
+static gboolean measures_inputs(const Profile *profile)
 {
-    const QnetModel *const model = profile->workload->model;
-    gboolean measures = FALSE;
-
-    for (guint i = 0; i < profile->n_steps; i++)
-        measures |= strstr(get_step(profile, i)->kernel, MEASURES_INPUT) != NULL;
-    return measures && qnet_model_takes_picture(model) && !qnet_model_has_ranges(model);
+    for (guint i = 0; i < profile->n_steps; i++) {
+        if (strstr(get_step(profile, i)->kernel, MEASURES_INPUT))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 static GStrv advise(const Profile *profile)
 {
+    const QnetModel *const model = profile->workload->model;
+    const gboolean can_calibrate =
+        qnet_model_takes_picture(model) && qnet_model_lacks_ranges(model);
     g_autoptr(GStrvBuilder) advice = g_strv_builder_new();
 
     if (profile->workload->is_float) {
         g_strv_builder_add(advice, "leave out --float and QNET_FLOAT, to use the integer kernels");
     } else if (is_batch(profile->workload)) {
         g_strv_builder_add(advice, "a batch runs in float: feed one picture at a time");
-    } else if (lacks_ranges(profile)) {
-        g_strv_builder_add(advice, "layers without ranges measure their input at every run and "
-                                   "pass floats on: 'qnet calibrate' keeps them in integers");
+    } else if (measures_inputs(profile) && qnet_model_lacks_ranges(model)) {
+        /* Other layers are then float only because their neighbours are. */
+        g_strv_builder_add(
+            advice, can_calibrate ? "with no ranges, layers measure their input at every run and "
+                                    "pass floats on: 'qnet calibrate' keeps them in integers"
+                                  : "layers measure their input at every run and pass floats on: "
+                                    "export the model quantised");
     } else {
+        if (can_calibrate)
+            g_strv_builder_add(advice, "its ranges are estimated: 'qnet calibrate' measures them, "
+                                       "which is more exact and loads faster");
         advise_on_operators(profile, advice);
     }
     return g_strv_builder_end(advice);

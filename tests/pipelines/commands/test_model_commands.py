@@ -88,6 +88,7 @@ class Inspect(CommandTest):
             weights=bytes(4) + WEIGHTS.tobytes(),
         )
         model = "net.qnet"
+        self.assertIn("qnet calibrate", self.report("net.param")["advice"][0])
         self.qnet("calibrate", "net.param", PORTRAIT, "-o", model)
         report = self.report(model)
         floats = [step for step in report["steps"] if not step["integer"]]
@@ -96,7 +97,7 @@ class Inspect(CommandTest):
         self.assertAlmostEqual(
             sum(step["time_share"] for step in floats), report["float_time_share"]
         )
-        self.assertIn("Softmax has no integer kernel", " ".join(report["advice"]))
+        self.assertRegex(report["advice"][0], "^Softmax has no integer kernel")
         self.assertRegex(
             self.qnet("inspect", model).stdout,
             rf"{len(floats)} of the \d+ steps are float, and take [\d.]+% of it",
