@@ -10,6 +10,7 @@
 #define WEAK_SCORE 0.7F /* a mean */
 #define HEAD_SIZE 1.8F  /* in sizes of its face */
 #define MIN_SHARE_ON_HEAD 0.6F
+#define MAX_GLIMPSE_FRAMES 2
 #define MIN_TIME_ON_HEAD 0.8F
 
 gboolean clutter_is_refuted(const Fragment *fragment)
@@ -53,12 +54,29 @@ static gboolean is_on_head(const Fragment *fragment, const Fragment *person)
     return (float)n_on_head >= MIN_TIME_ON_HEAD * (float)fragment->n_sightings;
 }
 
+/* What showed of a person in a frame or two of a gap that their track bridges. */
+static gboolean is_glimpse(const Fragment *fragment, const Fragment *person)
+{
+    if (fragment->seen.last - fragment->seen.first >= MAX_GLIMPSE_FRAMES ||
+        fragment->seen.first <= person->seen.first || fragment->seen.last >= person->seen.last)
+        return FALSE;
+    for (int frame = fragment->seen.first; frame <= fragment->seen.last; frame++) {
+        const Step *const face = fragment_get_step(person, frame);
+
+        if (face->score > 0 || box_share_inside(fragment_get_step(fragment, frame)->box,
+                                                face->box) < MIN_SHARE_ON_HEAD)
+            return FALSE;
+    }
+    return TRUE;
+}
+
 gboolean clutter_fold_into_head(const Fragment *fragment, const GPtrArray *fragments)
 {
-    for (guint i = 0; i < fragments->len && is_weak(fragment); i++) {
+    for (guint i = 0; i < fragments->len; i++) {
         const Fragment *const person = fragments->pdata[i];
 
-        if (is_weak(person) || !is_on_head(fragment, person))
+        if (is_weak(person) ||
+            !(is_glimpse(fragment, person) || (is_weak(fragment) && is_on_head(fragment, person))))
             continue;
         /* The margin of the larger cover hides the rest of the box. */
         for (int frame = fragment->seen.first; frame <= fragment->seen.last; frame++) {

@@ -7,7 +7,7 @@
  * in view. One whose pixels did not stay had no second chance, and must be covered. */
 gboolean clutter_is_refuted(const Fragment *fragment);
 
-/* If `fragment` is weak, and all its time on the head of one of `fragments`, enlarges that one to
- * cover it and returns TRUE. As a track of its own it would hide that person when they are spared.
- */
+/* If `fragment` is only a glimpse of one of `fragments`, or is weak and stays on that head,
+ * enlarges that one to cover it and returns TRUE. As a track of its own it would hide a person who
+ * is spared. */
 gboolean clutter_fold_into_head(const Fragment *fragment, const GPtrArray *fragments);

@@ -15,7 +15,11 @@ typedef struct {
 typedef struct {
     Colours colours;
     Patch patch;
+    float unrest; /* the usual change from one sighting to the next */
 } Look;
+
+/* A change that is too small to mean another person, however steady the face. */
+#define STEADY_CHANGE 0.5F
 
 /* One measure of a difference in colours and a correlation of patches. In footage of crowds one
  * person's is mostly under 1, and two people's seldom is. */

@@ -129,6 +129,7 @@ static void continue_fragment(const Sighting *sighting, const Thumbnail *thumbna
     const float share = 1 / (float)MIN(fragment->n_sightings, LOOK_SIGHTINGS);
     colours_mix(&fragment->last_look.colours, &sighting->colours, share);
     patch_mix(&fragment->last_look.patch, &follower->patch, share);
+    fragment->last_look.unrest += (sighting->change - fragment->last_look.unrest) * share;
     if (fragment->n_sightings <= LOOK_SIGHTINGS)
         fragment->first_look = fragment->last_look;
     if (sighting->score > fragment->best_score) {

@@ -16,10 +16,9 @@
 #define MAX_CHANGE 1.2F
 #define MAX_DRIFT 1.3F /* the change from its look of late, beside a neighbour */
 #define MIN_LIKENESS 0.7F
-#define MIN_LIKENESS_IF_LOST 0.82F
 
 typedef struct {
-    float cost;
+    float cost, change;
     Sighting *sighting;
     Fragment *fragment;
 } Pair;
@@ -92,9 +91,22 @@ static gboolean has_kept_look(const Fragment *fragment, const Sighting *sighting
                            follower_compare(&older, thumbnail, sighting->box)) <= MAX_DRIFT;
 }
 
+/* A sudden change in a face that was steady is an edit that put somebody else there. */
+static float get_max_change(const Fragment *fragment)
+{
+    const gboolean is_fresh = fragment_get_end(fragment) == fragment->seen.last;
+
+    /* Joining knows more about a face that returns. */
+    if (fragment->follower.n_lost)
+        return STEADY_CHANGE;
+    return fragment->n_sightings > 2 && is_fresh
+               ? MIN(STEADY_CHANGE + 3 * fragment->last_look.unrest, MAX_CHANGE)
+               : MAX_CHANGE;
+}
+
 /* Infinite if the sighting may be somebody else. */
 static float get_cost(const Fragment *fragment, QnetRect expected, gboolean is_jostled,
-                      const Sighting *sighting, const Thumbnail *thumbnail)
+                      const Sighting *sighting, const Thumbnail *thumbnail, float *change)
 {
     const gboolean is_tracked =
         sighting->tracker_id && sighting->tracker_id == fragment->tracker_id;
@@ -106,8 +118,8 @@ static float get_cost(const Fragment *fragment, QnetRect expected, gboolean is_j
 
     const float colour = colours_compare(&fragment->colours, &sighting->colours);
     const float likeness = follower_compare(&fragment->follower, thumbnail, sighting->box);
-    if (look_get_change(colour, likeness) > MAX_CHANGE ||
-        likeness < (fragment->follower.n_lost ? MIN_LIKENESS_IF_LOST : MIN_LIKENESS))
+    *change = look_get_change(colour, likeness);
+    if (*change > get_max_change(fragment) || likeness < MIN_LIKENESS)
         return INFINITY;
     if (is_jostled && !has_kept_look(fragment, sighting, thumbnail))
         return INFINITY;
@@ -146,9 +158,9 @@ void sightings_match(GArray *sightings, const GPtrArray *fragments, const QnetFr
         const gboolean is_jostled = has_neighbour(fragments, fragment);
         for (guint j = 0; j < sightings->len; j++) {
             Sighting *const sighting = &g_array_index(sightings, Sighting, j);
-            const Pair pair = {get_cost(fragment, expected, is_jostled, sighting, thumbnail),
-                               sighting, fragment};
+            Pair pair = {.sighting = sighting, .fragment = fragment};
 
+            pair.cost = get_cost(fragment, expected, is_jostled, sighting, thumbnail, &pair.change);
             if (isfinite(pair.cost))
                 g_array_append_val(pairs, pair);
         }
@@ -157,7 +169,9 @@ void sightings_match(GArray *sightings, const GPtrArray *fragments, const QnetFr
     for (guint i = 0; i < pairs->len; i++) {
         const Pair *const pair = &g_array_index(pairs, Pair, i);
 
-        if (!pair->sighting->fragment && g_hash_table_add(taken, pair->fragment))
+        if (!pair->sighting->fragment && g_hash_table_add(taken, pair->fragment)) {
             pair->sighting->fragment = pair->fragment;
+            pair->sighting->change = pair->change;
+        }
     }
 }

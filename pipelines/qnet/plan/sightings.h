@@ -12,6 +12,7 @@ typedef struct {
 
     /* From sightings_match(). */
     Colours colours;
+    float change;       /* since the last sighting of its fragment */
     Fragment *fragment; /* that it continues, or NULL */
 } Sighting;
 

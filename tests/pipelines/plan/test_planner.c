@@ -19,6 +19,7 @@ typedef struct {
     FrameRange in_view, found;
     FrameRange missed;   /* inside `found`; {0, 0} is none */
     int doubtful_period; /* if not 0, it is only doubtful, and only on every such frame */
+    int like;            /* another texture, which this one resembles as two faces do */
 } Person;
 
 typedef struct {
@@ -48,6 +49,13 @@ static guint8 get_texel(int texture, int x, int y)
     return (guint8)(64 + (hash >> 25));
 }
 
+static guint8 get_skin(const Person *person, int x, int y)
+{
+    const int own = get_texel(person->texture, x, y);
+
+    return (guint8)(person->like ? (own + get_texel(person->like, x, y)) / 2 + 20 : own);
+}
+
 static void paint(const Scene *scene, int frame, guint8 pixels[HEIGHT][WIDTH])
 {
     for (int y = 0; y < HEIGHT; y++)
@@ -59,7 +67,7 @@ static void paint(const Scene *scene, int frame, guint8 pixels[HEIGHT][WIDTH])
 
         for (int y = top; person->texture && has(person->in_view, frame) && y < top + SIZE; y++)
             for (int x = MAX(left, 0); x < MIN(left + SIZE, WIDTH); x++)
-                pixels[y][x] = get_texel(person->texture, x - left, y - top);
+                pixels[y][x] = get_skin(person, x - left, y - top);
     }
     if (scene->flash && frame == scene->flash)
         memset(pixels, 255, sizeof(guint8[HEIGHT][WIDTH]));
@@ -224,8 +232,9 @@ static void test_people_who_cross_keep_their_tracks(void)
 static void test_another_in_the_same_place_is_not_joined(void)
 {
     for (int gap = 0; gap <= 10; gap += 5) {
-        const Scene scene = {
-            {{1, 100, 70, 0, 0, {0, 19}, ALWAYS}, {2, 100, 70, 0, 0, {20 + gap, 50}, ALWAYS}}, 50};
+        const Scene scene = {{{1, 100, 70, 0, 0, {0, 19}, ALWAYS},
+                              {2, 100, 70, 0, 0, {20 + gap, 50}, ALWAYS, .like = 1}},
+                             50};
         g_autoptr(Plan) plan = make_plan(&scene);
 
         g_assert_cmpuint(plan->tracks->len, ==, 2);

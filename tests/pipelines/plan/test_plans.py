@@ -85,7 +85,12 @@ class Planning(CommandTest):
     def test_keep_and_only(self):
         make_pair("clips/day/a.mp4")
         self.qnet("plan", "clips", "-o", "plans")
-        cases = {"--keep=1": [1], "--only=1": [0], "--keep=1,2": [], "--only=2, 1": [0, 1]}
+        cases = {
+            "--keep=1": [1],
+            "--only=1": [0],
+            "--keep=1,2": [],
+            "--only=2, 1": [0, 1],
+        }
         for option, hidden in cases.items():
             self.redact("clips/day/a.mp4", "-fo", "out", "--plan=plans", option, *FILL)
             self.assertEqual(find_black("out/a.mp4", LEFT, RIGHT), [hidden] * 10)
@@ -221,7 +226,10 @@ class Applying(CommandTest):
         self.assertEqual(root.findtext("meta/task/size"), "10")
         first, spared, drawn = root.findall("track")
         self.assertEqual(
-            [box.get("frame") + box.get("keyframe") + box.get("outside") for box in first],
+            [
+                box.get("frame") + box.get("keyframe") + box.get("outside")
+                for box in first
+            ],
             ["210", "300", "400", "500", "610", "711"],
         )
         self.assertEqual(first[2].get("xbr"), "44.0")
