@@ -3,6 +3,12 @@
 
 Run it under `meson devenv`. QNET_FLOAT=1 scores the float models instead. The exit status is 1 if
 a model falls short of its reference. docs/accuracy.md has the method.
+
+The pictures are in wider/dev and mtfl/dev under QNET_TEST_DATA. Beside each folder is
+dev.labels.jsonl, with lines such as:
+
+{"file":"a.jpg","boxes":[[739,381,34,44],[928,622,10,12]],"easy":[],"medium":[0],"hard":[0,1]}
+{"file":"b.jpg","landmarks":[[57,43],[101,58],[80,70],[44,86],[93,104]]}
 """
 
 import argparse
@@ -14,7 +20,12 @@ from element import DETECT, data, detect, feed, overlaps
 
 LEVELS = ("easy", "medium", "hard")
 POINTS = ("right_eye", "left_eye", "nose", "mouth_right", "mouth_left")
-SETTINGS = {"threshold": 0.1414, "nms_threshold": 0.45, "track": False, "refiner": "none"}
+SETTINGS = {
+    "threshold": 0.1414,
+    "nms_threshold": 0.45,
+    "track": False,
+    "refiner": "none",
+}
 BORDER = 53
 
 # The float models in ONNX Runtime, and by how much the engine may fall short of them.
@@ -75,7 +86,9 @@ def landmark_error(label, faces):
         return np.inf
     truth = dict(zip(POINTS, np.array(label["landmarks"]) + BORDER))
     found = faces[0]["landmarks"]
-    errors = [np.linalg.norm(found[name] - truth[name]) for name in POINTS if name in found]
+    errors = [
+        np.linalg.norm(found[name] - truth[name]) for name in POINTS if name in found
+    ]
     eyes = np.linalg.norm(truth["right_eye"] - truth["left_eye"])
     return 100 * np.mean(errors) / eyes if errors else np.nan
 
@@ -83,7 +96,9 @@ def landmark_error(label, faces):
 def score_landmarks(model):
     sides = " ".join(f"{side}=-{BORDER}" for side in ("left", "right", "top", "bottom"))
     decode = f"jpegdec ! videoconvert ! video/x-raw,format=RGBx ! videobox {sides}"
-    pictures = detect_set("mtfl", f"{decode} ! video/x-raw,format=RGBx", model=model, max_faces=1)
+    pictures = detect_set(
+        "mtfl", f"{decode} ! video/x-raw,format=RGBx", model=model, max_faces=1
+    )
     return np.median([landmark_error(*picture) for picture in pictures])
 
 
@@ -106,24 +121,36 @@ def report_thorough(model):
 def report_landmarks(model):
     error, reference = score_landmarks(model), REFERENCE_ERROR.get(model)
     against = f"  {error - reference:+.2f}" if reference else ""
-    text = "no landmarks" if np.isnan(error) else f"landmark error {error:.2f}%{against}"
+    text = (
+        "no landmarks" if np.isnan(error) else f"landmark error {error:.2f}%{against}"
+    )
     print(f"{model:12} {text}", flush=True)
     return not reference or error <= reference + ERROR_MARGIN
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=["yunet", "yunet-n"], metavar="MODEL")
     parser.add_argument(
-        "--sizes", nargs="*", type=int, default=[0, 640], help="values of inference-size"
+        "models", nargs="*", default=["yunet", "yunet-n"], metavar="MODEL"
+    )
+    parser.add_argument(
+        "--sizes",
+        nargs="*",
+        type=int,
+        default=[0, 640],
+        help="values of inference-size",
     )
     parser.add_argument("--extra-size", type=int, default=0)
-    parser.add_argument("--thorough", action="store_true", help="also score search=thorough")
+    parser.add_argument(
+        "--thorough", action="store_true", help="also score search=thorough"
+    )
     arguments = parser.parse_args()
 
     passed = []
     for model in arguments.models:
-        passed += [report_boxes(model, size, arguments.extra_size) for size in arguments.sizes]
+        passed += [
+            report_boxes(model, size, arguments.extra_size) for size in arguments.sizes
+        ]
         if arguments.thorough:
             report_thorough(model)
         passed.append(report_landmarks(model))

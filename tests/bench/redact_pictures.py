@@ -24,7 +24,9 @@ def read_picture(label):
     rest = "jpegdec ! videoconvert ! video/x-raw,format=RGBx ! appsink name=sink sync=false"
     (sample,) = samples(feed([jpeg], "image/jpeg,parsed=true", rest))
     width = sample.get_caps().get_structure(0).get_value("width")
-    return np.frombuffer(contents(sample), np.uint8).reshape(-1, width, 4)[..., :3].clip(1)
+    return (
+        np.frombuffer(contents(sample), np.uint8).reshape(-1, width, 4)[..., :3].clip(1)
+    )
 
 
 def redact(pictures):
@@ -35,7 +37,9 @@ def redact(pictures):
             path = Path(folder, f"{index}.ppm")
             path.write_bytes(b"P6 %d %d 255\n" % pixels.shape[1::-1] + pixels.tobytes())
             shapes[path] = pixels.shape
-        subprocess.run(["qnet", "redact", "-q", "--method=fill", "-o", copies, *shapes], check=True)
+        subprocess.run(
+            ["qnet", "redact", "-q", "--method=fill", "-o", copies, *shapes], check=True
+        )
         for path, shape in shapes.items():
             copy = np.fromfile(copies / path.name, np.uint8)[-np.prod(shape) :]
             yield copy.reshape(shape)[..., 1] == 0
@@ -55,8 +59,13 @@ def report(name, labels, masks):
 
     shares, heights = np.transpose(faces)
     hard = " / ".join(f"{np.mean(shares >= least):.1%}" for least in HIDDEN_SHARES)
-    large = " / ".join(f"{np.mean(shares[heights >= LARGE] >= least):.1%}" for least in HIDDEN_SHARES)
-    print(f"{name:22} hard {hard}, large {large}, elsewhere {np.mean(strays):.1%}", flush=True)
+    large = " / ".join(
+        f"{np.mean(shares[heights >= LARGE] >= least):.1%}" for least in HIDDEN_SHARES
+    )
+    print(
+        f"{name:22} hard {hard}, large {large}, elsewhere {np.mean(strays):.1%}",
+        flush=True,
+    )
 
 
 def make_sheet(pictures):
@@ -77,10 +86,15 @@ def make_sheet(pictures):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--every", type=int, default=5, help="turn every Nth picture; 0 is none")
+    parser.add_argument(
+        "--every", type=int, default=5, help="turn every Nth picture; 0 is none"
+    )
     every = parser.parse_args().every
 
-    labels = [json.loads(line) for line in data("wider/dev.labels.jsonl").read_text().splitlines()]
+    labels = [
+        json.loads(line)
+        for line in data("wider/dev.labels.jsonl").read_text().splitlines()
+    ]
     masks = list(redact(map(read_picture, labels)))
     report("all", labels, masks)
     if not every:
@@ -91,12 +105,18 @@ def main():
     report("those to be turned", labels, masks)
     for quarters in (1, 2, 3):
         turned = redact(np.rot90(pixels, -quarters) for pixels in pictures)
-        report(f"turned by {90 * quarters}", labels, (np.rot90(mask, quarters) for mask in turned))
+        report(
+            f"turned by {90 * quarters}",
+            labels,
+            (np.rot90(mask, quarters) for mask in turned),
+        )
 
     sheet, places = make_sheet(pictures)
     (hidden,) = redact([sheet])
     report("those on the sheet", labels[: len(places)], masks[: len(places)])
-    report("on 49 megapixels", labels[: len(places)], (hidden[place] for place in places))
+    report(
+        "on 49 megapixels", labels[: len(places)], (hidden[place] for place in places)
+    )
 
 
 if __name__ == "__main__":

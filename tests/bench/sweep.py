@@ -25,7 +25,9 @@ def read_picture(label, width):
     """The picture's Y, U and V at a width, and its boxes."""
     jpeg = data(f"wider/dev/{label['file']}").read_bytes()
     caps = f"video/x-raw,format=AYUV,colorimetry=bt709,pixel-aspect-ratio=1/1,width={width}"
-    rest = f"jpegdec ! videoconvert ! videoscale ! {caps} ! appsink name=sink sync=false"
+    rest = (
+        f"jpegdec ! videoconvert ! videoscale ! {caps} ! appsink name=sink sync=false"
+    )
     (sample,) = samples(feed([jpeg], "image/jpeg,parsed=true", rest))
     pixels = np.frombuffer(contents(sample), np.uint8).reshape(-1, width, 4)[..., 1:]
     return pixels, np.reshape(label["boxes"], (-1, 4)) * width / 1024
@@ -39,7 +41,9 @@ def make_scene(labels, n_columns):
         top = 0
         while top < SCENE_HEIGHT:
             pixels, own = read_picture(next(labels), width)
-            scene[top : top + len(pixels), left : left + width] = pixels[: SCENE_HEIGHT - top]
+            scene[top : top + len(pixels), left : left + width] = pixels[
+                : SCENE_HEIGHT - top
+            ]
             boxes.append(own + np.array([left, top, 0, 0]))
             top += len(pixels)
     return scene, np.concatenate(boxes)
@@ -47,18 +51,25 @@ def make_scene(labels, n_columns):
 
 def pan(scenes):
     for scene, _ in scenes:
-        luma, chroma = scene[..., 0].copy(), scene[::2, ::2, 1:].transpose(2, 0, 1).copy()
+        luma, chroma = (
+            scene[..., 0].copy(),
+            scene[::2, ::2, 1:].transpose(2, 0, 1).copy(),
+        )
         for index in range(N_FRAMES):
             x, y = STEP_X * index, STEP_Y * index
             yield (
                 luma[y : y + HEIGHT, x : x + WIDTH].tobytes()
-                + chroma[:, y // 2 : (y + HEIGHT) // 2, x // 2 : (x + WIDTH) // 2].tobytes()
+                + chroma[
+                    :, y // 2 : (y + HEIGHT) // 2, x // 2 : (x + WIDTH) // 2
+                ].tobytes()
             )
 
 
 def measure(scenes, **properties):
     """The labelled faces found, each with its frame; the count of false boxes; the CPU time."""
-    frames, seconds = detect_timed(feed(pan(scenes), CAPS, DETECT), refiner="none", **properties)
+    frames, seconds = detect_timed(
+        feed(pan(scenes), CAPS, DETECT), refiner="none", **properties
+    )
     found, n_false = set(), 0
     for index, faces in enumerate(frames):
         scene, step = divmod(index, N_FRAMES)
@@ -86,7 +97,9 @@ def compare(name, scenes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", type=int, default=8, help="of each kind")
-    parser.add_argument("--first", type=int, default=0, help="the picture to start from")
+    parser.add_argument(
+        "--first", type=int, default=0, help="the picture to start from"
+    )
     arguments = parser.parse_args()
 
     lines = data("wider/dev.labels.jsonl").read_text().splitlines()[arguments.first :]

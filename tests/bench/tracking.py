@@ -28,7 +28,11 @@ COMPARISONS = {"=": operator.eq, ">": operator.gt, ">=": operator.ge, "<=": oper
 
 def report(what, value, comparison=None, target=None):
     passed = not comparison or COMPARISONS[comparison](value, target)
-    verdict = f"{'met' if passed else 'MISSED'}: {comparison} {target:.3g}" if comparison else ""
+    verdict = (
+        f"{'met' if passed else 'MISSED'}: {comparison} {target:.3g}"
+        if comparison
+        else ""
+    )
     print(f"{what:62} {value:7.3f}  {verdict}", flush=True)
     return passed
 
@@ -39,7 +43,11 @@ def detect_clip(name, **properties):
 
 def detect_frames(frames, shape, **properties):
     caps = f"video/x-raw,format=RGB,width={shape[1]},height={shape[0]}"
-    return detect(feed((frame.tobytes() for frame in frames), caps, DETECT), refiner="none", **properties)
+    return detect(
+        feed((frame.tobytes() for frame in frames), caps, DETECT),
+        refiner="none",
+        **properties,
+    )
 
 
 def read_labels(name):
@@ -68,28 +76,49 @@ def share_found(faces):
 
 def mean_overlap(frames, raw):
     """With the best raw detection, over the frames that have one."""
-    return np.mean([nearest(faces, best[0]["box"])[1] for faces, best in zip(frames, raw) if best])
+    return np.mean(
+        [nearest(faces, best[0]["box"])[1] for faces, best in zip(frames, raw) if best]
+    )
 
 
 def measure_david():
-    faces = find_labelled(detect_clip("david.webm")[DAVID_LABELS], read_labels("david.gt.txt"))
-    yield report("david: share of labelled frames with the face", share_found(faces), "=", 1)
+    faces = find_labelled(
+        detect_clip("david.webm")[DAVID_LABELS], read_labels("david.gt.txt")
+    )
+    yield report(
+        "david: share of labelled frames with the face", share_found(faces), "=", 1
+    )
     yield report("david: ids", count_ids(faces), "=", 1)
 
 
 def measure_interval():
-    raw, sparse = detect_clip("david.webm", track=False), detect_clip("david.webm", interval=3)
+    raw, sparse = (
+        detect_clip("david.webm", track=False),
+        detect_clip("david.webm", interval=3),
+    )
     repeated = [raw[index - index % 3] for index in range(len(raw))]
     for name, part in (("labelled", DAVID_LABELS), ("all", slice(None))):
         baseline = mean_overlap(repeated[part], raw[part])
         tracked = mean_overlap(sparse[part], raw[part])
-        yield report(f"david, interval=3, {name} frames: IoU of a repeated box", baseline)
-        yield report(f"david, interval=3, {name} frames: IoU tracked", tracked, ">", baseline)
+        yield report(
+            f"david, interval=3, {name} frames: IoU of a repeated box", baseline
+        )
+        yield report(
+            f"david, interval=3, {name} frames: IoU tracked", tracked, ">", baseline
+        )
 
     path = data("video/david.webm")
-    turns = [[detect_timed(clip(path, DETECT), refiner="none", interval=n)[1] for n in (1, 3)] for _ in range(10)]
+    turns = [
+        [
+            detect_timed(clip(path, DETECT), refiner="none", interval=n)[1]
+            for n in (1, 3)
+        ]
+        for _ in range(10)
+    ]
     every, third = np.min(turns, axis=0)
-    yield report("david, interval=3: share of the element's CPU time", third / every, "<=", 0.5)
+    yield report(
+        "david, interval=3: share of the element's CPU time", third / every, "<=", 0.5
+    )
 
 
 def measure_occlusion():
@@ -121,7 +150,9 @@ def shake(still, **properties):
     noisy = (still + random.normal(0, 4, still.shape) for _ in range(150))
     frames = (frame.round().clip(0, 255).astype(np.uint8) for frame in noisy)
     found = detect_frames(frames, still.shape, **properties)
-    return np.std([list(faces[0]["landmarks"].values()) for faces in found], axis=0).mean()
+    return np.std(
+        [list(faces[0]["landmarks"].values()) for faces in found], axis=0
+    ).mean()
 
 
 def measure_shake():
@@ -138,7 +169,9 @@ def measure_lag():
     width = detect_frames([still], still.shape)[0][0]["box"][2]
     steps = [0] * 10 + list(range(30)) + list(range(30, -1, -1))
     shifts = [round(step * width / 10) for step in steps]
-    frames = [np.pad(still, ((0, 0), (x, 1280 - x), (0, 0)), "edge")[:, :1600] for x in shifts]
+    frames = [
+        np.pad(still, ((0, 0), (x, 1280 - x), (0, 0)), "edge")[:, :1600] for x in shifts
+    ]
     raw = detect_frames(frames, frames[0].shape, track=False)
     tracked = detect_frames(frames, frames[0].shape)
     least = min(nearest(faces, best[0]["box"])[1] for faces, best in zip(tracked, raw))
@@ -154,7 +187,9 @@ def measure_rotation():
         for x, y, width, height in (face["box"] for face in faces):
             ious.append(nearest(sideways, [y, 640 - x - width, height, width])[1])
     yield report("rotated clip: frames with another number of faces", unequal, "=", 0)
-    yield report("rotated clip: mean IoU with the upright clip", np.mean(ious), ">=", 0.9)
+    yield report(
+        "rotated clip: mean IoU with the upright clip", np.mean(ious), ">=", 0.9
+    )
     yield report("rotated clip: least IoU", min(ious))
 
 
