@@ -19,6 +19,7 @@ enum {
     QNET_DOT = 4,        /* input channels that one step multiplies */
     QNET_STEP_SIZE = 64, /* bytes of weights for one step of one block */
     QNET_SLACK = 512,
+    QNET_MAX_DEPTHWISE_WINDOW = 9, /* each side, for words */
 };
 
 /* What a convolution's steps multiply. The dense kinds differ in how long sums of products may
@@ -110,7 +111,7 @@ typedef struct {
     const int8_t *weights;
     const QnetPointwiseBlock *blocks;
     int n_blocks;
-    bool activated;
+    bool activated, leaks; /* the slopes count only if it leaks */
 
     int16_t *output;
     ptrdiff_t output_plane; /* words */

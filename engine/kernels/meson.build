@@ -9,7 +9,11 @@ kernel_levels = {
 }
 if get_option('simd') and host_machine.cpu_family() == 'x86_64'
   kernel_levels += {
-    'avx2': [['-mavx2'], files('x86/avx2.c', 'x86/picture_avx2.c')],
+    'avx2': [
+      # With this pass too, a tile's sums spill from the 16 registers.
+      ['-mavx2'] + cc.get_supported_arguments('-fno-tree-ter'),
+      files('x86/avx2.c', 'x86/picture_avx2.c'),
+    ],
     'avxvnni': [['-mavx2', '-mavxvnni'], files('x86/avxvnni.c')],
     'avx512': [
       ['-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni'],

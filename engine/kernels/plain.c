@@ -145,8 +145,13 @@ static void pointwise_pixel(const QnetPointwise *pointwise, int b, int x)
                            weights);
     for (int c = 0; c < QNET_BLOCK; c++) {
         const int16_t word = saturate_word(sums[c] >> block->shift[c]);
+        const QnetWordActivation *const activation = &block->activation;
 
-        output[c] = pointwise->activated ? activate_word(word, &block->activation, c) : word;
+        if (!pointwise->activated)
+            output[c] = word;
+        else
+            output[c] = pointwise->leaks ? activate_word(word, activation, c)
+                                         : clamp(word, activation->min[c], activation->max[c]);
     }
 }
 

@@ -39,9 +39,7 @@ class Model:
 
     def tensor(self, shape, dtype, scale=None, zero=0, axis=0, buffer=0):
         tensors = self.graph.tensors
-        tensor = make(
-            "Tensor", name=f"t{len(tensors)}", shape=list(shape), type=TYPES[dtype]
-        )
+        tensor = make("Tensor", name=f"t{len(tensors)}", shape=list(shape), type=TYPES[dtype])
         tensor.buffer = buffer
         if scale is not None:
             scales = np.atleast_1d(scale).tolist()
@@ -55,12 +53,8 @@ class Model:
         return len(tensors) - 1
 
     def constant(self, array, scale=None, axis=0):
-        self.buffers.append(
-            make("Buffer", data=np.frombuffer(array.tobytes(), np.uint8))
-        )
-        return self.tensor(
-            array.shape, array.dtype.name, scale, 0, axis, len(self.buffers) - 1
-        )
+        self.buffers.append(make("Buffer", data=np.frombuffer(array.tobytes(), np.uint8)))
+        return self.tensor(array.shape, array.dtype.name, scale, 0, axis, len(self.buffers) - 1)
 
     def ints(self, numbers):
         return self.constant(np.array(numbers, np.int32))
@@ -73,9 +67,7 @@ class Model:
         scales = self.random.uniform(0.001, 0.003, shape[axis]).astype(np.float32)
         weights = self.random.integers(-127, 128, shape, np.int8)
         bias = self.random.integers(-3000, 3000, shape[axis], np.int32)
-        return self.constant(weights, scales, axis), self.constant(
-            bias, scales * input_scale
-        )
+        return self.constant(weights, scales, axis), self.constant(bias, scales * input_scale)
 
     def layer(self, name, inputs, shape, options=None, kind=("float32",), **fields):
         code = getattr(schema.BuiltinOperator, name)
@@ -86,18 +78,14 @@ class Model:
         operator = make("Operator", opcodeIndex=len(self.codes) - 1, inputs=inputs)
         operator.outputs = [output]
         if options:
-            operator.builtinOptionsType = getattr(
-                schema.BuiltinOptions, f"{options}Options"
-            )
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
             operator.builtinOptions = make(f"{options}Options", **fields)
         self.graph.operators.append(operator)
         self.graph.outputs.append(output)
         return output
 
     def save(self, path):
-        model = make(
-            "Model", version=3, operatorCodes=self.codes, subgraphs=[self.graph]
-        )
+        model = make("Model", version=3, operatorCodes=self.codes, subgraphs=[self.graph])
         model.buffers = self.buffers
         builder = flatbuffers.Builder()
         builder.Finish(model.Pack(builder), b"TFL3")
@@ -113,9 +101,7 @@ def arithmetic(m):
     m.layer("LEAKY_RELU", [0], SHAPE, "LeakyRelu", alpha=0.3)
     m.layer("SOFTMAX", [0], SHAPE, "Softmax", beta=0.7)
     m.layer("ADD", [0, m.reals(4)], SHAPE, "Add", fusedActivationFunction=RELU)
-    m.layer(
-        "SUB", [m.reals(12, 1), 0], SHAPE, "Sub", fusedActivationFunction=RELU_N1_TO_1
-    )
+    m.layer("SUB", [m.reals(12, 1), 0], SHAPE, "Sub", fusedActivationFunction=RELU_N1_TO_1)
     m.layer("MUL", [0, m.reals()], SHAPE, "Mul")
     m.layer("DIV", [0, positive], SHAPE, "Div")
     for name in ("MAXIMUM", "MINIMUM", "PRELU"):
@@ -129,52 +115,27 @@ def arithmetic(m):
 def windows(m):
     window = {"strideH": 2, "strideW": 1, "fusedActivationFunction": RELU6}
     dilated = {"dilationHFactor": 1, "dilationWFactor": 2, **window}
-    m.layer(
-        "CONV_2D",
-        [0, m.reals(6, 2, 3, 4), m.reals(6)],
-        (1, 5, 12, 6),
-        "Conv2D",
-        **dilated,
-    )
-    m.layer(
-        "CONV_2D",
-        [0, m.reals(6, 3, 3, 2), m.reals(6)],
-        (1, 5, 12, 6),
-        "Conv2D",
-        **window,
-    )
+    m.layer("CONV_2D", [0, m.reals(6, 2, 3, 4), m.reals(6)], (1, 5, 12, 6), "Conv2D", **dilated)
+    m.layer("CONV_2D", [0, m.reals(6, 3, 3, 2), m.reals(6)], (1, 5, 12, 6), "Conv2D", **window)
     inputs = [0, m.reals(1, 3, 2, 8), m.reals(8)]
     depthwise = {"depthMultiplier": 2, "padding": VALID, **dilated}
     m.layer("DEPTHWISE_CONV_2D", inputs, (1, 4, 10, 8), "DepthwiseConv2D", **depthwise)
     for name in ("MAX_POOL_2D", "AVERAGE_POOL_2D"):
-        m.layer(
-            name, [0], (1, 5, 12, 4), "Pool2D", filterHeight=3, filterWidth=2, **window
-        )
-    m.layer(
-        "FULLY_CONNECTED", [0, m.reals(5, 48), m.reals(5)], (9, 5), "FullyConnected"
-    )
+        m.layer(name, [0], (1, 5, 12, 4), "Pool2D", filterHeight=3, filterWidth=2, **window)
+    m.layer("FULLY_CONNECTED", [0, m.reals(5, 48), m.reals(5)], (9, 5), "FullyConnected")
     inputs = [0, m.reals(5, 4), -1]
-    m.layer(
-        "FULLY_CONNECTED", inputs, (1, 9, 12, 5), "FullyConnected", keepNumDims=True
-    )
+    m.layer("FULLY_CONNECTED", inputs, (1, 9, 12, 5), "FullyConnected", keepNumDims=True)
 
 
 def movement(m):
-    for name, options in (
-        ("BILINEAR", "Bilinear"),
-        ("NEAREST_NEIGHBOR", "NearestNeighbor"),
-    ):
+    for name, options in (("BILINEAR", "Bilinear"), ("NEAREST_NEIGHBOR", "NearestNeighbor")):
         for flags in ({}, {"alignCorners": True}, {"halfPixelCenters": True}):
             inputs = [0, m.ints([20, 7])]
-            m.layer(
-                f"RESIZE_{name}", inputs, (1, 20, 7, 4), f"Resize{options}", **flags
-            )
+            m.layer(f"RESIZE_{name}", inputs, (1, 20, 7, 4), f"Resize{options}", **flags)
     pads = m.ints([[0, 0], [1, 2], [0, 3], [4, 0]])
     m.layer("PAD", [0, pads], (1, 12, 15, 8))
     m.layer("PADV2", [0, pads, m.reals(1)], (1, 12, 15, 8))
-    deep = m.layer(
-        "CONCATENATION", [0, m.reals(*SHAPE)], (1, 9, 12, 8), "Concatenation", axis=-1
-    )
+    deep = m.layer("CONCATENATION", [0, m.reals(*SHAPE)], (1, 9, 12, 8), "Concatenation", axis=-1)
     m.layer("CONCATENATION", [0, 0], (1, 18, 12, 4), "Concatenation", axis=1)
     m.layer("DEPTH_TO_SPACE", [deep], (1, 18, 24, 2), "DepthToSpace", blockSize=2)
     m.layer("TRANSPOSE", [deep, m.ints([0, 2, 1, 3])], (1, 12, 9, 8))
@@ -187,9 +148,7 @@ def movement(m):
     integer = ("int32",)
     sizes = m.layer("SHAPE", [deep], (4,), "Shape", integer, outType=TYPES["int32"])
     inputs = [sizes, m.ints([1]), m.ints([2]), m.ints([1])]
-    height = m.layer(
-        "STRIDED_SLICE", inputs, (), "StridedSlice", integer, shrinkAxisMask=1
-    )
+    height = m.layer("STRIDED_SLICE", inputs, (), "StridedSlice", integer, shrinkAxisMask=1)
     shape = m.layer("PACK", [height, m.ints(-1)], (2,), "Pack", integer, valuesCount=2)
     m.layer("RESHAPE", [deep, shape], (9, 96))
 
@@ -203,14 +162,7 @@ def exporters(m):
     m.layer("POW", [positive, m.reals(4)], SHAPE)
     m.layer("CAST", [m.layer("CAST", [0], SHAPE, None, integer)], SHAPE)
     for axis, shape in ((-1, (1, 9, 12)), (1, (1, 12, 4))):
-        m.layer(
-            "ARG_MAX",
-            [0, m.ints(axis)],
-            shape,
-            "ArgMax",
-            integer,
-            outputType=TYPES["int32"],
-        )
+        m.layer("ARG_MAX", [0, m.ints(axis)], shape, "ArgMax", integer, outputType=TYPES["int32"])
 
     def more_outputs(*shapes):
         outputs = [m.tensor(shape, "float32") for shape in shapes]
@@ -219,13 +171,7 @@ def exporters(m):
 
     m.layer("SPLIT", [m.ints(3), 0], (1, 9, 12, 2), "Split", numSplits=2)
     more_outputs((1, 9, 12, 2))
-    m.layer(
-        "SPLIT_V",
-        [0, m.ints([2, -1, 3]), m.ints(-2)],
-        (1, 9, 2, 4),
-        "SplitV",
-        numSplits=3,
-    )
+    m.layer("SPLIT_V", [0, m.ints([2, -1, 3]), m.ints(-2)], (1, 9, 2, 4), "SplitV", numSplits=3)
     more_outputs((1, 9, 7, 4), (1, 9, 3, 4))
     m.layer("SPACE_TO_DEPTH", [0], (1, 3, 4, 36), "SpaceToDepth", blockSize=3)
     for padding, side, size in (
@@ -251,19 +197,11 @@ def integer_network(m):
     inputs = [a, *m.filters((1, 3, 3, 8), 3, 0.0213)]
     kind = ("int8", 0.0317, 5)
     b = m.layer(
-        "DEPTHWISE_CONV_2D",
-        inputs,
-        shape,
-        "DepthwiseConv2D",
-        kind,
-        depthMultiplier=1,
-        **point,
+        "DEPTHWISE_CONV_2D", inputs, shape, "DepthwiseConv2D", kind, depthMultiplier=1, **point
     )
     kind = ("int8", 0.0439, -20)
     c = m.layer("ADD", [a, b], shape, "Add", kind)
-    d = m.layer(
-        "PAD", [c, m.ints([[0, 0], [1, 0], [0, 0], [0, 0]])], (1, 10, 12, 8), None, kind
-    )
+    d = m.layer("PAD", [c, m.ints([[0, 0], [1, 0], [0, 0], [0, 0]])], (1, 10, 12, 8), None, kind)
     halve = {"strideH": 2, "strideW": 2, "filterHeight": 2, "filterWidth": 2}
     e = m.layer("MAX_POOL_2D", [d], (1, 5, 6, 8), "Pool2D", kind, **halve)
     f = m.layer("MEAN", [e, m.ints([1, 2])], (1, 8), "Reducer", ("int8", 0.0191, -128))
@@ -287,16 +225,10 @@ class EfficientNet(Model):
         (6, 5, 2, 192, 4),
         (6, 3, 1, 320, 1),
     )
-    SIGNED, ACTIVE, GATE = (
-        ("int8", 0.0473, 3),
-        ("int8", 0.0251, -117),
-        ("int8", 1 / 256, -128),
-    )
+    SIGNED, ACTIVE, GATE = (("int8", 0.0473, 3), ("int8", 0.0251, -117), ("int8", 1 / 256, -128))
 
     def __init__(self):
-        super().__init__(
-            np.random.default_rng(1), "int8", 1 / 64, shape=(1, 224, 224, 3)
-        )
+        super().__init__(np.random.default_rng(1), "int8", 1 / 64, shape=(1, 224, 224, 3))
         x = self.silu(self.convolve(0, 32, 3, 2))
         for expansion, window, stride, outputs, repeats in self.STAGES:
             for i in range(repeats):
@@ -309,14 +241,8 @@ class EfficientNet(Model):
 
     def convolve(self, x, outputs, window=1, stride=1, depthwise=False):
         _, side, _, inputs = self.shape(x)
-        shape = (
-            (1, window, window, inputs)
-            if depthwise
-            else (outputs, window, window, inputs)
-        )
-        scales = np.full(
-            outputs, 0.02 / window / (1 if depthwise else inputs) ** 0.5, np.float32
-        )
+        shape = (1, window, window, inputs) if depthwise else (outputs, window, window, inputs)
+        scales = np.full(outputs, 0.02 / window / (1 if depthwise else inputs) ** 0.5, np.float32)
         weights = self.random.integers(-127, 128, shape, np.int8)
         bias = self.random.integers(-300, 300, outputs, np.int32)
         step = self.graph.tensors[x].quantization.scale[0]
@@ -326,9 +252,7 @@ class EfficientNet(Model):
             self.constant(bias, scales * step),
         ]
         name, options = (
-            ("DEPTHWISE_CONV_2D", "DepthwiseConv2D")
-            if depthwise
-            else ("CONV_2D", "Conv2D")
+            ("DEPTHWISE_CONV_2D", "DepthwiseConv2D") if depthwise else ("CONV_2D", "Conv2D")
         )
         result = (1, side // stride, side // stride, outputs)
         fields = {"strideH": stride, "strideW": stride, "depthMultiplier": 1}
@@ -350,13 +274,9 @@ class EfficientNet(Model):
     def block(self, x, expansion, window, stride, outputs):
         inputs = self.shape(x)[3]
         y = self.silu(self.convolve(x, inputs * expansion)) if expansion > 1 else x
-        y = self.silu(
-            self.convolve(y, inputs * expansion, window, stride, depthwise=True)
-        )
+        y = self.silu(self.convolve(y, inputs * expansion, window, stride, depthwise=True))
         squeezed = self.silu(self.convolve(self.pool(y), inputs // 4))
-        y = self.convolve(
-            self.gate(y, self.convolve(squeezed, inputs * expansion)), outputs
-        )
+        y = self.convolve(self.gate(y, self.convolve(squeezed, inputs * expansion)), outputs)
         if self.shape(y) != self.shape(x):
             return y
         return self.layer("ADD", [x, y], self.shape(y), "Add", self.SIGNED)

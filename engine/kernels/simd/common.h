@@ -128,9 +128,13 @@ SIMD_INLINE Ints rescale(Ints value, const QnetRescale *by)
     return rescale_unlimited(ints_clamp(value, ints_splat(-by->limit), ints_splat(by->limit)), by);
 }
 
+SIMD_INLINE Words words_clamp(Words words, Words min, Words max)
+{
+    return words_min(words_max(words, min), max);
+}
+
 SIMD_INLINE Words activate_words(Words words, const QnetWordActivation *activation)
 {
     words = words_max(words, words_mulhrs(words, words_repeat(activation->slope)));
-    words = words_max(words, words_repeat(activation->min));
-    return words_min(words, words_repeat(activation->max));
+    return words_clamp(words, words_repeat(activation->min), words_repeat(activation->max));
 }

@@ -259,7 +259,7 @@ SIMD_INLINE void conv_blocks(const QnetConv *conv, int first_block, int tile_pix
         LONG_ROW = 64,
         EVERY_OTHER_RGB_PIXEL = 8
     };
-    const bool long_rows = conv->finish != QNET_FINISH_FIXED && conv->width >= LONG_ROW;
+    const bool long_rows = conv->width >= LONG_ROW;
 
     if (long_rows && conv->column_step == QNET_BLOCK)
         conv_long_rows(conv, first_block, tile_pixels, n_blocks, product, QNET_BLOCK);

@@ -59,48 +59,71 @@ SIMD_INLINE void store_sums(uint8_t *plane, ptrdiff_t pixel, const Words sums[2]
         store_sums_as_floats((float *)plane + pixel * QNET_BLOCK, sums, block, activated, n_pixels);
 }
 
-SIMD_INLINE void window_sums(Words sums[2], const QnetDepthwise *depthwise, int b, int x,
-                             int window_width, int window_height, int stride, int n_pixels)
+/* Constant where the caller knows it, so that the loops unroll. */
+typedef struct {
+    int width, height, stride, dilation;
+} WindowShape;
+
+/* One block's window along a row. As a local, it stays in registers as far as it fits them. */
+typedef struct {
+    const int16_t *rows[QNET_MAX_DEPTHWISE_WINDOW];
+    Words weights[QNET_MAX_DEPTHWISE_WINDOW * QNET_MAX_DEPTHWISE_WINDOW], bias;
+} Window;
+
+SIMD_INLINE void window_load(Window *window, const QnetDepthwise *depthwise, int b,
+                             WindowShape shape, int n_rows)
 {
-    const int16_t *weights = depthwise->weights + b * window_width * window_height * QNET_BLOCK;
-    const ptrdiff_t pixel_step = (ptrdiff_t)stride * QNET_BLOCK;
+    const int n_taps = shape.width * shape.height;
 
-    sums[0] = sums[1] = words_repeat(depthwise->blocks[b].bias);
-    for (int row = 0; row < window_height; row++) {
-        const int16_t *tap = depthwise->rows[row] + b * depthwise->input_plane + x * pixel_step;
+    for (int row = 0; row < n_rows; row++)
+        window->rows[row] = depthwise->rows[row] + b * depthwise->input_plane;
+    for (int tap = 0; tap < n_taps; tap++)
+        window->weights[tap] = words_repeat(depthwise->weights + (b * n_taps + tap) * QNET_BLOCK);
+    window->bias = words_repeat(depthwise->blocks[b].bias);
+}
 
-        for (int column = 0; column < window_width; column++) {
-            const Words weight = words_repeat(weights);
+SIMD_INLINE void window_sums(Words sums[2], const Window *window, WindowShape shape, ptrdiff_t x,
+                             int n_pixels)
+{
+    const ptrdiff_t pixel_step = (ptrdiff_t)shape.stride * QNET_BLOCK;
+
+    /* A long stride could carry the pixels past the last beyond the slack. */
+    if (shape.stride <= 2)
+        n_pixels = PIXELS_PER_BYTES;
+    sums[0] = sums[1] = window->bias;
+    for (int row = 0; row < shape.height; row++) {
+        for (int column = 0; column < shape.width; column++) {
+            const int16_t *const tap =
+                window->rows[row] + x * pixel_step + column * shape.dilation * QNET_BLOCK;
 
             UNROLLED_FOR (int i = 0; i < 2; i++) {
-                /* A long stride could carry the pixels past the last beyond the slack. */
                 const int p = min_int(i * PIXELS_PER_WORDS, n_pixels - 1);
                 const Words words =
-                    stride == 1
+                    shape.stride == 1
                         ? words_load(tap + i * WORDS_PER_VECTOR)
                         : words_load_apart(tap + p * pixel_step, p + 1 < n_pixels ? pixel_step : 0);
 
-                sums[i] = words_add(sums[i], words_mulhrs(words, weight));
+                sums[i] = words_add(
+                    sums[i], words_mulhrs(words, window->weights[row * shape.width + column]));
             }
-            weights += QNET_BLOCK;
-            tap += depthwise->dilation * QNET_BLOCK;
         }
     }
 }
 
-SIMD_INLINE void depthwise_row(const QnetDepthwise *depthwise, int window_width, int window_height,
-                               int stride)
+SIMD_INLINE void depthwise_row(const QnetDepthwise *depthwise, WindowShape shape)
 {
     for (int b = 0; b < depthwise->n_blocks; b++) {
-        const QnetDepthwiseBlock block = depthwise->blocks[b];
+        const QnetDepthwiseBlock *const block = &depthwise->blocks[b];
         uint8_t *const output = depthwise->output + b * depthwise->output_plane;
+        Window window;
 
+        window_load(&window, depthwise, b, shape, shape.height);
         for (int x = 0; x < depthwise->width; x += PIXELS_PER_BYTES) {
             const int n_pixels = depthwise->width - x;
             Words sums[2];
 
-            window_sums(sums, depthwise, b, x, window_width, window_height, stride, n_pixels);
-            store_sums(output, x, sums, &block, depthwise->finish, depthwise->activated, n_pixels);
+            window_sums(sums, &window, shape, x, n_pixels);
+            store_sums(output, x, sums, block, depthwise->finish, depthwise->activated, n_pixels);
         }
     }
 }
@@ -108,44 +131,24 @@ SIMD_INLINE void depthwise_row(const QnetDepthwise *depthwise, int window_width,
 static void depthwise_simd(const QnetDepthwise *arguments)
 {
     const QnetDepthwise depthwise = *arguments;
-    const bool is_3x3 = depthwise.window_width == 3 && depthwise.window_height == 3;
-    const bool is_5x5 = depthwise.window_width == 5 && depthwise.window_height == 5;
+    const WindowShape shape = {depthwise.window_width, depthwise.window_height, depthwise.stride,
+                               depthwise.dilation};
+    const int side = shape.width == shape.height && shape.dilation == 1 ? shape.width : 0;
 
-    if (is_3x3 && depthwise.stride == 1)
-        depthwise_row(&depthwise, 3, 3, 1);
-    else if (is_3x3 && depthwise.stride == 2)
-        depthwise_row(&depthwise, 3, 3, 2);
-    else if (is_5x5 && depthwise.stride == 1)
-        depthwise_row(&depthwise, 5, 5, 1);
-    else if (is_5x5 && depthwise.stride == 2)
-        depthwise_row(&depthwise, 5, 5, 2);
+    if (side == 3 && shape.stride == 1)
+        depthwise_row(&depthwise, (WindowShape){3, 3, 1, 1});
+    else if (side == 3 && shape.stride == 2)
+        depthwise_row(&depthwise, (WindowShape){3, 3, 2, 1});
+    else if (side == 5 && shape.stride == 1)
+        depthwise_row(&depthwise, (WindowShape){5, 5, 1, 1});
+    else if (side == 5 && shape.stride == 2)
+        depthwise_row(&depthwise, (WindowShape){5, 5, 2, 1});
     else
-        depthwise_row(&depthwise, depthwise.window_width, depthwise.window_height,
-                      depthwise.stride);
-}
-
-/* What one block of a 3x3 convolution keeps in registers along a row. */
-typedef struct {
-    const int16_t *rows[4];
-    Words weights[3][3], bias;
-} Window3x3;
-
-SIMD_INLINE Window3x3 window_3x3_load(const QnetDepthwise *depthwise, int b)
-{
-    Window3x3 window;
-
-    UNROLLED_FOR (int row = 0; row < 4; row++)
-        window.rows[row] = depthwise->rows[row] + b * depthwise->input_plane;
-    UNROLLED_FOR (int tap = 0; tap < 9; tap++)
-        window.weights[tap / 3][tap % 3] =
-            words_repeat(depthwise->weights + (b * 9 + tap) * QNET_BLOCK);
-    window.bias = words_repeat(depthwise->blocks[b].bias);
-    return window;
+        depthwise_row(&depthwise, shape);
 }
 
 /* Two vectors of each of two output rows, which share the middle input rows' loads. */
-SIMD_INLINE void window_3x3_sums(const Window3x3 *window, ptrdiff_t x, Words upper[2],
-                                 Words lower[2])
+SIMD_INLINE void window_3x3_sums(const Window *window, ptrdiff_t x, Words upper[2], Words lower[2])
 {
     UNROLLED_FOR (int i = 0; i < 2; i++) {
         upper[i] = lower[i] = window->bias;
@@ -156,10 +159,10 @@ SIMD_INLINE void window_3x3_sums(const Window3x3 *window, ptrdiff_t x, Words upp
 
                 if (row < 3)
                     upper[i] =
-                        words_add(upper[i], words_mulhrs(words, window->weights[row][column]));
+                        words_add(upper[i], words_mulhrs(words, window->weights[row * 3 + column]));
                 if (row > 0)
-                    lower[i] =
-                        words_add(lower[i], words_mulhrs(words, window->weights[row - 1][column]));
+                    lower[i] = words_add(
+                        lower[i], words_mulhrs(words, window->weights[(row - 1) * 3 + column]));
             }
         }
     }
@@ -168,10 +171,11 @@ SIMD_INLINE void window_3x3_sums(const Window3x3 *window, ptrdiff_t x, Words upp
 SIMD_INLINE void depthwise_row_pair(const QnetDepthwise *depthwise, QnetFinish finish)
 {
     for (int b = 0; b < depthwise->n_blocks; b++) {
-        const Window3x3 window = window_3x3_load(depthwise, b);
+        Window window;
         const QnetDepthwiseBlock *const block = &depthwise->blocks[b];
         uint8_t *const output = depthwise->output + b * depthwise->output_plane;
 
+        window_load(&window, depthwise, b, (WindowShape){3, 3}, 4);
         for (ptrdiff_t x = 0; x < depthwise->width; x += PIXELS_PER_BYTES) {
             Words upper[2], lower[2];
 
@@ -198,9 +202,10 @@ static void depthwise_3x3_pool_simd(const QnetDepthwise *arguments)
     const QnetDepthwise depthwise = *arguments;
 
     for (int b = 0; b < depthwise.n_blocks; b++) {
-        const Window3x3 window = window_3x3_load(&depthwise, b);
+        Window window;
         uint8_t *const output = depthwise.output + b * depthwise.output_plane;
 
+        window_load(&window, &depthwise, b, (WindowShape){3, 3}, 4);
         for (ptrdiff_t x = 0; x < depthwise.width; x += PIXELS_PER_WORDS) {
             Words upper[2], lower[2];
 

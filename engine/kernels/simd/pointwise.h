@@ -6,22 +6,26 @@
 
 SIMD_INLINE void store_shifted(const Tile *tile, int n_pixels, int n_blocks,
                                const QnetPointwise *pointwise, int first_block, int x,
-                               bool activated)
+                               bool activated, bool leaks)
 {
     UNROLLED_FOR (int b = 0; b < n_blocks; b++) {
         const QnetPointwiseBlock *const block = &pointwise->blocks[first_block + b];
         const Ints shifts[] = {ints_load(block->shift), ints_load(block->shift + first_lane(1))};
+        const Words slope = words_repeat(block->activation.slope);
+        const Words min = words_repeat(block->activation.min),
+                    max = words_repeat(block->activation.max);
         int16_t *const output =
             pointwise->output + (first_block + b) * pointwise->output_plane + x * QNET_BLOCK;
 
         UNROLLED_FOR (int p = 0; p < n_pixels; p += PIXELS_PER_WORDS) {
             const Ints first = tile->sums[p][b * INTS_PER_PIXEL];
             const Ints second = tile->sums[p + PIXELS_PER_WORDS - 1][(b + 1) * INTS_PER_PIXEL - 1];
-            const Words words = words_from_ints(ints_shift_right(first, shifts[0]),
-                                                ints_shift_right(second, shifts[1]));
+            Words words = words_from_ints(ints_shift_right(first, shifts[0]),
+                                          ints_shift_right(second, shifts[1]));
 
-            words_store(output + p * QNET_BLOCK,
-                        activated ? activate_words(words, &block->activation) : words);
+            if (leaks)
+                words = words_max(words, words_mulhrs(words, slope));
+            words_store(output + p * QNET_BLOCK, activated ? words_clamp(words, min, max) : words);
         }
     }
 }
@@ -58,10 +62,12 @@ SIMD_INLINE void pointwise_tile(const QnetPointwise *pointwise, int first_block,
                             (TileInputs){.first = input, .step = QNET_BLOCK}, 0, QNET_DOT, weights,
                             block_size);
 
-    if (pointwise->activated)
-        store_shifted(&tile, n_pixels, n_blocks, pointwise, first_block, x, true);
+    if (!pointwise->activated)
+        store_shifted(&tile, n_pixels, n_blocks, pointwise, first_block, x, false, false);
+    else if (!pointwise->leaks)
+        store_shifted(&tile, n_pixels, n_blocks, pointwise, first_block, x, true, false);
     else
-        store_shifted(&tile, n_pixels, n_blocks, pointwise, first_block, x, false);
+        store_shifted(&tile, n_pixels, n_blocks, pointwise, first_block, x, true, true);
 }
 
 SIMD_INLINE void pointwise_blocks(const QnetPointwise *pointwise, int first_block, int n_pixels,

@@ -18,11 +18,6 @@ static void widen_simd(int16_t *words, const uint8_t *levels, const int16_t zero
         words_store(words + i, widen_levels(levels + i, zeros));
 }
 
-SIMD_INLINE Words words_clamp(Words words, Words min, Words max)
-{
-    return words_min(words_max(words, min), max);
-}
-
 static void curve_simd(int16_t *words, const QnetCurve *curve, const QnetCurveBlock *block,
                        int n_pixels)
 {

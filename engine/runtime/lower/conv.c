@@ -59,8 +59,8 @@ static gboolean can_stream(const QnetLowering *lowering, const QnetNode *node)
 {
     return is_float_conv(lowering, node) && is_depthwise(lowering, node) &&
            words_can_activate(lowering, &(QnetLayer){node}) &&
-           node->window.x.size <= QNET_MAX_STREAM_WINDOW &&
-           node->window.y.size <= QNET_MAX_STREAM_WINDOW;
+           node->window.x.size <= QNET_MAX_DEPTHWISE_WINDOW &&
+           node->window.y.size <= QNET_MAX_DEPTHWISE_WINDOW;
 }
 
 static gboolean is_unpadded(const QnetWindowAxis *axis, int size, int stride)

@@ -40,8 +40,6 @@ typedef struct {
     gboolean pool; /* a 2x2 max pool follows; needs qnet_stream_can_pool() and no tail */
 } QnetStream;
 
-#define QNET_MAX_STREAM_WINDOW 9
-
 gboolean qnet_stream_can_pool(const QnetWindow *window);
 
 /* The output may be floats. If it is levels, their scales are adjusted to what the kernel gives. */

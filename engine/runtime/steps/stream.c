@@ -21,7 +21,7 @@ typedef struct {
     const gint8 *pointwise_weights; /* NULL with no 1x1 convolution */
     QnetPointwiseBlock *pointwise_blocks;
     int pointwise_steps;
-    gboolean pointwise_activated;
+    gboolean pointwise_activated, pointwise_leaks;
     const QnetEpilogue *pointwise_epilogue; /* or NULL */
     gint16 *input_zeros;                    /* for widening */
 
@@ -112,6 +112,7 @@ static void compute_words(const QnetTask *task, const Ring *ring, int y, gint16 
         .blocks = stream->pointwise_blocks + first,
         .n_blocks = ring->blocks.end - first,
         .activated = stream->pointwise_activated,
+        .leaks = stream->pointwise_leaks,
         .output = words,
         .output_plane = ring->plane,
         .width = input->width,
@@ -175,7 +176,7 @@ static void run_strip(const QnetTask *task, Ring *ring, QnetSpan strip)
         (ptrdiff_t)output->width * qnet_buffer_pixel_size(stream->step.output);
     const QnetEpilogue *const epilogue = stream->depthwise_epilogue;
     guint8 *const words = (guint8 *)(ring->words + ring->n_rows * ring->row);
-    const gint16 *rows[QNET_MAX_STREAM_WINDOW];
+    const gint16 *rows[QNET_MAX_DEPTHWISE_WINDOW];
     QnetDepthwise depthwise = {
         .rows = rows,
         .input_plane = ring->plane,
@@ -286,6 +287,7 @@ static void pack_pointwise(StreamStep *stream, const QnetConvLayer *layer, const
         units[c] = fmax(units[c], least_unit);
         block->bias[lane] = packed.sums[c].bias + (1 << block->shift[lane]) / 2;
         block->weight_sums[lane] = packed.weight_sums[c];
+        stream->pointwise_leaks |= filter->activation.slope != 1;
         stream->pointwise_activated |=
             set_activation(&block->activation, lane, &filter->activation, units[c]);
     }

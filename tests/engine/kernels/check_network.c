@@ -223,6 +223,7 @@ void check_pointwise(QnetCpuLevel level)
     pointwise.n_steps = 2 * random_int(1, 10);
     pointwise.n_blocks = random_int(1, 7);
     pointwise.activated = random_int(0, 1);
+    pointwise.leaks = random_int(0, 1);
     pointwise.width = random_int(1, 30);
     pointwise.input_plane = (pointwise.width + random_int(0, 3)) * QNET_BLOCK;
     pointwise.input = case_alloc((pointwise.n_steps + 3) / 4 * pointwise.input_plane + QNET_SLACK);
