@@ -213,3 +213,11 @@ int qnet_sized_graph_source_index(const QnetSizedGraph *sized, const QnetNode *n
         return qnet_resize_source_index(&call, axis, position);
     return call.geometry->slice.start[axis] + position * call.geometry->slice.step[axis];
 }
+
+double qnet_sized_graph_source_coordinate(const QnetSizedGraph *sized, const QnetNode *node,
+                                          int axis, int position)
+{
+    const QnetCall call = qnet_call(sized, node);
+
+    return qnet_resize_source_coordinate(&call, axis, position);
+}

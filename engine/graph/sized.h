@@ -49,6 +49,10 @@ QnetWindow qnet_sized_graph_window(const QnetSizedGraph *sized, const QnetNode *
 int qnet_sized_graph_source_index(const QnetSizedGraph *sized, const QnetNode *node, int axis,
                                   int position);
 
+/* For a RESIZE: where in the input that index lies, within the first and the last pixel. */
+double qnet_sized_graph_source_coordinate(const QnetSizedGraph *sized, const QnetNode *node,
+                                          int axis, int position);
+
 /* "Conv", "MaxPool" and so on. */
 const char *qnet_op_name(QnetOp op);
 

@@ -22,6 +22,7 @@ engine_sources += files(
   'steps/convert.c',
   'steps/elementwise.c',
   'steps/epilogue.c',
+  'steps/interpolate.c',
   'steps/move.c',
   'steps/multiply.c',
   'steps/pack.c',

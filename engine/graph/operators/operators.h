@@ -112,3 +112,4 @@ QnetShapeText qnet_shape_text(const QnetShape *shape);
 
 /* For RESIZE; see qnet_sized_graph_source_index(). */
 int qnet_resize_source_index(const QnetCall *call, int axis, int position);
+double qnet_resize_source_coordinate(const QnetCall *call, int axis, int position);

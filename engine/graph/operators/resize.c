@@ -49,8 +49,7 @@ static double unzoom(const QnetCall *call, int axis, double distance)
     return fabs(result - tie) <= result * (FLT_EPSILON / 2) ? tie : result;
 }
 
-/* Where in the input an output pixel lies, within the first and the last pixel. */
-static double source_coordinate(const QnetCall *call, int axis, int position)
+double qnet_resize_source_coordinate(const QnetCall *call, int axis, int position)
 {
     const int last_in = call->x->shape.dims[axis] - 1, last_out = call->out->shape.dims[axis] - 1;
     const QnetCoordinates coordinates = call->node->resize.coordinates;
@@ -72,7 +71,7 @@ int qnet_resize_source_index(const QnetCall *call, int axis, int position)
     if (axis < 2)
         return position;
 
-    const double coordinate = source_coordinate(call, axis, position);
+    const double coordinate = qnet_resize_source_coordinate(call, axis, position);
     const int below = (int)coordinate;
     const double fraction = coordinate - below;
 
@@ -102,7 +101,7 @@ static Source find_source(const QnetCall *call, int axis, int position)
     if (call->node->resize.sampling != QNET_SAMPLING_LINEAR)
         return (Source){first, first, 0};
     return (Source){first, MIN(first + 1, call->x->shape.dims[axis] - 1),
-                    (float)(source_coordinate(call, axis, position) - first)};
+                    (float)(qnet_resize_source_coordinate(call, axis, position) - first)};
 }
 
 static inline float blend(float first, float second, float weight)

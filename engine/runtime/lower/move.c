@@ -25,12 +25,26 @@ static void update_means(QnetBuffer *buffer, const GArray *ranges)
     }
 }
 
+static gboolean interpolates(const QnetNode *node)
+{
+    return node->op == QNET_OP_RESIZE && node->resize.sampling == QNET_SAMPLING_LINEAR;
+}
+
+/* Whether a result between the input's levels may be rounded to them. A quantised file says. */
+static gboolean can_round(const QnetLowering *lowering, const QnetNode *node)
+{
+    const QnetGrid *const grid = qnet_forms(lowering, qnet_node_input(node, 0))->grid;
+
+    return grid ? qnet_grid_equal(grid, &node->output->grid)
+                : qnet_lowering_wants_levels(lowering, node->output);
+}
+
 gboolean qnet_lower_spatial(QnetLowering *lowering, const QnetNode *node)
 {
     const QnetForms *const forms = qnet_forms(lowering, qnet_node_input(node, 0));
 
     if (!forms->levels || !qnet_lowering_is_image(lowering, node->output) ||
-        (node->op == QNET_OP_RESIZE && node->resize.sampling == QNET_SAMPLING_LINEAR) ||
+        (interpolates(node) && !can_round(lowering, node)) ||
         !keeps_channels(lowering, node, forms->levels->n_channels))
         return FALSE;
 
@@ -44,7 +58,8 @@ gboolean qnet_lower_spatial(QnetLowering *lowering, const QnetNode *node)
     qnet_lowering_add_step(lowering,
                            node->op == QNET_OP_MAX_POOL
                                ? qnet_max_pool_step_new(node, input, output)
-                               : qnet_resample_step_new(node, input, output),
+                           : interpolates(node) ? qnet_interpolate_step_new(node, input, output)
+                                                : qnet_resample_step_new(node, input, output),
                            node);
     qnet_settle_levels(lowering, node, output, forms->grid);
     return TRUE;

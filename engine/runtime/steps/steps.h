@@ -81,6 +81,10 @@ QnetStep *qnet_max_pool_step_new(const QnetNode *node, const QnetBuffer *input,
 QnetStep *qnet_average_step_new(const QnetNode *node, const QnetBuffer *input,
                                 const QnetBuffer *output);
 
+/* interpolate.c: a linear RESIZE, whose result keeps the input's codes. */
+QnetStep *qnet_interpolate_step_new(const QnetNode *node, const QnetBuffer *input,
+                                    const QnetBuffer *output);
+
 /* move.c: steps that only choose among their input's levels. */
 
 /* A RESIZE to the nearest pixel, or a SLICE of rows and columns. */
