@@ -73,7 +73,7 @@ const char *plan_orientation_name(QnetOrientation orientation);
 /* Files */
 
 /* An error reads "NAME:LINE:COLUMN: cause". */
-Plan *plan_parse(const char *name, GBytes *text, GError **error);
+Plan *plan_parse(const char *name, GBytes *bytes, GError **error);
 Plan *plan_load(const char *path, GError **error);
 
 GString *plan_to_json(const Plan *plan);
