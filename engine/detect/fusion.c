@@ -1,10 +1,14 @@
 #include "detect/fusion.h"
 
+#include <string.h>
+
 #include "detect/suppress.h"
 #include "geometry/rank.h"
 
-#define SAME_FACE 0.4F /* an overlap at which two views mean one face */
-#define INSIDE 0.6F    /* the share of a box that must lie in a face for it to be part of it */
+#define SAME_FACE 0.4F    /* an overlap at which two views mean one face */
+#define NEAR_TIE 0.05F    /* in score */
+#define OPPOSITE_ROLL 100 /* degrees apart */
+#define INSIDE 0.6F       /* the share of a box that must lie in a face for it to be part of it */
 
 /* Network pixels. */
 #define SMALLEST_CLEAR 12 /* a view that showed a face smaller, */
@@ -202,6 +206,13 @@ static Group gather_group(QnetFusion *fusion, guint index, const QnetFusionRule 
             continue;
         if (get_turn(view) == get_turn(own))
             second = MAX(second, score);
+        /* A tilted face can pass for another that is tilted the opposite way up. */
+        if (get_turn(view) == QNET_TURN_UPRIGHT && get_turn(own) != QNET_TURN_UPRIGHT &&
+            score > best - NEAR_TIE &&
+            fabsf(remainderf(other->roll - leader->roll, 360)) > OPPOSITE_ROLL) {
+            memcpy(face->landmarks, other->face.landmarks, sizeof face->landmarks);
+            group.sighting.roll = other->roll;
+        }
         total_weight += score * score;
         face->box = qnet_rects_mix(face->box, other->face.box, score * score / total_weight);
         group.least_detail = MIN(group.least_detail, view->detail);
