@@ -164,10 +164,12 @@ GPtrArray *qnet_estimate_ranges(const QnetSizedGraph *example, const QnetPicture
     for (int i = 0; i < survey.n_pictures; i++)
         if (!show_picture(sized, picture, i, &survey))
             return NULL;
-    for (guint i = 0; i < ranges->len; i++)
+    for (guint i = 0; i < ranges->len; i++) {
+        const int *const shape = sized->values[i].shape.dims;
+
         if (ranges->pdata[i] &&
-            !widen(ranges->pdata[i], (double)sized->values[i].shape.dims[2] *
-                                         sized->values[i].shape.dims[3] * survey.n_pictures))
-            return NULL;
+            !widen(ranges->pdata[i], (double)shape[2] * shape[3] * survey.n_pictures))
+            g_clear_pointer(&ranges->pdata[i], free_ranges);
+    }
     return g_steal_pointer(&ranges);
 }

@@ -47,8 +47,10 @@ QNET_API gsize qnet_runner_get_memory(const QnetRunner *runner);
 typedef struct {
     const char *layers; /* their names, joined by " + " */
     const char *kernel; /* such as "pointwise+depthwise+pool", or "float Softmax" */
-    gboolean integer;   /* it runs on the integer kernels */
-    QnetShape shape;    /* of the result */
+    /* It reads integers that stay integers between layers. Conversions from and to floats are not
+     * such steps, nor is a convolution whose input is quantised anew in each run. */
+    gboolean integer;
+    QnetShape shape; /* of the result */
     guint64 multiply_adds;
     float min_scale, max_scale; /* over the result's channels; 0 for a float result */
 } QnetRunnerStep;

@@ -2,7 +2,7 @@
  * transpositions that spell a shuffle. They get no step. Each notes where its channels are, found
  * by running the node itself on their numbers, and only a tensor that some step needs in one piece
  * is assembled. */
-#include <string.h>
+#include <math.h>
 
 #include "graph/reference.h"
 #include "runtime/lower/lower.h"
@@ -74,6 +74,18 @@ static gboolean pads_with_zeros(const QnetLowering *lowering, const QnetNode *no
     return !value || (value->values && value->values[0] == 0);
 }
 
+/* The reference reports a bad index when it runs. */
+static gboolean has_good_indices(const QnetNode *gather, int size)
+{
+    const QnetTensor *const indices = qnet_node_input(gather, 1);
+
+    for (gssize i = 0; indices->values && i < qnet_shape_elements(&indices->shape); i++)
+        if (!(fabsf(indices->values[i] + 0.5f) < (float)size) ||
+            indices->values[i] != truncf(indices->values[i]))
+            return FALSE;
+    return indices->values != NULL;
+}
+
 /* Where the pixels of the node's first input are in its result. None if it does not just regroup.
  */
 static QnetPixelAxes follow_axes(const QnetLowering *lowering, const QnetNode *node,
@@ -91,7 +103,7 @@ static QnetPixelAxes follow_axes(const QnetLowering *lowering, const QnetNode *n
     case QNET_OP_TRANSPOSE:
         return axes_after_transpose(&node->permutation, axes);
     case QNET_OP_GATHER:
-        return axis < axes.first && qnet_node_input(node, 1)->values
+        return axis < axes.first && has_good_indices(node, from->dims[axis])
                    ? (QnetPixelAxes){axes.first + to->rank - from->rank, axes.count}
                    : NO_AXES;
     case QNET_OP_PAD:
@@ -117,13 +129,14 @@ static gboolean leads_to_images(const QnetLowering *lowering, const QnetNode *no
 {
     const QnetPixelAxes axes = follow_axes(lowering, node, before, size);
     const QnetForms *const result = qnet_forms(lowering, node->output);
+    const gssize n_channels =
+        qnet_shape_elements(qnet_example_shape(lowering, node->output)) / size.height / size.width;
 
     if (is_image_again(lowering, node->output, axes))
         return TRUE;
     if (axes.count == 0 || detour == MAX_DETOUR || result->is_output ||
         result->readers->len > MAX_READERS || node->op == QNET_OP_PAD ||
-        !qnet_lowering_is_bare(lowering, node) ||
-        qnet_shape_elements(qnet_example_shape(lowering, node->output)) == 0)
+        !qnet_lowering_is_bare(lowering, node) || n_channels < 1 || n_channels > QNET_MAX_CHANNELS)
         return FALSE;
     for (guint i = 0; i < result->readers->len; i++) {
         const QnetNode *const reader = result->readers->pdata[i];
@@ -176,12 +189,10 @@ static GArray *regroup(QnetLowering *lowering, const QnetNode *node, const GArra
     bare.output = &unrounded;
     for (guint i = 0; i < before->len; i++)
         numbers[i] = (float)(i + 1);
-
-    const gboolean ran = qnet_reference_run_node(&lowering->trial, &bare, NULL);
+    qnet_reference_run_node(&lowering->trial, &bare, NULL);
     for (gssize i = 0; i < count; i++) {
-        const QnetChannel channel = ran && moved[i] > 0
-                                        ? g_array_index(before, QnetChannel, (int)moved[i] - 1)
-                                        : (QnetChannel){0};
+        const QnetChannel channel =
+            moved[i] > 0 ? g_array_index(before, QnetChannel, (int)moved[i] - 1) : (QnetChannel){0};
 
         g_array_append_val(after, channel);
     }
@@ -334,7 +345,7 @@ void qnet_lowering_assemble(QnetLowering *lowering, const QnetChannel *channels,
     for (int c = 0; c < n_channels; c += QNET_BLOCK) {
         QnetBuffer *const part = channels[c].buffer;
 
-        if (!part || part->base != part ||
+        if (!part || part->base != part || channels[c].index != 0 ||
             count_in_order(channels + c, n_channels - c) != part->n_channels)
             continue;
         adopts = TRUE;

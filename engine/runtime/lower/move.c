@@ -1,4 +1,4 @@
-/* Nodes that rearrange values. Levels keep their codes through them. */
+/* Nodes that rearrange, pool or resize pixels. Levels keep their codes through them. */
 #include <string.h>
 
 #include "runtime/lower/lower.h"
@@ -132,6 +132,7 @@ gboolean qnet_lower_depth_to_space(QnetLowering *lowering, const QnetNode *node)
 
     g_clear_pointer(&sorted->codes, g_free);
     sorted->n_channels = area * padded;
+    lowering->packing_budget -= (gint64)sorted->n_channels * QNET_STEP_SIZE;
     for (int c = 0; c < n_channels; c++) {
         output->codes[c] = input->codes[depth_source(node, n_channels, 0, c)];
         for (int place = 0; place < area; place++)

@@ -279,11 +279,11 @@ static void pack_pointwise(StreamStep *stream, const QnetConvLayer *layer, const
         const double least_unit = qnet_tail_least_unit(tail, c, filter->reach);
 
         units[c] = packed.sums[c].unit;
-        while (block->shift[lane] < 30 && units[c] < least_unit) {
+        while (block->shift[lane] < 28 && units[c] < least_unit) {
             block->shift[lane]++;
             units[c] *= 2;
         }
-        /* Weights so small that the shift runs out leave words of 0, in any unit. */
+        /* Weights so small that the shift runs out leave words of about 0, in any unit. */
         units[c] = fmax(units[c], least_unit);
         block->bias[lane] = packed.sums[c].bias + (1 << block->shift[lane]) / 2;
         block->weight_sums[lane] = packed.weight_sums[c];
