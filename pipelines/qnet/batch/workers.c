@@ -193,7 +193,7 @@ static int share_cores(Batch *batch, GPtrArray *inputs, gint64 memory)
     const gint64 fitting = MAX(CLAMP(memory / MEMORY_PER_JOB, 1, n_cores), n_streams);
     const int n_workers = MIN(batch->n_jobs ? batch->n_jobs : fitting, MAX(inputs->len, 1));
 
-    const int share = MAX(n_cores / n_workers, 1);
+    const int share = n_workers > 1 ? MAX(n_cores / n_workers, 1) : n_cores;
     GstElement *detector = batch->task.detector;
     batch->task.reading.n_threads = MIN(share, MAX_CODEC_THREADS);
     if (n_workers > 1 && detector && !properties_was_given(detector, "n-threads"))
@@ -213,7 +213,8 @@ Status workers_run(Batch *batch, GPtrArray *inputs, const Destination *destinati
 {
     const gint64 memory = batch->n_jobs ? G_MAXINT64 : memory_get_available("/");
     const int n_workers = share_cores(batch, inputs, memory);
-    g_autoptr(GCancellable) cancellable = batch->task.reading.cancellable = g_cancellable_new();
+    g_autoptr(GCancellable) cancellable = g_cancellable_new();
+    batch->task.reading.cancellable = cancellable;
     g_autoptr(Printer) printer = printer_new(inputs->len, n_workers);
     g_autoptr(Progress) progress = progress_new(choose_progress_style(batch), inputs);
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);

@@ -250,7 +250,7 @@ Frame *picture_read(Picture *picture, guint64 index, GError **error)
     g_autoptr(GError) damage = NULL;
     VipsImage *image = picture->starts ? read_animation(picture, index, &damage)
                                        : read_page(picture, index, fail_on, &damage);
-    if (!image)
+    if (damage)
         image = salvage(picture, index, damage, error);
     if (!image)
         return NULL;

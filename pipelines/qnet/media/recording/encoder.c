@@ -24,8 +24,8 @@ typedef enum {
 
 typedef struct {
     enum AVCodecID id;
-    const char *name, *options;
     RateControl control;
+    const char *name, *options;
     int worst, best; /* its own numbers for the qualities 0 and 100 */
 } Codec;
 
@@ -203,7 +203,7 @@ static gboolean describe_frames(AVCodecContext *encoder, const Encoding *encodin
     encoder->color_trc = first->color_trc;
     encoder->chroma_sample_location = first->chroma_location;
     encoder->field_order = AV_FIELD_PROGRESSIVE;
-    if (FRAME_IS_INTERLACED(first) && !turns &&
+    if (encoding->input && FRAME_IS_INTERLACED(first) && !turns &&
         av_match_name(encoder->codec->name, "libx264,mpeg2video,prores_aw,dvvideo")) {
         encoder->flags |= AV_CODEC_FLAG_INTERLACED_DCT | AV_CODEC_FLAG_INTERLACED_ME;
         encoder->field_order = encoding->input->field_order;
