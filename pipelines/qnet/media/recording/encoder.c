@@ -30,17 +30,17 @@ typedef struct {
 } Codec;
 
 static const Codec codecs[] = {
-    {AV_CODEC_ID_H264, "libx264", "preset=veryfast:a53cc=0", RATE_CAPPED, 50, 14},
-    {AV_CODEC_ID_HEVC, "libx265", "preset=veryfast:a53cc=0", RATE_CAPPED, 51, 15},
-    {AV_CODEC_ID_VP8, "libvpx", "cpu-used=4:auto-alt-ref=0", RATE_CONSTRAINED, 63, 4},
-    {AV_CODEC_ID_VP9, "libvpx-vp9", "cpu-used=6:deadline=realtime:row-mt=1:lag-in-frames=0",
-     RATE_CONSTRAINED, 63, 14},
-    {AV_CODEC_ID_AV1, "libaom-av1", "cpu-used=7:usage=realtime:row-mt=1:lag-in-frames=0",
-     RATE_CONSTRAINED, 63, 14},
-    {AV_CODEC_ID_THEORA, "libtheora", "", RATE_QUANTISER, 0, 10},
-    {AV_CODEC_ID_MJPEG, "mjpeg", "", RATE_QUANTISER, 16, 1},
-    {AV_CODEC_ID_PRORES, "prores_aw", ""},
-    {AV_CODEC_ID_DNXHD, "dnxhd", ""},
+    {AV_CODEC_ID_H264, RATE_CAPPED, "libx264", "preset=veryfast:a53cc=0", 50, 14},
+    {AV_CODEC_ID_HEVC, RATE_CAPPED, "libx265", "preset=veryfast:a53cc=0", 51, 15},
+    {AV_CODEC_ID_VP8, RATE_CONSTRAINED, "libvpx", "cpu-used=4:auto-alt-ref=0", 63, 4},
+    {AV_CODEC_ID_VP9, RATE_CONSTRAINED, "libvpx-vp9",
+     "cpu-used=6:deadline=realtime:row-mt=1:lag-in-frames=0", 63, 14},
+    {AV_CODEC_ID_AV1, RATE_CONSTRAINED, "libaom-av1",
+     "cpu-used=7:usage=realtime:row-mt=1:lag-in-frames=0", 63, 14},
+    {AV_CODEC_ID_THEORA, RATE_QUANTISER, "libtheora", "", 0, 10},
+    {AV_CODEC_ID_MJPEG, RATE_QUANTISER, "mjpeg", "", 16, 1},
+    {AV_CODEC_ID_PRORES, RATE_FIXED, "prores_aw", ""},
+    {AV_CODEC_ID_DNXHD, RATE_FIXED, "dnxhd", ""},
 };
 
 static Codec find_codec(enum AVCodecID id)
@@ -53,7 +53,7 @@ static Codec find_codec(enum AVCodecID id)
     const gboolean is_lossy =
         kind && !(kind->props & AV_CODEC_PROP_LOSSLESS) && id != AV_CODEC_ID_DVVIDEO;
     return (Codec){
-        id, encoder ? encoder->name : "", "a53cc=0", is_lossy ? RATE_QUANTISER : RATE_FIXED, 16, 1};
+        id, is_lossy ? RATE_QUANTISER : RATE_FIXED, encoder ? encoder->name : "", "a53cc=0", 16, 1};
 }
 
 /* Older codecs for delivery give way to H.264, which loses less at their bit rate. */
