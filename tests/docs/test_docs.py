@@ -1,10 +1,7 @@
-"""Runs the commands in the manual, and checks that the man page has every option.
+"""Runs the commands in the manual, and checks its links and the man page's options.
 
-A block fenced as `sh` in README.md or docs/ is run if each of its commands starts with one of
-PROGRAMS, so blocks that build, install or benchmark are not; nor are those that would reach the
-outside world. Fence a block as `console` to keep it from running.
-
-Each starts in a folder with FIXTURES. Cameras, the screen and rtsp:// addresses are stand-ins.
+Each shell block in README.md or docs/ starts in a folder with FIXTURES. Cameras, the screen and
+rtsp:// addresses are stand-ins. Blocks that build or install are left to packaging/check.
 """
 
 import contextlib
@@ -21,36 +18,34 @@ import rig
 from support import PATIENCE, QNET, CommandTest
 
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAMS = ("qnet", "gst-launch-1.0", "gst-inspect-1.0", "parallel", "find")
+# How a block starts, and what shows that packaging/check does the same.
+CHECKED_BY_INSTALLING = {
+    "pipelines/demo": "pipelines/demo",
+    "packaging/build-debs": "packaging/build-debs",
+    "meson setup": "meson install",
+    "cd pipelines/examples": "camera_app.py",
+    "cc app.c": "--cflags --libs qnet",
+}
 FIXTURES = {
-    "clip": ["clip.mp4", "videos/a.mp4", "videos/trip/a.mp4"],
+    "clip": ["clip.mp4", "videos/a.mp4", "videos/trip/a.mp4", "footage/a.mp4"],
     "picture": ["photo.jpg", "photos/a.jpg"],
 }
 MODEL_FILES = {
     "my-retinaface.onnx": "models/retinaface_mobile025_onnx/retinaface_mbnet0.25.onnx"
 }
-OUTSIDE_WORLD = (
-    r"models get|libcamerasrc|pipewiresrc|udp|tcp|--sshlogin |\s-S|\b(?!rtsp)\w+://"
-)
+# Found under QNET_MODEL_DIR, so that nothing is downloaded.
+KNOWN_MODELS = {"scrfd": "models/scrfd_onnx/scrfd_500m_bnkps.onnx"}
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
+UNTIL_IT_SERVES = " --no-browser >address & until [ -s address ]; do kill -0 $!; sleep 0.1; done; kill $!; wait $!"
 CAMERA = "filesrc location=clip.mp4 ! decodebin ! videoconvert ! videoscale"
 CAMERA_MODES = f"video/x-raw,width={media.WIDTH},height={media.HEIGHT}"
 
 
-def runnable_blocks():
-    for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]):
-        for block in re.findall(
-            r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL
-        ):
-            lines = re.sub(
-                r"(?<=[\\|])\n|^#.*", "", block, flags=re.MULTILINE
-            ).splitlines()
-            programs = [
-                re.sub(r"^(\w+=\S+ )*", "", line).split()[0] for line in lines if line
-            ]
-            if all(program in PROGRAMS for program in programs) and not re.search(
-                OUTSIDE_WORLD, block
-            ):
-                yield page.name, block
+def shell_blocks():
+    for page in PAGES:
+        text = page.read_text()
+        for block in re.findall(r"^```(?:sh|console)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+            yield page.name, block
 
 
 def with_stand_ins(block):
@@ -58,18 +53,24 @@ def with_stand_ins(block):
         r"v4l2src( device=\S+)? ! (?=image/jpeg)", f"{CAMERA} ! jpegenc ! ", block
     )
     block = re.sub(r"v4l2src( device=\S+)?", CAMERA, block)
+    block = re.sub(r"(qnet review [^#\n]*)", rf"\1{UNTIL_IT_SERVES}", block)
     return re.sub(r"/dev/video\d", "clip.mp4", block)
 
 
 class Manual(CommandTest):
     def run_block(self, block, env):
+        for start, proof in CHECKED_BY_INSTALLING.items():
+            if block.startswith(start):
+                self.assertIn(proof, (ROOT / "packaging/check").read_text())
+                return
+        for name in re.findall(r"models get (\S+)", block):
+            self.data(KNOWN_MODELS[name])
+            env = env | {"QNET_MODEL_DIR": str(self.data("models"))}
         folder = self.enterContext(tempfile.TemporaryDirectory())
         shutil.copytree("fixtures", folder, dirs_exist_ok=True)
         for name, source in MODEL_FILES.items():
             if name in block:
                 shutil.copy(self.data(source), Path(folder, name))
-        if "parallel" in block and not shutil.which("parallel"):
-            self.skipTest("GNU Parallel is not installed")
 
         with contextlib.ExitStack() as stack:
             if "rtsp://" in block:
@@ -85,8 +86,6 @@ class Manual(CommandTest):
                 timeout=PATIENCE,
                 check=False,
             )
-        if result.returncode != 0 and "qnet models get" in result.stderr:
-            self.skipTest("the weights are not here")
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertNotRegex(result.stderr, "CRITICAL|WARNING")
         if "parallel" in block:
@@ -102,7 +101,7 @@ class Manual(CommandTest):
                 shutil.copy(kind + Path(name).suffix, Path("fixtures", name))
         Path("fixtures/hosts").write_text(":\n")
 
-        blocks = list(runnable_blocks())
+        blocks = list(shell_blocks())
         self.assertGreater(len(blocks), 10)
         camera = rig.camera(CAMERA_MODES, "videotestsrc is-live=true num-buffers=3")
         path = {"PATH": f"{Path(QNET).parent}:{os.environ['PATH']}"}
@@ -110,6 +109,17 @@ class Manual(CommandTest):
             for page, block in blocks:
                 with self.subTest(page=page, block=block):
                     self.run_block(block, os.environ | camera | screen | path)
+
+    def test_links(self):
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+            for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+                with self.subTest(page=page.name, link=f"{target}#{anchor}"):
+                    linked = page.parent / target if target else page
+                    self.assertTrue(linked.exists())
+                    if anchor:
+                        titles = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+                        slugs = [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]
+                        self.assertIn(anchor, slugs)
 
     def test_man_page_has_every_command_and_option(self):
         page = (ROOT / "pipelines/qnet/qnet.1").read_text().replace("\\-", "-")
