@@ -439,6 +439,9 @@ static gboolean follow_visits(GstQnetDetect *self, const QnetFrame *frame, GstCl
         g_clear_pointer(&stream->visits, events_finish);
         return TRUE;
     }
+    if (!stream->visits && !stream->settings.track)
+        GST_ELEMENT_WARNING(self, LIBRARY, SETTINGS, ("There are no events with track=false."),
+                            (NULL));
     if (!stream->visits)
         stream->visits = events_new(GST_ELEMENT(self));
     qnet_visits_set_threshold(stream->visits, settings_get_threshold(&stream->settings));
@@ -455,6 +458,7 @@ static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, Fram
     if (continuity_breaks(&stream->continuity, &self->parent.segment, pts, duration)) {
         GST_DEBUG_OBJECT(self, "starting afresh at %" GST_TIME_FORMAT, GST_TIME_ARGS(pts));
         finder_restart(stream->finder);
+        g_clear_pointer(&stream->visits, events_finish);
         stream->knows_live = FALSE;
     }
 

@@ -3,6 +3,7 @@ qnet_sources += files(
   'display.c',
   'elements.c',
   'player.c',
+  'quirks.c',
   'still.c',
   'view.c',
 )

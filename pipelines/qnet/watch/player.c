@@ -2,6 +2,7 @@
 
 #include "common/command.h"
 #include "elements.h"
+#include "quirks.h"
 #include "still.h"
 
 #include <gio/gio.h>
@@ -21,7 +22,10 @@ typedef struct {
     char *missing;       /* the first decoder that was needed and is not installed */
     gint64 idle_ticks, attempt_ticks;
     gboolean is_lost;
-    const char *type; /* of the source's data, from before its first track */
+
+    /* The streaming threads'. */
+    const char *type; /* of the source's data */
+    FrameTimes times;
 
     /* Atomic. */
     gint n_new_frames, has_played;
@@ -53,6 +57,8 @@ static GstPadProbeReturn watch_entrance(GstPad *pad, GstPadProbeInfo *info, gpoi
         if (!g_atomic_int_exchange(&self->has_played, TRUE) && !self->options->source &&
             !gst_uri_has_protocol(uri, "file") && !gst_uri_has_protocol(uri, "fd"))
             g_atomic_int_set(&self->is_endless, !has_length(self->decoder, pad));
+        if (!self->options->source && !g_atomic_int_get(&self->is_endless))
+            info->data = quirks_time_frame(&self->times, info->data);
         g_atomic_int_inc(&self->n_new_frames);
     } else if (GST_EVENT_TYPE(info->data) == GST_EVENT_EOS && g_atomic_int_get(&self->is_endless)) {
         /* The view never hears of it, so the window stays. */
@@ -130,6 +136,7 @@ static gboolean add_decoder(Player *self, GError **error)
     g_autoptr(GstCaps) video = gst_caps_from_string("video/x-raw(ANY)");
     g_object_set(self->decoder, "caps", video, "expose-all-streams", FALSE, NULL);
     g_signal_connect(self->decoder, "pad-added", G_CALLBACK(link_track), self);
+    quirks_mend_decoder(self->decoder);
     gst_bin_add(GST_BIN(self->pipeline), self->decoder);
     if (source) {
         gst_bin_add(GST_BIN(self->pipeline), source);
@@ -207,6 +214,9 @@ static gboolean take_error(Player *self, GstMessage *message, GError **error)
     if (self->missing && !g_atomic_int_get(&self->has_played))
         g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN, "a plugin is missing: %s",
                     self->missing);
+    else if (g_error_matches(cause, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN) && self->type)
+        /* That is decodebin's word for finding none of the tracks that we asked for. */
+        g_set_error_literal(error, GST_STREAM_ERROR, GST_STREAM_ERROR_WRONG_TYPE, "has no video");
     else
         g_propagate_error(error, g_steal_pointer(&cause));
     return FALSE;

@@ -144,8 +144,21 @@ static void test_endings(Door *door, gconstpointer description)
 
     g_object_set(test_detector(door->harness), "events", TRUE, NULL);
     play(door, "llllll");
+    gst_harness_push_event(door->harness, gst_event_new_stream_start("next"));
+    gst_harness_push_event(door->harness, gst_event_new_segment(&segment));
+    play(door, "rrrrrr");
+    expect(door, "+l1@18 -l0 +r1@24");
     gst_element_set_state(door->listener, GST_STATE_READY);
-    expect(door, "+l1@18 -l0");
+    expect(door, "-r0");
+}
+
+static void test_needs_tracking(Door *door, gconstpointer description)
+{
+    g_object_set(test_detector(door->harness), "track", FALSE, NULL);
+    play(door, "l");
+
+    g_autofree char *warning = listener_pop(door->listener, GST_MESSAGE_WARNING);
+    g_assert_nonnull(strstr(warning, "track=false"));
 }
 
 int main(int argc, char **argv)
@@ -155,5 +168,7 @@ int main(int argc, char **argv)
     test_gst_init(&argc, &argv);
     g_test_add("/events/made-clip", Door, description, door_open, test_made_clip, door_close);
     g_test_add("/events/endings", Door, description, door_open, test_endings, door_close);
+    g_test_add("/events/needs-tracking", Door, description, door_open, test_needs_tracking,
+               door_close);
     return g_test_run();
 }

@@ -13,6 +13,7 @@ from network_camera import NetworkCamera
 from support import PORTRAIT, QNET, CommandTest, wait_until
 
 RAW = "videotestsrc is-live=true num-buffers=4"
+SHOW_TIMES = {"GST_DEBUG": "qnetdetect:6", "GST_DEBUG_NO_COLOR": "1"}
 YUY2 = "video/x-raw,format=YUY2"
 
 
@@ -39,6 +40,21 @@ class Watch(CommandTest):
             self.assertRegex(
                 self.qnet("watch", "b.mp4", env=env).stderr, r"of 160x188 at .* fps"
             )
+
+    def test_files_without_good_times_play_at_their_pace(self):
+        media.need("avdemux_gif")
+        media.make_clip("a.mp4")
+        for name in ("a.gif", "a.mjpeg"):
+            with self.subTest(name):
+                media.ffmpeg("-i", "a.mp4", name)
+                log = self.qnet("watch", name, "--sink=fakesink", env=SHOW_TIMES).stderr
+                times = re.findall(r"frame at (\S+):", log)
+                self.assertEqual(len(times), 10)
+                self.assertEqual(times, sorted(set(times)))
+
+    def test_sound_only(self):
+        media.ffmpeg("-f", "lavfi", "-i", "sine=d=1", "a.wav")
+        self.assertIn("has no video", self.qnet("watch", "a.wav", "--sink=fakesink", status=1).stderr)
 
     def test_rtsp(self):
         with (
@@ -109,6 +125,14 @@ class Watch(CommandTest):
         media.need("souphttpsrc")
         with media.served(PORTRAIT) as uri, self.watching(uri, "--frame"):
             self.wait_for("showing", 10)
+
+    def test_http_camera_is_shown_at_once(self):
+        """The server sends ten frames, and then neither goes on nor closes."""
+        media.need("souphttpsrc", "multipartdemux")
+        media.make_clip("a.mp4", seconds=2)
+        media.ffmpeg("-i", "a.mp4", "-f", "mpjpeg", "camera")
+        with media.served("camera", stall=True) as uri, self.watching(uri, "--frame"):
+            self.wait_for("showing", 3)
 
     def test_reconnects(self):
         media.need("rtspsrc")
