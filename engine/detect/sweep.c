@@ -74,9 +74,11 @@ static int list_tilings(const QnetViewer *viewer, double usual_detail, QnetTilin
 /* Tiles are counted from the coarsest. */
 static QnetView get_tile(const QnetTiling *tilings, int n_tilings, int index)
 {
-    while (index >= tilings[n_tilings - 1].n_tiles)
-        index -= tilings[--n_tilings].n_tiles;
-    return qnet_tiling_get_view(&tilings[n_tilings - 1], index);
+    int level = n_tilings - 1;
+
+    for (; level > 0 && index >= tilings[level].n_tiles; level--)
+        index -= tilings[level].n_tiles;
+    return qnet_tiling_get_view(&tilings[level], index);
 }
 
 /* How likely a tile is to add faces, by what the usual pass made out there. */
