@@ -175,7 +175,7 @@ SIMD_INLINE void depthwise_row_pair(const QnetDepthwise *depthwise, QnetFinish f
         const QnetDepthwiseBlock *const block = &depthwise->blocks[b];
         uint8_t *const output = depthwise->output + b * depthwise->output_plane;
 
-        window_load(&window, depthwise, b, (WindowShape){3, 3}, 4);
+        window_load(&window, depthwise, b, (WindowShape){3, 3, 1, 1}, 4);
         for (ptrdiff_t x = 0; x < depthwise->width; x += PIXELS_PER_BYTES) {
             Words upper[2], lower[2];
 
@@ -205,7 +205,7 @@ static void depthwise_3x3_pool_simd(const QnetDepthwise *arguments)
         Window window;
         uint8_t *const output = depthwise.output + b * depthwise.output_plane;
 
-        window_load(&window, &depthwise, b, (WindowShape){3, 3}, 4);
+        window_load(&window, &depthwise, b, (WindowShape){3, 3, 1, 1}, 4);
         for (ptrdiff_t x = 0; x < depthwise.width; x += PIXELS_PER_WORDS) {
             Words upper[2], lower[2];
 

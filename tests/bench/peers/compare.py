@@ -29,6 +29,10 @@ from report import Row
 from timing import Result, isolated, race
 
 
+# One pass of the small network, which is the work that FaceDetectorYN does.
+ONE_PASS = "model=yunet refiner=none search=once"
+
+
 def summed(results):
     """A result whose least and median are the sums of theirs."""
     least, median = sum(r.least for r in results), sum(r.median for r in results)
@@ -101,7 +105,7 @@ def elements(folder):
             {
                 "qnet": partial(
                     ours.element,
-                    f"{detect} threshold=0.3 max-faces=8",
+                    f"{detect} {ONE_PASS} threshold=0.3 max-faces=8",
                     *crowd,
                     less_network=True,
                 ),
@@ -114,11 +118,14 @@ def elements(folder):
         )
         yield Row(work, threads, qnet, peers[0], 1)
 
-        qnet, peers = contest(
+        qnet, (one_pass, *peers) = contest(
             "640x480 element",
             threads,
             {
                 "qnet": partial(ours.element, detect, *close_up),
+                "qnet, one pass": partial(
+                    ours.element, f"{detect} {ONE_PASS}", *close_up
+                ),
                 "FaceDetectorYN": partial(
                     theirs.face_detector_yn, YUNET, pixels(CLOSE_UP, 640, 480), threads
                 ),
@@ -126,7 +133,8 @@ def elements(folder):
             },
         )
         yield Row("640x480 element, OpenCV", threads, qnet, peers[0], 5)
-        yield Row("640x480 element, facedetect", threads, qnet, peers[1], 12)
+        yield Row("640x480 one pass, OpenCV", threads, one_pass, peers[0], 5)
+        yield Row("640x480 one pass, facedetect", threads, one_pass, peers[1], 12)
 
 
 def scaling(folder):
@@ -138,7 +146,9 @@ def scaling(folder):
     two, (one,) = contest("yunet, 640x384", "1 and 2", makers)
     yield Row("yunet, two threads over one", 2, two, one, 1.75)
 
-    own_size = "qnetdetect overload=wait inference-size=0 n-threads=1 draw=none"
+    own_size = (
+        f"qnetdetect {ONE_PASS} overload=wait inference-size=0 n-threads=1 draw=none"
+    )
     sizes = ((320, 240), (640, 480), (1280, 720), (1920, 1080), (3840, 2160))
     frames = [frame(CROWD, *size, "NV12") for size in sizes]
     results = race(
