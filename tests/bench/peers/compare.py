@@ -28,7 +28,6 @@ from contests import (
 from report import Row
 from timing import Result, isolated, race
 
-
 # One pass of the small network, which is the work that FaceDetectorYN does.
 ONE_PASS = "model=yunet refiner=none search=once"
 
