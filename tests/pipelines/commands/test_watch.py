@@ -54,7 +54,8 @@ class Watch(CommandTest):
 
     def test_sound_only(self):
         media.ffmpeg("-f", "lavfi", "-i", "sine=d=1", "a.wav")
-        self.assertIn("has no video", self.qnet("watch", "a.wav", "--sink=fakesink", status=1).stderr)
+        result = self.qnet("watch", "a.wav", "--sink=fakesink", status=1)
+        self.assertIn("has no video", result.stderr)
 
     def test_rtsp(self):
         with (
@@ -127,7 +128,7 @@ class Watch(CommandTest):
             self.wait_for("showing", 10)
 
     def test_http_camera_is_shown_at_once(self):
-        """The server sends ten frames, and then neither goes on nor closes."""
+        """The server sends half its frames, and then neither goes on nor closes."""
         media.need("souphttpsrc", "multipartdemux")
         media.make_clip("a.mp4", seconds=2)
         media.ffmpeg("-i", "a.mp4", "-f", "mpjpeg", "camera")
