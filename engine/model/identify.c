@@ -54,15 +54,23 @@ static const Family families[] = {
     {"yolov8-face", ANY_NAMES | NO_OTHER_OUTPUTS, yolov8_card},
 };
 
+static gboolean mentions_any(const char *text, GStrv words)
+{
+    for (; *words; words++)
+        if (strstr(text, *words))
+            return TRUE;
+    return FALSE;
+}
+
 QnetCard *qnet_identify_by_checksum(const char *path)
 {
-    g_autofree char *checksum = qnet_weights_checksum(path, NULL);
+    g_auto(GStrv) checksums = qnet_weights_checksums(path, NULL);
     g_auto(GStrv) names = qnet_list_known_models();
 
-    for (char **name = names; checksum && *name; name++) {
+    for (char **name = names; checksums && *name; name++) {
         g_autoptr(GBytes) text = qnet_registry_get_text(*name);
 
-        if (!strstr(g_bytes_get_data(text, NULL), checksum))
+        if (!mentions_any(g_bytes_get_data(text, NULL), checksums))
             continue;
 
         g_autoptr(QnetCard) card = qnet_card_parse(*name, text, NULL);

@@ -3,15 +3,39 @@
 #include <string.h>
 
 #include "formats/files.h"
+#include "graph/bounds.h"
 
 /* Also what ends a loop of symbolic links. */
 #define MAX_DEPTH 8
 
-char *qnet_weights_checksum(const char *path, GError **error)
+/* NULL unless the file is text. */
+static char *compute_tidy_checksum(const QnetSource *source)
+{
+    gsize size;
+    const char *const data = g_bytes_get_data(source->bytes, &size);
+
+    if (size > QNET_MAX_TEXT_BYTES || !g_utf8_validate_len(data, size, NULL))
+        return NULL;
+
+    g_autofree char *text = qnet_file_to_text(source, NULL);
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    char *rest;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        g_checksum_update(checksum, (const guchar *)line, -1);
+        g_checksum_update(checksum, (const guchar *)"\n", 1);
+    }
+    return g_strdup(g_checksum_get_string(checksum));
+}
+
+GStrv qnet_weights_checksums(const char *path, GError **error)
 {
     g_autoptr(GBytes) bytes = qnet_file_read(path, QNET_MAX_FILE_BYTES, error);
+    if (!bytes)
+        return NULL;
 
-    return bytes ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes) : NULL;
+    g_autofree char *exact = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
+    g_autofree char *tidy = compute_tidy_checksum(&(QnetSource){path, bytes});
+    return g_strdupv((char *[]){exact, g_strcmp0(exact, tidy) != 0 ? tidy : NULL, NULL});
 }
 
 char *qnet_weights_side_path(const QnetCard *card, const char *path)
@@ -33,13 +57,14 @@ static gboolean verify_file(const QnetCardFile *file, const char *path, GError *
     if (!file->checksums)
         return TRUE;
 
-    g_autofree char *checksum = qnet_weights_checksum(path, error);
-    if (!checksum)
+    g_auto(GStrv) checksums = qnet_weights_checksums(path, error);
+    if (!checksums)
         return FALSE;
-    if (g_strv_contains((const char *const *)file->checksums, checksum))
-        return TRUE;
+    for (char **checksum = checksums; *checksum; checksum++)
+        if (g_strv_contains((const char *const *)file->checksums, *checksum))
+            return TRUE;
     g_set_error(error, QNET_ERROR, QNET_ERROR_INVALID,
-                "%s is damaged or is another model: its SHA-256 is %s, not %s", path, checksum,
+                "%s is damaged or is another model: its SHA-256 is %s, not %s", path, checksums[0],
                 file->checksums[0]);
     return FALSE;
 }

@@ -3,8 +3,9 @@
 
 #include "model/card.h"
 
-/* The SHA-256 of a model's file, in lower case. */
-char *qnet_weights_checksum(const char *path, GError **error);
+/* The SHA-256 of a model's file, in lower case. Untidy text has a second, without its blank lines,
+ * trailing blanks, carriage returns and byte-order mark: Git and editors add those unasked. */
+GStrv qnet_weights_checksums(const char *path, GError **error);
 
 /* Where the card's side file is when its weights are at `path`. NULL if it has none. */
 char *qnet_weights_side_path(const QnetCard *card, const char *path);

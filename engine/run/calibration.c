@@ -122,10 +122,13 @@ static gboolean pin_file(GKeyFile *keys, const char *group, const char *path, GE
     if (g_key_file_has_key(keys, group, "sha256", NULL))
         return TRUE;
 
-    g_autofree char *checksum = qnet_weights_checksum(path, error);
-    if (checksum)
-        g_key_file_set_string(keys, group, "sha256", checksum);
-    return checksum != NULL;
+    g_auto(GStrv) checksums = qnet_weights_checksums(path, error);
+    if (!checksums)
+        return FALSE;
+
+    g_autofree char *list = g_strjoinv(";", checksums);
+    g_key_file_set_string(keys, group, "sha256", list);
+    return TRUE;
 }
 
 static gboolean pin_weights(GKeyFile *keys, const QnetModel *model, GError **error)

@@ -120,6 +120,24 @@ static void test_search(void)
     g_unsetenv("QNET_MODEL_DIR");
 }
 
+static void test_untidy_text(void)
+{
+    g_autofree char *checksum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, tiny_param, -1);
+    g_autofree char *pinned = g_strconcat("[weights]\nsha256=", checksum, NULL);
+    g_autofree char *card = write_card("[weights]", pinned);
+    g_autofree char *path = write_tiny("cards");
+    g_autoptr(GString) text = g_string_new(tiny_param);
+
+    g_string_replace(text, "\n", " \r\n\r\n", 0);
+    g_string_prepend(text, "\xef\xbb\xbf");
+    g_free(write_file(path, text->str, -1));
+    assert_loads_from(card, path);
+
+    g_string_replace(text, "0=16", "0=32", 1);
+    g_free(write_file(path, text->str, -1));
+    assert_refused(card, "tiny.param is damaged or is another model");
+}
+
 static void test_changed_file(void)
 {
     g_autofree char *path = write_tiny(".");
@@ -298,6 +316,7 @@ int main(int argc, char **argv)
     g_test_add_func("/loading/default", test_default);
     g_test_add_func("/loading/missing", test_missing);
     g_test_add_func("/loading/search", test_search);
+    g_test_add_func("/loading/untidy-text", test_untidy_text);
     g_test_add_func("/loading/changed-file", test_changed_file);
     g_test_add_func("/loading/threads", test_threads);
     g_test_add_func("/loading/ranges", test_ranges);
