@@ -277,8 +277,10 @@ static void test_runner(void)
 /* A batch runs in float and a single picture on integers, whichever comes first. */
 static void test_runners_are_independent(void)
 {
-    g_autofree char *path = write_tiny(".");
-    g_autoptr(QnetModel) model = load(path);
+    g_free(write_tiny("cards"));
+
+    g_autofree char *card = write_card(NULL, NULL);
+    g_autoptr(QnetModel) model = load(card);
 
     for (int i = 0; i < 3; i++) {
         const int batch = 1 + i % 2;
