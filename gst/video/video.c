@@ -26,34 +26,48 @@ gboolean video_read_caps(GstVideoInfo *info, const GstCaps *caps)
     return TRUE;
 }
 
+/* Of two names for a QnetFormat, the first has no alpha. */
+static const struct {
+    GstVideoFormat gst;
+    QnetFormat engine;
+} formats[] = {
+    {GST_VIDEO_FORMAT_I420, QNET_FORMAT_I420},
+    {GST_VIDEO_FORMAT_YV12, QNET_FORMAT_YV12},
+    {GST_VIDEO_FORMAT_NV12, QNET_FORMAT_NV12},
+    {GST_VIDEO_FORMAT_NV21, QNET_FORMAT_NV21},
+    {GST_VIDEO_FORMAT_YUY2, QNET_FORMAT_YUY2},
+    {GST_VIDEO_FORMAT_UYVY, QNET_FORMAT_UYVY},
+    {GST_VIDEO_FORMAT_Y42B, QNET_FORMAT_Y42B},
+    {GST_VIDEO_FORMAT_Y444, QNET_FORMAT_Y444},
+    {GST_VIDEO_FORMAT_BGRx, QNET_FORMAT_BGRX},
+    {GST_VIDEO_FORMAT_RGBx, QNET_FORMAT_RGBX},
+    {GST_VIDEO_FORMAT_xRGB, QNET_FORMAT_XRGB},
+    {GST_VIDEO_FORMAT_xBGR, QNET_FORMAT_XBGR},
+    {GST_VIDEO_FORMAT_BGRA, QNET_FORMAT_BGRX},
+    {GST_VIDEO_FORMAT_RGBA, QNET_FORMAT_RGBX},
+    {GST_VIDEO_FORMAT_ARGB, QNET_FORMAT_XRGB},
+    {GST_VIDEO_FORMAT_ABGR, QNET_FORMAT_XBGR},
+    {GST_VIDEO_FORMAT_RGB, QNET_FORMAT_RGB},
+    {GST_VIDEO_FORMAT_BGR, QNET_FORMAT_BGR},
+    {GST_VIDEO_FORMAT_P010_10LE, QNET_FORMAT_P010_10LE},
+    {GST_VIDEO_FORMAT_I420_10LE, QNET_FORMAT_I420_10LE},
+    {GST_VIDEO_FORMAT_GRAY8, QNET_FORMAT_GRAY8},
+};
+
 static QnetFormat engine_format(GstVideoFormat format)
 {
-    static const QnetFormat formats[] = {
-        [GST_VIDEO_FORMAT_I420] = QNET_FORMAT_I420,
-        [GST_VIDEO_FORMAT_YV12] = QNET_FORMAT_YV12,
-        [GST_VIDEO_FORMAT_NV12] = QNET_FORMAT_NV12,
-        [GST_VIDEO_FORMAT_NV21] = QNET_FORMAT_NV21,
-        [GST_VIDEO_FORMAT_YUY2] = QNET_FORMAT_YUY2,
-        [GST_VIDEO_FORMAT_UYVY] = QNET_FORMAT_UYVY,
-        [GST_VIDEO_FORMAT_Y42B] = QNET_FORMAT_Y42B,
-        [GST_VIDEO_FORMAT_Y444] = QNET_FORMAT_Y444,
-        [GST_VIDEO_FORMAT_BGRx] = QNET_FORMAT_BGRX,
-        [GST_VIDEO_FORMAT_RGBx] = QNET_FORMAT_RGBX,
-        [GST_VIDEO_FORMAT_xRGB] = QNET_FORMAT_XRGB,
-        [GST_VIDEO_FORMAT_xBGR] = QNET_FORMAT_XBGR,
-        [GST_VIDEO_FORMAT_BGRA] = QNET_FORMAT_BGRX,
-        [GST_VIDEO_FORMAT_RGBA] = QNET_FORMAT_RGBX,
-        [GST_VIDEO_FORMAT_ARGB] = QNET_FORMAT_XRGB,
-        [GST_VIDEO_FORMAT_ABGR] = QNET_FORMAT_XBGR,
-        [GST_VIDEO_FORMAT_RGB] = QNET_FORMAT_RGB,
-        [GST_VIDEO_FORMAT_BGR] = QNET_FORMAT_BGR,
-        [GST_VIDEO_FORMAT_P010_10LE] = QNET_FORMAT_P010_10LE,
-        [GST_VIDEO_FORMAT_I420_10LE] = QNET_FORMAT_I420_10LE,
-        [GST_VIDEO_FORMAT_GRAY8] = QNET_FORMAT_GRAY8,
-    };
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (formats[i].gst == format)
+            return formats[i].engine;
+    g_assert_not_reached();
+}
 
-    g_assert((gsize)format < G_N_ELEMENTS(formats));
-    return formats[format];
+GstVideoFormat video_format_from_engine(QnetFormat format)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (formats[i].engine == format)
+            return formats[i].gst;
+    g_assert_not_reached();
 }
 
 static QnetMatrix engine_matrix(GstVideoColorMatrix matrix)

@@ -16,6 +16,8 @@ void video_add_pad_templates(GstElementClass *klass);
  * matrix, and GStreamer then discards the range as well. */
 gboolean video_read_caps(GstVideoInfo *info, const GstCaps *caps);
 
+GstVideoFormat video_format_from_engine(QnetFormat format);
+
 /* The engine's view of a mapped frame in one of VIDEO_FORMATS, with its buffer's crop meta. */
 QnetFrame video_describe_frame(const GstVideoFrame *frame, QnetOrientation orientation);
 

@@ -1,5 +1,7 @@
 #include "harness.h"
 
+#include "video/video.h"
+
 #include <gio/gio.h>
 
 struct Harness {
@@ -75,16 +77,6 @@ void harness_free(Harness *harness)
 
 static GstVideoInfo describe_view(const QnetFrame *view)
 {
-    static const GstVideoFormat formats[] = {
-        [QNET_FORMAT_RGB] = GST_VIDEO_FORMAT_RGB,
-        [QNET_FORMAT_BGR] = GST_VIDEO_FORMAT_BGR,
-        [QNET_FORMAT_RGBX] = GST_VIDEO_FORMAT_RGBx,
-        [QNET_FORMAT_GRAY8] = GST_VIDEO_FORMAT_GRAY8,
-        [QNET_FORMAT_I420] = GST_VIDEO_FORMAT_I420,
-        [QNET_FORMAT_Y42B] = GST_VIDEO_FORMAT_Y42B,
-        [QNET_FORMAT_Y444] = GST_VIDEO_FORMAT_Y444,
-        [QNET_FORMAT_I420_10LE] = GST_VIDEO_FORMAT_I420_10LE,
-    };
     static const GstVideoColorMatrix matrices[] = {
         [QNET_MATRIX_BT601] = GST_VIDEO_COLOR_MATRIX_BT601,
         [QNET_MATRIX_BT709] = GST_VIDEO_COLOR_MATRIX_BT709,
@@ -93,7 +85,7 @@ static GstVideoInfo describe_view(const QnetFrame *view)
         [QNET_MATRIX_FCC] = GST_VIDEO_COLOR_MATRIX_FCC,
     };
     GstVideoInfo info;
-    gst_video_info_set_interlaced_format(&info, formats[view->format],
+    gst_video_info_set_interlaced_format(&info, video_format_from_engine(view->format),
                                          view->interlaced ? GST_VIDEO_INTERLACE_MODE_INTERLEAVED
                                                           : GST_VIDEO_INTERLACE_MODE_PROGRESSIVE,
                                          view->width, view->height);

@@ -1,6 +1,7 @@
 #include "pixels.h"
 
-#include <gst/video/video.h>
+#include "video/video.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -17,27 +18,7 @@ typedef struct {
 
 static const GstVideoFormatInfo *describe(QnetFormat format)
 {
-    static const GstVideoFormat formats[] = {
-        [QNET_FORMAT_RGB] = GST_VIDEO_FORMAT_RGB,
-        [QNET_FORMAT_BGR] = GST_VIDEO_FORMAT_BGR,
-        [QNET_FORMAT_RGBX] = GST_VIDEO_FORMAT_RGBx,
-        [QNET_FORMAT_BGRX] = GST_VIDEO_FORMAT_BGRx,
-        [QNET_FORMAT_XRGB] = GST_VIDEO_FORMAT_xRGB,
-        [QNET_FORMAT_XBGR] = GST_VIDEO_FORMAT_xBGR,
-        [QNET_FORMAT_GRAY8] = GST_VIDEO_FORMAT_GRAY8,
-        [QNET_FORMAT_I420] = GST_VIDEO_FORMAT_I420,
-        [QNET_FORMAT_YV12] = GST_VIDEO_FORMAT_YV12,
-        [QNET_FORMAT_NV12] = GST_VIDEO_FORMAT_NV12,
-        [QNET_FORMAT_NV21] = GST_VIDEO_FORMAT_NV21,
-        [QNET_FORMAT_YUY2] = GST_VIDEO_FORMAT_YUY2,
-        [QNET_FORMAT_UYVY] = GST_VIDEO_FORMAT_UYVY,
-        [QNET_FORMAT_Y42B] = GST_VIDEO_FORMAT_Y42B,
-        [QNET_FORMAT_Y444] = GST_VIDEO_FORMAT_Y444,
-        [QNET_FORMAT_P010_10LE] = GST_VIDEO_FORMAT_P010_10LE,
-        [QNET_FORMAT_I420_10LE] = GST_VIDEO_FORMAT_I420_10LE,
-    };
-
-    return gst_video_format_get_info(formats[format]);
+    return gst_video_format_get_info(video_format_from_engine(format));
 }
 
 static Channel get_channel(const QnetFrame *frame, guint index)
