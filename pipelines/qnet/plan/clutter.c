@@ -10,8 +10,8 @@
 #define WEAK_SCORE 0.7F /* a mean */
 #define HEAD_SIZE 1.8F  /* in sizes of its face */
 #define MIN_SHARE_ON_HEAD 0.6F
-#define MAX_GLIMPSE_FRAMES 2
-#define MIN_TIME_ON_HEAD 0.8F
+#define MAX_HAIR_SIZE_RATIO 2.5F /* a smaller box is somebody further off */
+#define MAX_GLIMPSE_IN_VIEW 5    /* frames in which it is sighted, or its pixels are found */
 
 gboolean clutter_is_refuted(const Fragment *fragment)
 {
@@ -36,55 +36,90 @@ static QnetRect scale_box(QnetRect box, float factor)
     return box_around(box_centre(box), factor * box.width, factor * box.height);
 }
 
-static gboolean is_on_head(const Fragment *fragment, const Fragment *person)
+static float get_share_on_head(const Step *step, const Step *face)
 {
-    int n_on_head = 0;
+    return box_share_inside(step->box, scale_box(face->box, HEAD_SIZE));
+}
 
-    if (fragment->seen.first < person->start || fragment->seen.last > fragment_get_end(person))
+/* Pixels that come from elsewhere, or go there, are somebody who passes. */
+static gboolean stays_with(const Fragment *fragment, const Fragment *person)
+{
+    for (int frame = fragment->start; frame <= fragment_get_end(fragment); frame++) {
+        const Step *const step = fragment_get_step(fragment, frame);
+        const Step *const face = fragment_get_step(person, frame);
+
+        if (!step->lost && (!face || get_share_on_head(step, face) == 0))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean is_hair(const Fragment *fragment, const Fragment *person)
+{
+    float total_share = 0;
+
+    if (!is_weak(fragment) || fragment->best_score >= CLEAR_SCORE)
         return FALSE;
     for (int frame = fragment->seen.first; frame <= fragment->seen.last; frame++) {
         const Step *const step = fragment_get_step(fragment, frame);
         const Step *const face = fragment_get_step(person, frame);
 
         /* Where the person was not seen, it may be somebody in their place. */
-        n_on_head +=
-            step->score > 0 && face->score > 0 &&
-            box_share_inside(step->box, scale_box(face->box, HEAD_SIZE)) > MIN_SHARE_ON_HEAD;
+        if (step->score > 0 && face && face->score > 0 &&
+            box_size_ratio(step->box, face->box) < MAX_HAIR_SIZE_RATIO)
+            total_share += get_share_on_head(step, face);
     }
-    return (float)n_on_head >= MIN_TIME_ON_HEAD * (float)fragment->n_sightings;
+    return total_share > MIN_SHARE_ON_HEAD * (float)fragment->n_sightings;
 }
 
-/* What showed of a person in a frame or two of a gap that their track bridges. */
+/* What showed of a person for a frame or two, as they went out of sight or came back. */
 static gboolean is_glimpse(const Fragment *fragment, const Fragment *person)
 {
-    if (fragment->seen.last - fragment->seen.first >= MAX_GLIMPSE_FRAMES ||
-        fragment->seen.first <= person->seen.first || fragment->seen.last >= person->seen.last)
+    int n_in_view = 0;
+
+    if (fragment->seen.last - fragment->seen.first >= CLUTTER_GLIMPSE_FRAMES ||
+        fragment->seen.first < person->seen.first - CLUTTER_GLIMPSE_FRAMES ||
+        fragment->seen.last > person->seen.last + CLUTTER_GLIMPSE_FRAMES)
         return FALSE;
-    for (int frame = fragment->seen.first; frame <= fragment->seen.last; frame++) {
+    for (int frame = fragment->start; frame <= fragment_get_end(fragment); frame++) {
+        const Step *const step = fragment_get_step(fragment, frame);
         const Step *const face = fragment_get_step(person, frame);
 
-        if (face->score > 0 || box_share_inside(fragment_get_step(fragment, frame)->box,
-                                                face->box) < MIN_SHARE_ON_HEAD)
+        n_in_view += !step->lost;
+        if (step->score > 0 && (!face || face->score > 0 ||
+                                box_share_inside(step->box, face->box) < MIN_SHARE_ON_HEAD))
             return FALSE;
     }
-    return TRUE;
+    return n_in_view <= MAX_GLIMPSE_IN_VIEW;
+}
+
+static void fold(const Fragment *fragment, Fragment *person)
+{
+    for (int frame = fragment->start; frame <= fragment_get_end(fragment); frame++) {
+        const Step *const step = fragment_get_step(fragment, frame);
+        Step *const face = fragment_get_step(person, frame);
+
+        if (step->lost)
+            continue;
+        /* The margin of the larger cover hides the rest of the box. */
+        face->box = box_union(face->box, scale_box(step->box, 0.5F));
+        face->lost = FALSE;
+    }
+    /* So that no sighting falls outside the hold. */
+    person->seen.first = MIN(person->seen.first, fragment->seen.first);
+    person->seen.last = MAX(person->seen.last, fragment->seen.last);
 }
 
 gboolean clutter_fold_into_head(const Fragment *fragment, const GPtrArray *fragments)
 {
     for (guint i = 0; i < fragments->len; i++) {
-        const Fragment *const person = fragments->pdata[i];
+        Fragment *const person = fragments->pdata[i];
 
-        if (is_weak(person) ||
-            !(is_glimpse(fragment, person) || (is_weak(fragment) && is_on_head(fragment, person))))
-            continue;
-        /* The margin of the larger cover hides the rest of the box. */
-        for (int frame = fragment->seen.first; frame <= fragment->seen.last; frame++) {
-            QnetRect *const box = &fragment_get_step(person, frame)->box;
-
-            *box = box_union(*box, scale_box(fragment_get_step(fragment, frame)->box, 0.5F));
+        if (!is_weak(person) && (is_glimpse(fragment, person) || is_hair(fragment, person)) &&
+            stays_with(fragment, person)) {
+            fold(fragment, person);
+            return TRUE;
         }
-        return TRUE;
     }
     return FALSE;
 }

@@ -4,6 +4,8 @@
 #include "follower.h"
 #include "plan.h"
 
+#define CLEAR_SCORE 0.75F /* surely a face, whatever the threshold is */
+
 /* A face in one frame. */
 typedef struct {
     QnetRect box;

@@ -13,8 +13,9 @@
 #define END_OF_SCENE (-1)
 
 #define LOOK_SIGHTINGS 5 /* how many a look is the mean of */
-#define DOUBTFUL_HOLD                                                                              \
-    2 /* frames that a doubtful box is covered beyond where its pixels are found */
+
+/* Frames that a doubtful box is covered beyond where its pixels are found. */
+#define DOUBTFUL_HOLD 2
 
 struct Planner {
     gint64 hold, look_ahead;
@@ -257,10 +258,10 @@ static void join_newcomer(Planner *planner)
     }
 }
 
-/* Whether nothing that is first seen at `frontier` or later could continue it. */
-static gboolean is_over(const Planner *planner, const Fragment *fragment, int frontier)
+/* Whether nothing that is first seen at `frontier` or later could continue what ends at `seen`. */
+static gboolean is_over(const Planner *planner, int seen, int frontier)
 {
-    return frontier == END_OF_SCENE || !could_meet(planner, fragment->seen.last, frontier);
+    return frontier == END_OF_SCENE || !could_meet(planner, seen, frontier);
 }
 
 static void retire_fragments(Planner *planner, int frontier)
@@ -271,13 +272,15 @@ static void retire_fragments(Planner *planner, int frontier)
     for (guint i = fragments->len; i-- > 0;) {
         const Fragment *const fragment = fragments->pdata[i];
 
-        if (is_over(planner, fragment, frontier) &&
+        if (is_over(planner, fragment->seen.last, frontier) &&
             (clutter_is_refuted(fragment) || clutter_fold_into_head(fragment, fragments)))
             g_ptr_array_remove_index(fragments, i);
     }
     for (guint i = fragments->len; i-- > 0;) {
-        if (is_over(planner, fragments->pdata[i], frontier)) {
-            add_track(planner, fragments->pdata[i]);
+        const Fragment *const fragment = fragments->pdata[i];
+
+        if (is_over(planner, fragment->seen.last + CLUTTER_GLIMPSE_FRAMES, frontier)) {
+            add_track(planner, fragment);
             g_ptr_array_remove_index(fragments, i);
         }
     }

@@ -2,8 +2,7 @@
 
 #include "boxes.h"
 
-#define CLEAR_SCORE 0.75F /* surely a face, whatever the threshold is */
-#define FAIR_SCORE 0.5F   /* the same, if the tracker agrees */
+#define FAIR_SCORE 0.5F   /* surely a face, if the tracker agrees */
 #define SAME_OVERLAP 0.4F /* of two boxes on one face */
 
 #define NEIGHBOUR_DISTANCE 0.9F /* sizes */

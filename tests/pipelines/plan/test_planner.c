@@ -20,6 +20,7 @@ typedef struct {
     FrameRange missed;   /* inside `found`; {0, 0} is none */
     int doubtful_period; /* if not 0, it is only doubtful, and only on every such frame */
     int like;            /* another texture, which this one resembles as two faces do */
+    float score, size;   /* of its sure boxes, whose middle is the face's; 0 is the usual */
 } Person;
 
 typedef struct {
@@ -90,6 +91,15 @@ static gint64 choose(gint64 value, gint64 usual)
     return value ? MAX(value, 0) : usual;
 }
 
+static QnetFace sight(const Person *person, int frame)
+{
+    const float size = person->size ? person->size : SIZE;
+
+    return (QnetFace){.id = 1,
+                      .score = person->score ? person->score : 0.9F,
+                      .box = box_around(box_centre(locate(person, frame)), size, size)};
+}
+
 static Plan *make_plan(const Scene *scene)
 {
     static guint8 pixels[HEIGHT][WIDTH];
@@ -117,8 +127,7 @@ static Plan *make_plan(const Scene *scene)
                 doubtful[found.doubtful.n_faces++] =
                     (QnetFace){.score = 0.35F, .box = locate(person, frame)};
             else
-                faces[found.faces.n_faces++] =
-                    (QnetFace){.id = 1, .score = 0.9F, .box = locate(person, frame)};
+                faces[found.faces.n_faces++] = sight(person, frame);
         }
         paint(scene, frame, pixels);
         planner_add_frame(planner, &view, frame * choose(scene->frame_time, FRAME_TIME), &found);
@@ -200,6 +209,44 @@ static void test_a_weak_box_on_a_head_is_covered_with_it(void)
     plan_track_get_box(plan_find_track(one, 1), 10, &box);
     g_assert_cmpfloat(box.y, <=, 61);
     g_assert_cmpuint(two->tracks->len, ==, 2);
+}
+
+static void test_a_small_weak_face_beside_a_head_is_somebody_else(void)
+{
+    const Scene scene = {{{1, 130, 80, 0, 0, ALWAYS, ALWAYS, .score = 0.6F, .size = 12},
+                          {2, 100, 80, 0, 0, ALWAYS, ALWAYS}},
+                         20};
+    g_autoptr(Plan) plan = make_plan(&scene);
+
+    g_assert_cmpuint(plan->tracks->len, ==, 2);
+}
+
+static void test_one_sighting_in_front_of_another_keeps_its_track(void)
+{
+    const Scene scene = {{{1, 100, 70, 0, 0, ALWAYS, ALWAYS}, {2, 0, 70, 4, 0, ALWAYS, {25, 25}}},
+                         51};
+    g_autoptr(Plan) plan = make_plan(&scene);
+    QnetRect box;
+
+    g_assert_cmpuint(plan->tracks->len, ==, 2);
+    for (int frame = 0; frame < scene.n_frames; frame += 50) {
+        g_assert_true(plan_track_get_box(plan_find_track(plan, 2), frame, &box));
+        g_assert_cmpfloat(box_share_inside(locate(&scene.people[1], frame), box), >, 0.8F);
+    }
+}
+
+static void test_a_last_glimpse_joins_its_person(void)
+{
+    Scene scene = {{{1, 100, 70, 0, 0, {0, 19}, ALWAYS}, {2, 100, 70, 0, 0, {20, 20}, {20, 20}}},
+                   150,
+                   .hold = -1};
+    g_autoptr(Plan) glimpse = make_plan(&scene);
+    scene.people[1].in_view.last = 30;
+    g_autoptr(Plan) stayer = make_plan(&scene);
+
+    g_assert_cmpuint(glimpse->tracks->len, ==, 1);
+    assert_range(glimpse, 1, 0, 20);
+    g_assert_cmpuint(stayer->tracks->len, ==, 2);
 }
 
 static void test_long_gap_and_flash_are_bridged(void)
@@ -314,6 +361,10 @@ int main(int argc, char **argv)
     g_test_add_func("/planner/one-sighting", test_one_sighting_is_followed_both_ways);
     g_test_add_func("/planner/doubtful", test_doubtful_boxes_are_covered_unless_refuted);
     g_test_add_func("/planner/on-a-head", test_a_weak_box_on_a_head_is_covered_with_it);
+    g_test_add_func("/planner/beside-a-head",
+                    test_a_small_weak_face_beside_a_head_is_somebody_else);
+    g_test_add_func("/planner/passer-by", test_one_sighting_in_front_of_another_keeps_its_track);
+    g_test_add_func("/planner/last-glimpse", test_a_last_glimpse_joins_its_person);
     g_test_add_func("/planner/gap-and-flash", test_long_gap_and_flash_are_bridged);
     g_test_add_func("/planner/crossing", test_people_who_cross_keep_their_tracks);
     g_test_add_func("/planner/same-place", test_another_in_the_same_place_is_not_joined);
