@@ -42,6 +42,12 @@ static void finish(GObject *source, GAsyncResult *result, gpointer data)
     g_free(exchange);
 }
 
+/* A stranger's upload must not fill the memory, even if libsoup refuses it before any handler. */
+static void on_started(SoupServer *soup, SoupServerMessage *message, gpointer data)
+{
+    soup_message_body_set_accumulate(soup_server_message_get_request_body(message), FALSE);
+}
+
 static void on_headers(SoupServer *soup, SoupServerMessage *message, const char *path,
                        GHashTable *query, gpointer data)
 {
@@ -50,9 +56,8 @@ static void on_headers(SoupServer *soup, SoupServerMessage *message, const char 
     /* libsoup 3.2 leaks the descriptor of a kept connection when the client closes it. */
     soup_message_headers_replace(soup_server_message_get_response_headers(message), "Connection",
                                  "close");
-    /* A stranger's upload must not fill the memory. */
-    if (!guard_admit(server->guard, message))
-        soup_message_body_set_accumulate(soup_server_message_get_request_body(message), FALSE);
+    if (guard_admit(server->guard, message))
+        soup_message_body_set_accumulate(soup_server_message_get_request_body(message), TRUE);
 }
 
 static void on_request(SoupServer *soup, SoupServerMessage *message, const char *path,
@@ -90,6 +95,7 @@ Server *server_new(Routes *routes, guint port, GError **error)
     server->guard = guard_new(g_uri_get_port(addresses->data), error);
     if (!server->guard)
         return NULL;
+    g_signal_connect(server->soup, "request-started", G_CALLBACK(on_started), NULL);
     soup_server_add_early_handler(server->soup, NULL, on_headers, server, NULL);
     soup_server_add_handler(server->soup, NULL, on_request, server, NULL);
     return g_steal_pointer(&server);

@@ -100,6 +100,23 @@ class ReviewServer(CommandTest):
             self.put(emptied, Origin=f"http://127.0.0.1:{port}").status, 200
         )
 
+    def test_an_upload_without_the_token_is_not_kept(self):
+        self.serve()
+        (server,) = Path("/proc/thread-self/children").read_text().split()
+
+        def count_peak_kilobytes():
+            status = Path(f"/proc/{server}/status").read_text()
+            return int(status.split("VmHWM:")[1].split()[0])
+
+        # AddressSanitizer holds on to the first 256 MB that are freed.
+        body = bytes(100 << 20)
+        for _ in range(3):
+            self.ask("/", "PUT", body)
+        before = count_peak_kilobytes()
+        # libsoup itself refuses this path, and calls no handler.
+        self.assertEqual(self.ask("/..%2f", "PUT", body).status, 400)
+        self.assertLess(count_peak_kilobytes() - before, 50 << 10)
+
     def test_it_serves_no_other_file(self):
         self.serve()
         here = Path.cwd()
