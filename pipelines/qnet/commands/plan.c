@@ -119,13 +119,19 @@ static gboolean resume(Job *job, const char *path, GError **error)
     return plan && start_exports(job, &outputs, error) && write_exports(job, plan, &outputs, error);
 }
 
+/* A text editor sets no "edited", but a search neither spares a track nor makes one unseen. */
+static gboolean is_edited(const PlanTrack *track)
+{
+    return track->edited || !track->hide || track->seen->len == 0;
+}
+
 /* A search can be run again, but a person's corrections would be lost. */
 static gboolean check_unedited(Job *job, const char *path, GError **error)
 {
     g_autoptr(Plan) plan = plan_load(path, NULL);
 
     for (guint i = 0; plan && i < plan->tracks->len; i++) {
-        if (((PlanTrack *)plan->tracks->pdata[i])->edited) {
+        if (is_edited(plan->tracks->pdata[i])) {
             g_set_error(
                 error, QNET_ERROR, QNET_ERROR_INVALID,
                 "%s exists and has been edited; export it with --plan, or delete it to start again",

@@ -5,7 +5,13 @@
 
 GstElement *plan_painter_new(GError **error)
 {
-    return properties_element_new("qnetredact", "hold=1000 look-ahead=1000", error);
+    const QnetCoverStyle style = QNET_COVER_STYLE_INIT;
+    GstElement *const painter =
+        properties_element_new("qnetredact", "hold=1000 look-ahead=1000", error);
+
+    if (painter)
+        g_object_set(painter, "feather", style.feather, NULL);
+    return painter;
 }
 
 QnetCoverStyle plan_get_cover_style(GstElement *painter)
@@ -13,7 +19,7 @@ QnetCoverStyle plan_get_cover_style(GstElement *painter)
     QnetCoverStyle style = QNET_COVER_STYLE_INIT;
 
     g_object_get(painter, "method", &style.method, "shape", &style.shape, "margin", &style.margin,
-                 NULL);
+                 "feather", &style.feather, NULL);
     return style;
 }
 

@@ -12,6 +12,7 @@ from support import CommandTest, listing
 
 SAMPLE = Path(__file__).absolute().with_name("version-1.plan.json")
 FILL = ("--method=fill", "--quiet")
+REPEATABLE = "--quality=80"  # x264's threads do not hold a bit rate the same way twice
 
 # The middles of the two faces in a pair, and what the sample plan covers in each frame.
 LEFT, RIGHT = (70, 55, 26, 33), (224, 55, 26, 33)
@@ -76,8 +77,8 @@ class Planning(CommandTest):
         self.assertIn("hold=1000", plan["settings"])
         self.assertEqual([t["seen"] for t in plan["tracks"]], [[[0, 9]]] * 2)
 
-        self.redact(clip, "-o", "planned", "--plan", "plans")
-        self.redact(clip, "-o", "plain")
+        self.redact(clip, "-o", "planned", "--plan", "plans", REPEATABLE)
+        self.redact(clip, "-o", "plain", REPEATABLE)
         self.assertEqual(
             Path("planned/a.mp4").read_bytes(), Path("plain/a.mp4").read_bytes()
         )
@@ -114,10 +115,16 @@ class Planning(CommandTest):
         path = Path("plans/a.png.plan.json")
         command = ("plan", media.make_picture("a.png"), "-o", "plans")
         self.qnet(*command)
-        edited = path.read_text().replace('"hide":true', '"hide":false,"edited":true')
-        path.write_text(edited)
+        made = path.read_text()
+        added = json.dumps(track(9, (0, [1, 1, 9, 9])))
+        for edited in (
+            made.replace('"hide":true', '"hide":true,"edited":true'),
+            made.replace('"tracks":[', f'"tracks":[{added},'),
+            made.replace('"hide":true', '"hide":false'),
+        ):
+            path.write_text(edited)
+            self.assertIn("edited", self.qnet(*command, "--force", status=1).stderr)
         self.qnet(*command, status=1)
-        self.assertIn("edited", self.qnet(*command, "--force", status=1).stderr)
         self.qnet(*command, "--resume", "--export=mot")
         self.assertIn(",0,-1,-1,-1", Path("plans/a.png.mot.txt").read_text())
         result = self.qnet(*command, "--resume", "--threshold=0.9", status=1)
@@ -174,6 +181,19 @@ class Applying(CommandTest):
         plan = write_plan(track(1, (0, box)), track(2, (0, box), (9, box), hide=False))
         self.redact(make_grey(), "-o", "out", "--plan", plan, *FILL)
         self.assertEqual(find_black(only_copy("out"), SPOTS[0]), [[0]] + [[]] * 9)
+
+    def test_feather(self):
+        clip = make_pair()
+        plan = write_plan(track(1, (0, [60, 40, 50, 60]), (9, [60, 40, 50, 60])))
+        copies = []
+        for options in ([], ["--feather=0.08"], ["--feather=0"]):
+            self.redact(clip, "-fo", "out", "--plan", plan, REPEATABLE, *options)
+            copies.append(media.grey_frames("out/a.mp4", (30, 10, 110, 120)))
+        self.assertEqual(copies[0], copies[1])
+        self.assertNotEqual(copies[0], copies[2])
+        for command in ("redact", "plan", "review"):
+            help_text = self.qnet(command, "--help").stdout
+            self.assertRegex(help_text, r"--feather=.*\[0\.08\]")
 
     def test_resume_notices_another_choice(self):
         command = (make_grey(), "-o", "out", "--plan", SAMPLE, "--resume")
