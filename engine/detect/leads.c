@@ -12,9 +12,10 @@
 #define CROWD 5         /* faces whose common movement is taken for the camera's */
 
 /* Seconds. */
-#define VELOCITY_TIME 0.25F /* over which a velocity is averaged */
-#define STRONG_MEMORY 1.5F  /* for how long a lost face is looked for */
-#define WEAK_MEMORY 0.5F    /* for how long a doubtful one waits for its look */
+#define VELOCITY_TIME 0.25F     /* over which a velocity is averaged */
+#define LEAST_FRAME_TIME 0.016F /* frames that are stamped on arrival come in bursts */
+#define STRONG_MEMORY 1.5F      /* for how long a lost face is looked for */
+#define WEAK_MEMORY 0.5F        /* for how long a doubtful one waits for its look */
 
 void qnet_leads_init(QnetLeads *leads)
 {
@@ -159,7 +160,7 @@ static void follow_camera(QnetLeads *leads, const QnetSighting *fused)
         QnetLead *const lead = get_lead(leads, i);
 
         lead->face = qnet_face_move(lead->face, shift);
-        accelerate(lead, shift, 2 * leads->elapsed);
+        accelerate(lead, shift, 2 * MAX(leads->elapsed, LEAST_FRAME_TIME));
     }
 }
 

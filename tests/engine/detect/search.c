@@ -133,6 +133,31 @@ static void test_sweep_of_a_crowd(void)
         g_assert_nonnull(find(faces, boxes[i]));
 }
 
+/* Frames that are stamped on arrival come in bursts. */
+static void test_sweep_with_uneven_times(void)
+{
+    enum {
+        N_FACES = 8
+    };
+    g_autoptr(QnetDetector) detector = new_detector(QNET_SEARCH_SWEEP);
+    g_autoptr(Picture) one = picture_new(64, 64, 128);
+    g_autoptr(Picture) scene = picture_new(1920, 1080, 128);
+    const QnetRect box = picture_add_portrait(one, 8, 0, 40);
+
+    for (int i = 0; i < ROUND + 6; i++) {
+        const int left = 2 * MAX(i - ROUND, 0);
+
+        for (int j = 0; j < N_FACES; j++)
+            picture_paste(scene, one, left + 200 * j, 100);
+        qnet_detector_set_time(detector, (gint64)(i / 2) * 66000000 + i % 2 * 1000);
+
+        const QnetFaces faces = detect(detector, scene, NULL);
+        for (int j = 0; i >= ROUND && j < N_FACES; j++)
+            g_assert_nonnull(find(
+                faces, (QnetRect){left + 200 * j + box.x, 100 + box.y, box.width, box.height}));
+    }
+}
+
 static void test_sweep_of_a_small_frame(void)
 {
     g_autoptr(QnetDetector) detector = new_detector(QNET_SEARCH_SWEEP);
@@ -257,6 +282,7 @@ int main(int argc, char **argv)
     g_test_add_func("/search/doubtful", test_doubtful);
     g_test_add_func("/search/sweep/keeps-a-small-face", test_sweep_keeps_a_small_face);
     g_test_add_func("/search/sweep/crowd", test_sweep_of_a_crowd);
+    g_test_add_func("/search/sweep/uneven-times", test_sweep_with_uneven_times);
     g_test_add_func("/search/sweep/small-frame", test_sweep_of_a_small_frame);
     g_test_add_func("/search/thorough/sizes", test_thorough_sizes);
     g_test_add_data_func("/search/thorough/any-way-up", GINT_TO_POINTER(QNET_SEARCH_THOROUGH),
