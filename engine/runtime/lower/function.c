@@ -83,7 +83,7 @@ QnetFunction qnet_function_find(QnetLowering *lowering, const QnetTensor *input,
 {
     QnetFunction longest = {lowering, input}, growing = longest;
 
-    for (const QnetNode *next = first; admit(&growing, next, 0);) {
+    for (const QnetNode *next = first; next && admit(&growing, next, 0);) {
         const GPtrArray *const readers = qnet_forms(lowering, next->output)->readers;
 
         if (is_closed(&growing, exclusive))

@@ -195,7 +195,7 @@ void qnet_lowering_clear(QnetLowering *lowering)
 
 static gboolean is_channels_last_picture(const QnetLowering *lowering, const QnetTensor *tensor)
 {
-    return qnet_forms(lowering, tensor)->is_picture && !tensor->producer &&
+    return qnet_forms(lowering, tensor)->is_picture && !tensor->producer && lowering->picture &&
            lowering->picture->channels_last;
 }
 

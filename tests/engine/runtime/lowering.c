@@ -24,7 +24,10 @@ static void assert_one_answer(const Network *network, const GArray *answer)
 /* Rounding to 8 bits costs about 1% a layer. A misplaced weight, pad or channel costs tens. */
 static void test_random_networks(gconstpointer kind)
 {
-    for (guint seed = 0; seed < (g_test_slow() ? 3000 : 100); seed++) {
+    /* Each estimate runs the reference on several pictures. */
+    const guint n_seeds = GPOINTER_TO_INT(kind) == NETWORK_ESTIMATED ? 25 : 100;
+
+    for (guint seed = 0; seed < (g_test_slow() ? 30 * n_seeds : n_seeds); seed++) {
         g_autoptr(Network) network =
             network_new(seed, GPOINTER_TO_INT(kind), 5 + seed * 7 % 41, 4 + seed * 5 % 23);
         g_autoptr(GString) kernels = g_string_new(NULL);
