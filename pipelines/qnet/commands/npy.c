@@ -1,6 +1,5 @@
 #include "npy.h"
 
-#include "common/bytes.h"
 #include "shape.h"
 
 #include <string.h>
@@ -66,6 +65,14 @@ static gboolean parse_header(const char *header, NpyArray *array, Storage *stora
     return TRUE;
 }
 
+static guint64 read_number(const guint8 *bytes, int size, int order)
+{
+    guint64 number = 0;
+    for (int i = 0; i < size; i++)
+        number = number << 8 | bytes[order == G_BIG_ENDIAN ? i : size - 1 - i];
+    return number;
+}
+
 static float to_float(guint64 bits, char kind, int size)
 {
     const union {
@@ -100,8 +107,7 @@ static gboolean parse(const guint8 *file, gsize size, NpyArray *array, GError **
 
     const int length_size = file[MAGIC_SIZE] == 1 ? 2 : 4;
     const gsize header_start = MAGIC_SIZE + 2 + length_size;
-    const gsize header_size =
-        bytes_number((Bytes){file, size}, MAGIC_SIZE + 2, length_size, G_LITTLE_ENDIAN);
+    const gsize header_size = read_number(file + MAGIC_SIZE + 2, length_size, G_LITTLE_ENDIAN);
     if (header_size > size - header_start)
         return refuse(error, "the file is cut short");
 
@@ -109,14 +115,14 @@ static gboolean parse(const guint8 *file, gsize size, NpyArray *array, GError **
     Storage storage;
     if (!parse_header(header, array, &storage, error))
         return FALSE;
-    const Bytes items = bytes_from((Bytes){file, size}, header_start + header_size);
+    const guint8 *items = file + header_start + header_size;
     const int item_size = array->item_size;
-    if (storage.count > items.size / item_size)
+    if (storage.count > (size - header_start - header_size) / item_size)
         return refuse(error, "the file is cut short");
 
     array->values = g_new(float, storage.count);
     for (gsize i = 0; i < storage.count; i++) {
-        const guint64 bits = bytes_number(items, i * item_size, item_size, storage.byte_order);
+        const guint64 bits = read_number(items + i * item_size, item_size, storage.byte_order);
         array->values[storage.column_major ? to_row_major(i, &array->shape) : i] =
             to_float(bits, array->kind, item_size);
     }
