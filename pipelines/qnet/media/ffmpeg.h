@@ -9,6 +9,9 @@
 #include <libavutil/pixdesc.h>
 
 #define NANOSECONDS ((AVRational){1, 1000000000})
+/* Above this, codecs are set to hold few frames. */
+#define LARGE_FRAME_PIXELS 4000000
+#define MAX_LARGE_FRAME_THREADS 4
 
 static inline void ffmpeg_free_frame(AVFrame *frame)
 {

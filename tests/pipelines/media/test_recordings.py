@@ -175,6 +175,15 @@ class Recordings(CommandTest):
         self.copy("a.mp4")
         self.assertAlmostEqual(os.path.getsize("out/a.mp4") / os.path.getsize("a.mp4"), 1, delta=0.15)
 
+    def test_large_frames_keep_their_codec_and_depth(self):
+        """Their encoders are set up apart, to save memory."""
+        large = "pad=2560:1600,format=yuv420p10le"
+        for name, codec in (("a.mp4", "libx264"), ("b.mp4", "libx265")):
+            options = ("-c:v", codec, "-preset", "ultrafast", "-x265-params", "log-level=none")
+            make_clip(name, *options, filters=large, seconds=0.2)
+            self.assertEqual(self.copy(name), "")
+            self.assertEqual(media.frame_times(f"out/{name}"), media.frame_times(name))
+
     def test_limit(self):
         wide = ("-f", "lavfi", "-i", "color=size=16400x16:d=0.1")
         media.ffmpeg(*wide, "-c:v", "ffv1", "a.mkv", "-c:v", "mjpeg", "a.mjpeg")

@@ -9,7 +9,6 @@
 #define LEAST_QUALITY 64
 #define STREAM_QUALITY 83
 #define MAX_BUFFER_SECONDS 20
-#define LARGE_FRAME_PIXELS 4000000
 
 #define H264_CONTAINERS "mp4,mov,3gp,3g2,matroska,mpegts,avi,flv,nut,h264"
 /* These count frames, or hold few rates. */
@@ -71,6 +70,11 @@ static int scale_quality(const Codec *codec, int quality)
     return codec->worst + (codec->best - codec->worst) * quality / 100;
 }
 
+static gboolean is_large(const Encoding *encoding)
+{
+    return encoding->first->width * encoding->first->height > LARGE_FRAME_PIXELS;
+}
+
 /* Bit rates */
 
 /* The buffer lets key frames and busy scenes borrow. The encoder ends about half way down
@@ -122,12 +126,16 @@ static char *describe_x26x(const Codec *codec, const Encoding *encoding, gboolea
     GString *text = g_string_new(is_x265 ? "log-level=none:info=0" : "log=-1");
     if (is_x265 && encoding->n_threads)
         g_string_append_printf(text, ":pools=%d", encoding->n_threads);
-    /* Each 4K frame that is looked ahead at, or that a thread has to itself, takes 40 MB or more.
-     */
-    if (encoding->first->width * encoding->first->height > LARGE_FRAME_PIXELS)
-        g_string_append(text, is_x265
-                                  ? ":rc-lookahead=1:bframes=0:ref=1:frame-threads=1"
-                                  : ":rc-lookahead=4:bframes=2:sync-lookahead=0:sliced-threads=1");
+    /* Each 4K frame that is looked ahead at, referred to or given its own thread takes 40 MB or
+     * more, and twice that past 8 bits. */
+    const gboolean is_deep = av_pix_fmt_desc_get(encoding->first->format)->comp[0].depth > 8;
+    if (is_large(encoding)) {
+        g_string_append(text, is_x265 ? ":frame-threads=1:cutree=0"
+                                      : ":sync-lookahead=0:sliced-threads=1");
+        g_string_append(text, is_x265 || is_deep
+                                  ? ":rc-lookahead=0:bframes=0:b-adapt=0:ref=1:scenecut=0:weightp=0"
+                                  : ":rc-lookahead=4:bframes=2");
+    }
     /* Else the stream declares the time base as its frame rate. */
     if (!is_x265 && is_steady)
         g_string_append(text, ":force-cfr=1");
@@ -247,6 +255,9 @@ static AVCodecContext *try_codec(enum AVCodecID id, const Container *container,
     encoder->time_base = counts_frames ? av_inv_q(encoding->frame_rate) : encoding->time_base;
     /* VP8's threads spin while they wait, which is ruinous on a busy machine. */
     encoder->thread_count = id == AV_CODEC_ID_VP8 ? 1 : encoding->n_threads;
+    /* These give each thread a frame of its own. */
+    if (is_large(encoding) && implementation->capabilities & AV_CODEC_CAP_FRAME_THREADS)
+        encoder->thread_count = CLAMP(encoder->thread_count, 1, MAX_LARGE_FRAME_THREADS);
     encoder->strict_std_compliance = FF_COMPLIANCE_UNOFFICIAL;
     encoder->flags |= AV_CODEC_FLAG_BITEXACT;
     if (container->format->flags & AVFMT_GLOBALHEADER && !container_is(container, "avi"))

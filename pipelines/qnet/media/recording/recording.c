@@ -45,6 +45,19 @@ static const AVCodec *find_decoder(const AVStream *video)
     return with_alpha && with_alpha->id == id ? with_alpha : avcodec_find_decoder(id);
 }
 
+/* A thread that has a frame to itself takes the memory of two: 50 MB in 4K of 10 bits. */
+static void set_threads(AVCodecContext *decoder, int n_threads)
+{
+    const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(decoder->pix_fmt);
+    decoder->thread_count = n_threads;
+    if ((gint64)decoder->width * decoder->height <= LARGE_FRAME_PIXELS)
+        return;
+    if (layout && layout->comp[0].depth > 8)
+        decoder->thread_type = FF_THREAD_SLICE;
+    else if (n_threads == 0 || n_threads > MAX_LARGE_FRAME_THREADS)
+        decoder->thread_count = MAX_LARGE_FRAME_THREADS;
+}
+
 static gboolean open_decoder(Recording *recording, GError **error)
 {
     const AVStream *video = recording->demuxer->video;
@@ -61,7 +74,7 @@ static gboolean open_decoder(Recording *recording, GError **error)
     AVCodecContext *decoder = recording->decoder = avcodec_alloc_context3(codec);
     avcodec_parameters_to_context(decoder, video->codecpar);
     decoder->pkt_timebase = video->time_base;
-    decoder->thread_count = recording->reader->options.n_threads;
+    set_threads(decoder, recording->reader->options.n_threads);
     decoder->opaque = recording;
     decoder->get_format = get_format;
     decoder->get_buffer2 = get_buffer;

@@ -24,7 +24,8 @@ struct RecordingWriter {
     Track video;
     GPtrArray *sounds; /* a Sound or NULL for each of the input's tracks */
     GArray *pending;   /* the Span of each frame that is in the encoder */
-    AVFrame *last;     /* the frame that went in last */
+    AVFrame *last;     /* the frame that went in last, where it may have to be repeated */
+    gint64 last_pts;
     guint64 n_frames;
     gboolean was_scaled, missed_sound;
 };
@@ -316,10 +317,8 @@ static AVFrame *fit(RecordingWriter *writer, const AVFrame *video, GError **erro
 static gboolean fill_gap(RecordingWriter *writer, gint64 pts, GError **error)
 {
     AVFrame *last = writer->last;
-    if (!last || !container_is(&writer->container, "ogg,mxf,dv"))
-        return TRUE;
-    for (int i = 0; i < MAX_REPEATS && last->pts + 1 < pts; i++) {
-        last->pts++;
+    for (int i = 0; last && i < MAX_REPEATS && last->pts + 1 < pts; i++) {
+        writer->last_pts = ++last->pts;
         if (!encode(writer, last, error))
             return FALSE;
     }
@@ -336,15 +335,15 @@ gboolean recording_writer_add(RecordingWriter *writer, const Frame *frame, GErro
     if (!video || !fill_gap(writer, pts, error))
         return FALSE;
     strip(video);
-    video->pts = writer->last ? MAX(pts, writer->last->pts + 1) : pts;
+    video->pts = writer->last_pts = writer->n_frames++ ? MAX(pts, writer->last_pts + 1) : pts;
     FRAME_DURATION(video) =
         MAX(av_rescale_q(frame->is_page ? page_time : frame->duration, NANOSECONDS, base), 1);
     video->sample_aspect_ratio = writer->encoder->sample_aspect_ratio;
     video->quality = writer->encoder->global_quality;
     av_frame_free(&writer->last);
-    writer->last = g_steal_pointer(&video);
-    writer->n_frames++;
-    return encode(writer, writer->last, error);
+    if (container_is(&writer->container, "ogg,mxf,dv"))
+        writer->last = av_frame_clone(video);
+    return encode(writer, video, error);
 }
 
 /* Finishing */
