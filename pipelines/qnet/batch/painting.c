@@ -33,9 +33,7 @@ static gboolean copy_painted(Painting *painting, GError **error)
     for (GstSample *next; (next = harness_pull(painting->harness));) {
         g_autoptr(Frame) frame = g_queue_pop_head(&painting->frames);
         g_autoptr(GstSample) sample = next;
-        if (!take_paint(frame, sample, error) ||
-            (painting->task->hides && !frame_cover(frame, NULL, 0, NULL, error)) ||
-            !copy_add(painting->copy, frame, error))
+        if (!take_paint(frame, sample, error) || !copy_add(painting->copy, frame, error))
             return FALSE;
     }
     return TRUE;
@@ -51,11 +49,24 @@ static gboolean finish_stream(Painting *painting, GError **error)
     return is_copied;
 }
 
+/* The element paints what shows on white, where a face that is drawn in alpha may not. */
+static gboolean cover_transparent(Frame *frame, const FrameFaces *found, GError **error)
+{
+    const QnetCoverStyle style = QNET_COVER_STYLE_INIT;
+    g_autoptr(GArray) boxes = g_array_new(FALSE, FALSE, sizeof(QnetRect));
+    for (guint i = 0; frame_is_transparent(frame) && i < found->faces.n_faces; i++)
+        g_array_append_val(boxes, found->faces.faces[i].box);
+    for (guint i = 0; frame_is_transparent(frame) && i < found->doubtful.n_faces; i++)
+        g_array_append_val(boxes, found->doubtful.faces[i].box);
+    return frame_cover(frame, (const QnetRect *)boxes->data, boxes->len, &style, error);
+}
+
 static gboolean paint_frame(Frame **frame, const FrameFaces *found, gpointer data, GError **error)
 {
     Painting *painting = data;
     QnetFrame view;
     if ((painting->func && !painting->func(frame, found, painting->data, error)) ||
+        (painting->task->hides && !cover_transparent(*frame, found, error)) ||
         !frame_view(*frame, BACKDROP_WHITE, &view, error))
         return FALSE;
     if (!painting->harness) {

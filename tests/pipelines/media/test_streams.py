@@ -39,6 +39,15 @@ class Streams(CommandTest):
         frames = media.grey_frames(path, CORE)
         self.assertEqual([max(core) < 24 for (core,) in frames], [True] * n_frames)
 
+    def test_face_in_the_alpha_of_a_piped_recording(self):
+        """It is white, so on white there is nothing to blur."""
+        shape = "format=gray,split[a][b];[a]format=rgb24,lutrgb=255:255:255[a];[a][b]alphamerge"
+        make_clip("a.mkv", "-c:v", "ffv1", "-pix_fmt", "bgra", filters=shape, seconds=0.2)
+        with subprocess.Popen(["cat", "a.mkv"], stdout=subprocess.PIPE) as cat:
+            self.redact("-", "-o", "out", "--search=once", stdin=cat.stdout)
+        alphas = media.grey_frames("out/0", CORE, filters="alphaextract")
+        self.assertEqual([min(core) for (core,) in alphas], [255, 255])
+
     def test_pipes(self):
         inputs = {"-": make_clip("a.avi", sound=True), "fd://0": make_clip("a.mkv"),
                   "/dev/stdin": make_picture("a.png")}  # fmt: skip
