@@ -105,21 +105,42 @@ static gboolean view_video(Frame *frame, QnetFrame *view, GError **error)
     return frame->plain_video && describe_video(frame->plain_video, view);
 }
 
+/* The share of the samples that are above `level`, in 255ths. */
+static double measure_above(VipsImage *image, double level)
+{
+    g_autoptr(VipsImage) above = NULL;
+    double share = 0;
+    if (vips_more_const1(image, &above, level, NULL) == 0)
+        vips_avg(above, &share, NULL);
+    return share;
+}
+
+/* To 8 bits, as bright as a viewer can make it. Instruments put 10 to 14 bits low in 16. In floats
+ * white is usually 1, with highlights far above it, but measurements can have any range. */
+static int expose(VipsImage *colours, VipsImage **exposed)
+{
+    double most = 0;
+    if (colours->BandFmt == VIPS_FORMAT_UCHAR)
+        return vips_copy(colours, exposed, NULL);
+    if (vips_max(colours, &most, NULL) != 0)
+        return -1;
+    if (colours->BandFmt == VIPS_FORMAT_USHORT)
+        return most < 1 << 14 && colours->Bands < 4 ? vips_scale(colours, exposed, NULL)
+                                                    : vips_msb(colours, exposed, NULL);
+    if (2 * measure_above(colours, 1) >= measure_above(colours, 0))
+        return vips_scale(colours, exposed, NULL);
+    return vips_linear1(colours, exposed, 255 / MIN(most, 1), 0.5, "uchar", TRUE, NULL);
+}
+
 /* sRGB in 8 bits, with alpha if there is any. */
 static VipsImage *make_plain_picture(VipsImage *image)
 {
     g_autoptr(VipsImage) scope = vips_image_new();
-    VipsImage **step = (VipsImage **)vips_object_local_array(VIPS_OBJECT(scope), 8);
-    const gboolean is_cmyk = image->Type == VIPS_INTERPRETATION_CMYK && image->Bands >= 4;
+    VipsImage **step = (VipsImage **)vips_object_local_array(VIPS_OBJECT(scope), 7);
     const int n_colours = picture_count_colours(image);
-    /* Wider samples have no fixed white. */
-    if (image->BandFmt == VIPS_FORMAT_UCHAR    ? vips_copy(image, &step[0], NULL)
-        : image->BandFmt == VIPS_FORMAT_USHORT ? vips_msb(image, &step[0], NULL)
-                                               : vips_scale(image, &step[0], NULL))
-        return NULL;
-    if (vips_extract_band(step[0], &step[1], 0, "n", n_colours, NULL) ||
+    if (vips_extract_band(image, &step[0], 0, "n", n_colours, NULL) || expose(step[0], &step[1]) ||
         vips_copy(step[1], &step[2], "interpretation",
-                  is_cmyk          ? VIPS_INTERPRETATION_CMYK
+                  n_colours == 4   ? VIPS_INTERPRETATION_CMYK
                   : n_colours == 1 ? VIPS_INTERPRETATION_B_W
                                    : VIPS_INTERPRETATION_sRGB,
                   NULL) ||
@@ -127,10 +148,12 @@ static VipsImage *make_plain_picture(VipsImage *image)
         return NULL;
     if (image->Bands == n_colours)
         return vips_image_copy_memory(step[3]);
-    return vips_extract_band(step[0], &step[4], n_colours, NULL) ||
-                   vips_bandjoin2(step[3], step[4], &step[5], NULL)
+    return vips_extract_band(image, &step[4], n_colours, NULL) ||
+                   vips_linear1(step[4], &step[5], 255 / picture_get_white(image), 0.5, "uchar",
+                                TRUE, NULL) ||
+                   vips_bandjoin2(step[3], step[5], &step[6], NULL)
                ? NULL
-               : vips_image_copy_memory(step[5]);
+               : vips_image_copy_memory(step[6]);
 }
 
 static gboolean view_picture(Frame *frame, QnetFrame *view, GError **error)

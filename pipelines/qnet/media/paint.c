@@ -39,7 +39,6 @@ static GArray *list_picture_channels(VipsImage *image)
     const QnetSampleType type = image->BandFmt == VIPS_FORMAT_UCHAR    ? QNET_SAMPLE_UINT8
                                 : image->BandFmt == VIPS_FORMAT_USHORT ? QNET_SAMPLE_UINT16
                                                                        : QNET_SAMPLE_FLOAT;
-    const float most = type == QNET_SAMPLE_UINT8 ? 255 : type == QNET_SAMPLE_UINT16 ? 65535 : 1;
     const int n_colours = picture_count_colours(image);
     GArray *channels = g_array_new(FALSE, FALSE, sizeof(QnetChannel));
     for (int i = 0; i < image->Bands; i++) {
@@ -49,7 +48,7 @@ static GArray *list_picture_channels(VipsImage *image)
             .step = VIPS_IMAGE_SIZEOF_PEL(image),
             .type = type,
             /* In CMYK, black is all of every ink. */
-            .fill = i >= n_colours || n_colours == 4 ? most : 0,
+            .fill = i >= n_colours || n_colours == 4 ? picture_get_white(image) : 0,
             .solid = i >= n_colours,
         };
         g_array_append_val(channels, channel);
@@ -177,16 +176,13 @@ static VipsImage *convert_like(const QnetFrame *view, VipsImage *like)
     g_autoptr(VipsImage) scope = vips_image_new();
     VipsImage **step = (VipsImage **)vips_object_local_array(VIPS_OBJECT(scope), 4);
     const int n_colours = picture_count_colours(like);
-    const double gain = like->BandFmt == VIPS_FORMAT_UCHAR    ? 1
-                        : like->BandFmt == VIPS_FORMAT_USHORT ? 257
-                                                              : 1 / 255.0;
     if (!(step[0] = frame_wrap_picture_view(view)) ||
         vips_colourspace(step[0], &step[1],
                          n_colours == 4   ? VIPS_INTERPRETATION_CMYK
                          : n_colours == 3 ? VIPS_INTERPRETATION_sRGB
                                           : VIPS_INTERPRETATION_B_W,
                          NULL) ||
-        vips_linear1(step[1], &step[2], gain, 0, NULL) ||
+        vips_linear1(step[1], &step[2], picture_get_white(like) / 255.0, 0, NULL) ||
         vips_cast(step[2], &step[3], like->BandFmt, NULL))
         return NULL;
     return vips_image_copy_memory(step[3]);

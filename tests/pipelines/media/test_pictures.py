@@ -37,6 +37,17 @@ def png_chunk(kind, body):
     return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
 
 
+def grey_tiff(*depths_and_tags):
+    """Pages of 16x16 that share one ramp of bytes."""
+    content = b"II*\0" + struct.pack("<I", 264) + bytes(range(256))
+    for number, (depth, more) in enumerate(depths_and_tags, 1):
+        tags = {256: 16, 257: 16, 258: depth, 259: 1, 262: 1, 273: 8, 279: 32 * depth} | more
+        content += struct.pack("<H", len(tags))
+        content += b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+        content += struct.pack("<I", len(content) + 4 if number < len(depths_and_tags) else 0)
+    return content
+
+
 class Pictures(CommandTest):
     def setUp(self):
         super().setUp()
@@ -119,6 +130,34 @@ class Pictures(CommandTest):
             self.assertEqual(pages(page, "-scale", f"{WIDTH}x{HEIGHT}")[0][CORE][..., :3].max(), 0)
         ids = [line["faces"][0]["id"] for line in json_lines(self.qnet("detect", "in").stdout)]
         self.assertEqual(ids, [1, 2])
+
+    def test_each_page_keeps_its_own_depth(self):
+        Path("in/a.tif").write_bytes(grey_tiff((1, {}), (8, {})))
+        self.copy_all()
+        np.testing.assert_array_equal(*(pages(f"{d}/a.tif", size=(16, 16)) for d in ("in", "out")))
+
+    def test_reduced_versions_of_a_page_are_dropped(self):
+        run("vips", "copy", "face.png", "in/a.tif[pyramid,tile,tile-width=32,tile-height=32]")
+        self.copy_all()
+        self.assertEqual(facts("out/a.tif"), facts("in/a.tif")[:1])
+
+    def test_raw_file_is_not_taken_for_its_preview(self):
+        Path("a.dng").write_bytes(grey_tiff((8, {50706: 0x401})))
+        self.assertIn("camera's raw file", self.redact("a.dng", "-o", "out", status=1).stderr)
+
+    def test_samples_that_fill_little_of_their_range(self):
+        """Ten bits low in sixteen, and floats with a highlight."""
+        grey = pages("face.png")[0][..., 1] / 65535
+        lit = grey.astype("f4")
+        lit[0, 0] = 500
+        cases = {"ushort": (grey * 1023).astype("u2"), "float": lit}
+        for kind, samples in cases.items():
+            samples.tofile("raw")
+            shape = ("--format", kind, "--interpretation", "grey16" if kind == "ushort" else "b-w")
+            run("vips", "rawload", "raw", f"in/{kind}.tif", WIDTH, HEIGHT, 1, *shape)
+        for name in self.copy_all():
+            self.assertGreater(pages(f"in/{name}")[0][CORE][..., :3].max(), 0)
+            self.assertEqual(pages(f"out/{name}")[0][CORE][..., :3].max(), 0, name)
 
     def test_faces_that_only_a_backdrop_shows(self):
         grey = ("-colorspace", "gray")

@@ -79,21 +79,25 @@ static void read_png(const Source *file, PictureHeader *header)
         header->format = PICTURE_NONE;
 }
 
-static void read_tiff(const Source *file, PictureHeader *header)
+/* `link` is where the page's offset is stored, or 0 for the first. Returns the next page's. */
+static guint64 read_tiff(const Source *file, guint64 link, PictureHeader *header)
 {
     enum {
         SHORT = 3,
+        SUBFILE_TYPE = 254,
         WIDTH = 256,
         HEIGHT = 257,
         BITS_PER_SAMPLE = 258,
         COMPRESSION = 259,
         PHOTOMETRIC = 262,
+        SUB_DIRECTORIES = 330,
+        DNG_VERSION = 50706,
         JPEG = 7
     };
     const int order = has_at(file, 0, "II") ? G_LITTLE_ENDIAN : G_BIG_ENDIAN;
     const gboolean is_big_tiff = source_read_number(file, 2, 2, order) == 43;
     const int word = is_big_tiff ? 8 : 4, count_size = is_big_tiff ? 8 : 2;
-    const guint64 directory = source_read_number(file, word, word, order);
+    const guint64 directory = source_read_number(file, link ? link : (guint64)word, word, order);
     const guint64 n_entries = source_read_number(file, directory, count_size, order);
     guint64 depth = 1;
     for (guint64 i = 0; i < MIN(n_entries, MAX_PARTS); i++) {
@@ -109,7 +113,28 @@ static void read_tiff(const Source *file, PictureHeader *header)
             header->is_lossy = value == JPEG;
         else if (tag == PHOTOMETRIC && value <= 1 && depth < 8)
             header->grey_depth = depth;
+        else if (tag == SUBFILE_TYPE)
+            header->is_reduced = value % 2;
+        header->is_raw |= tag == DNG_VERSION || (tag == SUB_DIRECTORIES && header->is_reduced);
     }
+    header->is_raw |= has_at(file, 8, "CR\2");
+    return directory + count_size + n_entries * (4 + 2 * word);
+}
+
+GArray *picture_list_tiff_pages(const Source *file, int n)
+{
+    GArray *pages = g_array_new(FALSE, FALSE, sizeof(PictureHeader));
+    guint64 link = 0;
+    guint32 full_width = 0;
+    for (int i = 0; i < n; i++) {
+        PictureHeader page = {PICTURE_TIFF, .page = i};
+        link = read_tiff(file, link, &page);
+        if (page.is_reduced && page.width < full_width)
+            continue;
+        full_width = page.width;
+        g_array_append_val(pages, page);
+    }
+    return pages;
 }
 
 static void read_webp(const Source *file, PictureHeader *header)
@@ -171,7 +196,7 @@ gboolean picture_read_header(Source *source, PictureHeader *header, GError **err
     else if (header->format == PICTURE_PNG)
         read_png(source, header);
     else if (header->format == PICTURE_TIFF)
-        read_tiff(source, header);
+        read_tiff(source, 0, header);
     else if (header->format == PICTURE_WEBP)
         read_webp(source, header);
     else if (header->format == PICTURE_GIF)
@@ -179,5 +204,10 @@ gboolean picture_read_header(Source *source, PictureHeader *header, GError **err
                                   source_read_number(source, 8, 2, G_LITTLE_ENDIAN)};
     else
         header->is_lossy = header->format == PICTURE_HEIF;
+    if (header->is_raw) {
+        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED,
+                            "cannot be decoded: it is a camera's raw file; export it as a picture");
+        return FALSE;
+    }
     return source_check_size(header->width, header->height, FALSE, error);
 }

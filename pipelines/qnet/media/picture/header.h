@@ -20,10 +20,18 @@ typedef struct {
     int quality;     /* of a JPEG, on libjpeg's scale */
     gboolean is_420; /* a JPEG's chroma */
     int grey_depth;  /* 1, 2 or 4 for grey of so few bits, else 0 */
+
+    /* Each page of a TIFF has a header of its own. */
+    int page;
+    gboolean is_reduced; /* it is marked as a smaller version of another */
+    gboolean is_raw;     /* a camera's raw file, of which libvips would read only the preview */
 } PictureHeader;
 
 /* A source that may be a picture is made a file. One that is past the limit is refused. */
 gboolean picture_read_header(Source *source, PictureHeader *header, GError **error);
+
+/* A PictureHeader for each of a TIFF's `n` pages, but for thumbnails and a pyramid's levels. */
+GArray *picture_list_tiff_pages(const Source *file, int n);
 
 /* For a source that starts as a JPEG does. */
 gboolean picture_is_motion_jpeg(const Source *source);

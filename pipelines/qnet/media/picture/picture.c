@@ -50,7 +50,7 @@ static const QnetOrientation exif_orientations[] = {
     QNET_ORIENTATION_ANTI_TRANSPOSE, QNET_ORIENTATION_ROTATE_270,
 };
 
-QnetOrientation picture_get_orientation(VipsImage *image)
+static QnetOrientation get_orientation(VipsImage *image)
 {
     return exif_orientations[vips_image_get_orientation(image) - 1];
 }
@@ -60,6 +60,13 @@ void picture_set_orientation(VipsImage *image, QnetOrientation orientation)
     for (gsize i = 0; i < G_N_ELEMENTS(exif_orientations); i++)
         if (exif_orientations[i] == orientation)
             vips_image_set_int(image, VIPS_META_ORIENTATION, i + 1);
+}
+
+float picture_get_white(const VipsImage *image)
+{
+    return image->BandFmt == VIPS_FORMAT_UCHAR    ? 255
+           : image->BandFmt == VIPS_FORMAT_USHORT ? 65535
+                                                  : 1;
 }
 
 int picture_count_colours(const VipsImage *image)
@@ -116,6 +123,10 @@ Picture *picture_open(Reader *reader, const PictureHeader *header, GError **erro
 
     Picture *picture = g_new(Picture, 1);
     *picture = (Picture){reader, *header, g_steal_pointer(&path), vips_image_get_n_pages(first)};
+    if (header->format == PICTURE_TIFF) {
+        picture->tiff_pages = picture_list_tiff_pages(reader->source, (int)picture->n_pages);
+        picture->n_pages = picture->tiff_pages->len;
+    }
     picture->has_warned = header->format == PICTURE_GIF &&
                           source_read_number(reader->source, avio_size(reader->source->io) - 1, 1,
                                              G_BIG_ENDIAN) != ';';
@@ -123,7 +134,7 @@ Picture *picture_open(Reader *reader, const PictureHeader *header, GError **erro
         command_say("%s: truncated: the end of the file is missing", reader->input->source);
     reader->width = first->Xsize;
     reader->height = first->Ysize;
-    reader->orientation = picture_get_orientation(first);
+    reader->orientation = get_orientation(first);
     reader->has_pages =
         picture->n_pages == 1 || (header->format != PICTURE_GIF && header->format != PICTURE_WEBP);
     if (!reader->has_pages) {
@@ -138,8 +149,15 @@ void picture_free(Picture *picture)
 {
     g_free(picture->path);
     g_clear_pointer(&picture->starts, g_array_unref);
+    g_clear_pointer(&picture->tiff_pages, g_array_unref);
     g_clear_object(&picture->strip);
     g_free(picture);
+}
+
+const PictureHeader *picture_get_header(const Picture *picture, guint64 index)
+{
+    return picture->tiff_pages ? &g_array_index(picture->tiff_pages, PictureHeader, index)
+                               : &picture->header;
 }
 
 /* A loader's blobs may go when it does. Only the profile of `from`, if not NULL, is needed. */
@@ -180,8 +198,9 @@ static VipsImage *decode(VipsImage *image, GError **error)
 
 static VipsImage *read_page(const Picture *picture, int index, VipsFailOn fail_on, GError **error)
 {
+    const int number = picture->tiff_pages ? picture_get_header(picture, index)->page : index;
     g_autoptr(VipsImage) page =
-        picture_load(picture->header.format, picture->path, index, 1, fail_on);
+        picture_load(picture->header.format, picture->path, number, 1, fail_on);
     if (!page) {
         picture_set_error(error, "cannot be decoded");
         return NULL;
@@ -258,7 +277,7 @@ Frame *picture_read(Picture *picture, guint64 index, GError **error)
     Frame *frame = g_new(Frame, 1);
     *frame = (Frame){.width = image->Xsize,
                      .height = image->Ysize,
-                     .orientation = picture_get_orientation(image),
+                     .orientation = get_orientation(image),
                      .picture = image};
     if (picture->starts) {
         frame->time = g_array_index(picture->starts, gint64, index);

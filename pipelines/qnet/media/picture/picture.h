@@ -11,7 +11,8 @@ typedef struct Picture {
     PictureHeader header;
     char *path; /* of the open file, whatever has become of its name */
     guint64 n_pages;
-    GArray *starts; /* an animation's times in nanoseconds, and its end; else NULL */
+    GArray *tiff_pages; /* a PictureHeader for each; NULL in other formats */
+    GArray *starts;     /* an animation's times in nanoseconds, and its end; else NULL */
 
     VipsImage *strip; /* an animation's frames from `strip_start` on, one below another */
     guint64 strip_start, strip_next;
@@ -21,6 +22,8 @@ typedef struct Picture {
 /* Fills in the reader's facts. */
 Picture *picture_open(Reader *reader, const PictureHeader *header, GError **error);
 void picture_free(Picture *picture);
+
+const PictureHeader *picture_get_header(const Picture *picture, guint64 index);
 
 /* NULL past the last, and with `error` set on a failure. */
 Frame *picture_read(Picture *picture, guint64 index, GError **error);
@@ -35,8 +38,10 @@ void picture_init_library(void);
 /* Sets `error` to `what` and the complaint of libvips. Returns FALSE. */
 gboolean picture_set_error(GError **error, const char *what);
 
-QnetOrientation picture_get_orientation(VipsImage *image);
 void picture_set_orientation(VipsImage *image, QnetOrientation orientation);
+
+/* The sample for white, or for opaque. */
+float picture_get_white(const VipsImage *image);
 
 /* The bands before alpha and any others: 1, 3 or 4. */
 int picture_count_colours(const VipsImage *image);

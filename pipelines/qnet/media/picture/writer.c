@@ -8,6 +8,8 @@
 #define MAX_GROWTH 1.1
 #define MIN_GROWTH 0.75
 #define LEAST_JPEG_QUALITY 60
+/* To fit its codes to a picture, libjpeg holds all of it once or twice more. */
+#define MAX_OPTIMISED_PIXELS (32 << 20)
 
 struct PictureWriter {
     const Picture *picture;
@@ -110,7 +112,8 @@ static char *describe_format(const PictureHeader *header, VipsImage *like, int q
 {
     switch (header->format) {
     case PICTURE_JPEG:
-        return g_strdup_printf("jpg[Q=%d,optimize_coding,subsample_mode=%s", quality,
+        return g_strdup_printf("jpg[Q=%d,optimize_coding=%d,subsample_mode=%s", quality,
+                               VIPS_IMAGE_N_PELS(like) <= MAX_OPTIMISED_PIXELS,
                                header->is_420 ? "on" : "off");
     case PICTURE_TIFF:
         return describe_tiff(header, like, quality);
@@ -137,7 +140,8 @@ static GBytes *encode(const PictureWriter *writer, VipsImage *image, VipsImage *
     const gboolean needs_fields = vips_image_get_typeof(like, VIPS_META_ICC_NAME) ||
                                   vips_image_get_orientation(like) != 1 ||
                                   like->Xres * 25.4 > 100 || image->Ysize > like->Ysize;
-    g_autofree char *format = describe_format(&writer->picture->header, like, quality);
+    g_autofree char *format =
+        describe_format(picture_get_header(writer->picture, writer->n_pages - 1), like, quality);
     g_autofree char *suffix = g_strdup_printf(".%s%s]", format, needs_fields ? "" : ",strip");
     void *data;
     size_t size;
@@ -152,7 +156,7 @@ static GBytes *encode(const PictureWriter *writer, VipsImage *image, VipsImage *
 static GBytes *encode_to_size(const PictureWriter *writer, VipsImage *image, VipsImage *like,
                               GError **error)
 {
-    const PictureHeader *header = &writer->picture->header;
+    const PictureHeader *header = picture_get_header(writer->picture, writer->n_pages - 1);
     if (writer->quality && header->is_lossy)
         return encode(writer, image, like, writer->quality, error);
     if (header->format == PICTURE_JPEG)
