@@ -30,7 +30,7 @@ typedef struct {
 
 #define QNET_COVER_STYLE_INIT                                                                      \
     {                                                                                              \
-        .margin = 0.25, .feather = 0.08                                                            \
+        .margin = 0.25, .feather = 0.04                                                            \
     }
 
 /* In the processor's byte order. */

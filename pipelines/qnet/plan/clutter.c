@@ -12,6 +12,7 @@
 #define MIN_SHARE_ON_HEAD 0.6F
 #define MAX_HAIR_SIZE_RATIO 2.5F /* a smaller box is somebody further off */
 #define MAX_GLIMPSE_IN_VIEW 5    /* frames in which it is sighted, or its pixels are found */
+#define TURNING_FRAMES 2         /* the fewest in which a head shows both its face and its back */
 
 gboolean clutter_is_refuted(const Fragment *fragment)
 {
@@ -91,6 +92,25 @@ static gboolean is_glimpse(const Fragment *fragment, const Fragment *person)
             return FALSE;
     }
     return n_in_view <= MAX_GLIMPSE_IN_VIEW;
+}
+
+gboolean clutter_is_back_of_head(const Fragment *fragment, const Fragment *person)
+{
+    const int first = fragment->seen.first;
+
+    if (!is_weak(fragment) || is_weak(person) || first != person->seen.last + 1 ||
+        fragment->start > first - TURNING_FRAMES)
+        return FALSE;
+    /* After an edit its pixels were not there before, and a passer-by's were elsewhere. */
+    for (int frame = fragment->start; frame < first; frame++) {
+        const Step *const step = fragment_get_step(fragment, frame);
+        const Step *const face = fragment_get_step(person, frame);
+
+        if (step->lost ? frame >= first - TURNING_FRAMES
+                       : !face || get_share_on_head(step, face) < MIN_SHARE_ON_HEAD)
+            return FALSE;
+    }
+    return TRUE;
 }
 
 static void fold(const Fragment *fragment, Fragment *person)

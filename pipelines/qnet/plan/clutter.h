@@ -15,3 +15,7 @@ gboolean clutter_is_refuted(const Fragment *fragment);
  * enlarges that one to cover it and returns TRUE. As a track of its own it would hide a person who
  * is spared. */
 gboolean clutter_fold_into_head(const Fragment *fragment, const GPtrArray *fragments);
+
+/* Whether `fragment` is what the detector still sees of `person` once they have turned away: weak
+ * sightings that take over at once, of pixels that were on that head all along. */
+gboolean clutter_is_back_of_head(const Fragment *fragment, const Fragment *person);

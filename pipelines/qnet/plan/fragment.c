@@ -51,11 +51,27 @@ static Step bridge(const Fragment *earlier, const Fragment *later, int frame)
     return (Step){box, .lost = !forwards && !backwards};
 }
 
+/* When the detector's box jumps to the hair, what was the face stays covered while it is found. */
+static void keep_covering(Fragment *later, const Fragment *earlier)
+{
+    const int end = MIN(fragment_get_end(earlier), fragment_get_end(later));
+
+    for (int frame = later->seen.first; frame <= end; frame++) {
+        const Step *const face = fragment_get_step(earlier, frame);
+        Step *const step = fragment_get_step(later, frame);
+
+        if (!face->lost && qnet_rect_overlap(&face->box, &step->box) > 0)
+            step->box = box_union(step->box, face->box);
+    }
+}
+
 void fragment_prepend(Fragment *later, Fragment *earlier)
 {
     GArray *const steps = earlier->steps;
     g_autoptr(GArray) gap = g_array_new(FALSE, FALSE, sizeof(Step));
 
+    if (later->seen.first == earlier->seen.last + 1)
+        keep_covering(later, earlier);
     for (int frame = earlier->seen.last + 1; frame < later->seen.first; frame++) {
         const Step step = bridge(earlier, later, frame);
 

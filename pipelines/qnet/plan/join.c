@@ -1,6 +1,7 @@
 #include "join.h"
 
 #include "boxes.h"
+#include "clutter.h"
 
 /* Each is the most that one person's fragments may differ by. */
 #define MAX_SIZE_RATIO 1.6F
@@ -112,6 +113,8 @@ static float get_cost(const Fragment *earlier, const Fragment *later, Scene scen
     const float change = fminf(compare_looks(&earlier->last_look, &later->first_look),
                                compare_looks(&earlier->best_look, &later->best_look));
 
+    if (miss <= 1 && clutter_is_back_of_head(later, earlier) && !is_crossed(earlier, later, scene))
+        return miss + MAX_BRIEF_CHANGE;
     if (miss > 1 || change > get_max_change(earlier, later, scene))
         return INFINITY;
     return miss + change;

@@ -21,6 +21,7 @@ typedef struct {
     int doubtful_period; /* if not 0, it is only doubtful, and only on every such frame */
     int like;            /* another texture, which this one resembles as two faces do */
     float score, size;   /* of its sure boxes, whose middle is the face's; 0 is the usual */
+    int turn;            /* if not 0, from this frame on the box is weak, and lies to one side */
 } Person;
 
 typedef struct {
@@ -95,6 +96,9 @@ static QnetFace sight(const Person *person, int frame)
 {
     const float size = person->size ? person->size : SIZE;
 
+    if (person->turn && frame >= person->turn)
+        return (QnetFace){.score = 0.6F,
+                          .box = box_move(locate(person, frame), (QnetPoint){-22, 0}, 1)};
     return (QnetFace){.id = 1,
                       .score = person->score ? person->score : 0.9F,
                       .box = box_around(box_centre(locate(person, frame)), size, size)};
@@ -290,6 +294,20 @@ static void test_another_in_the_same_place_is_not_joined(void)
     }
 }
 
+static void test_a_head_that_turns_away_keeps_its_track(void)
+{
+    const Scene turning = {{{1, 100, 60, .in_view = ALWAYS, .found = ALWAYS, .turn = 20}}, 40};
+    const Scene replaced = {{{1, 100, 60, .in_view = {0, 19}, .found = ALWAYS},
+                             {2, 100, 60, .in_view = {20, 40}, .found = ALWAYS, .score = 0.6F}},
+                            40};
+    g_autoptr(Plan) one = make_plan(&turning);
+    g_autoptr(Plan) two = make_plan(&replaced);
+
+    g_assert_cmpuint(one->tracks->len, ==, 1);
+    assert_covers(one, 1, &turning, 0);
+    g_assert_cmpuint(two->tracks->len, ==, 2);
+}
+
 static void test_a_cut_ends_covers(void)
 {
     const Scene scene = {
@@ -368,6 +386,7 @@ int main(int argc, char **argv)
     g_test_add_func("/planner/gap-and-flash", test_long_gap_and_flash_are_bridged);
     g_test_add_func("/planner/crossing", test_people_who_cross_keep_their_tracks);
     g_test_add_func("/planner/same-place", test_another_in_the_same_place_is_not_joined);
+    g_test_add_func("/planner/turning-away", test_a_head_that_turns_away_keeps_its_track);
     g_test_add_func("/planner/cut", test_a_cut_ends_covers);
     g_test_add_func("/planner/edge", test_the_edge_ends_covers);
     g_test_add_func("/planner/lost", test_a_lost_face_is_held_where_it_was);

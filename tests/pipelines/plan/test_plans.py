@@ -186,7 +186,7 @@ class Applying(CommandTest):
         clip = make_pair()
         plan = write_plan(track(1, (0, [60, 40, 50, 60]), (9, [60, 40, 50, 60])))
         copies = []
-        for options in ([], ["--feather=0.08"], ["--feather=0"]):
+        for options in ([], ["--feather=0.04"], ["--feather=0"]):
             self.redact(clip, "-fo", "out", "--plan", plan, REPEATABLE, *options)
             copies.append(media.grey_frames("out/a.mp4", (30, 10, 110, 120)))
         self.assertEqual(copies[0], copies[1])
