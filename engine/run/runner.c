@@ -65,7 +65,6 @@ QnetRunner *qnet_runner_new(QnetModel *model, const QnetShape *input_shapes, int
                             GError **error)
 {
     g_return_val_if_fail(model, NULL);
-    g_return_val_if_fail(model, NULL);
 
     if (input_shapes)
         return make_runner(model, FALSE, input_shapes, n_threads, error);
@@ -99,8 +98,6 @@ static gboolean fit_frame(const QnetModel *model, const QnetFrame *frame, int in
 QnetRunner *qnet_runner_new_for_frame(QnetModel *model, const QnetFrame *frame, int inference_size,
                                       int n_threads, GError **error)
 {
-    g_return_val_if_fail(model, NULL);
-    g_return_val_if_fail(frame, NULL);
     g_return_val_if_fail(model && frame, NULL);
 
     QnetView view;
@@ -139,7 +136,6 @@ static gboolean takes_frames(const QnetRunner *runner)
 
 float *qnet_runner_get_input(QnetRunner *runner, guint index, QnetShape *shape)
 {
-    g_return_val_if_fail(runner, NULL);
     g_return_val_if_fail(runner && index < qnet_model_get_n_inputs(runner->model), NULL);
 
     if (shape)
@@ -149,8 +145,6 @@ float *qnet_runner_get_input(QnetRunner *runner, guint index, QnetShape *shape)
 
 gboolean qnet_runner_set_frame(QnetRunner *runner, const QnetFrame *frame, GError **error)
 {
-    g_return_val_if_fail(runner, FALSE);
-    g_return_val_if_fail(frame, FALSE);
     g_return_val_if_fail(runner && frame && takes_frames(runner), FALSE);
 
     QnetView view;
@@ -178,14 +172,12 @@ gboolean qnet_runner_set_frame(QnetRunner *runner, const QnetFrame *frame, GErro
 gboolean qnet_runner_run(QnetRunner *runner, GError **error)
 {
     g_return_val_if_fail(runner, FALSE);
-    g_return_val_if_fail(runner, FALSE);
 
     return qnet_plan_run(runner->plan, error) || blame_model(runner->model, error);
 }
 
 const float *qnet_runner_get_output(const QnetRunner *runner, guint index, QnetShape *shape)
 {
-    g_return_val_if_fail(runner, NULL);
     g_return_val_if_fail(runner && index < qnet_model_get_n_outputs(runner->model), NULL);
 
     const QnetValue *const output = qnet_plan_get_output(runner->plan, index);
@@ -197,14 +189,12 @@ const float *qnet_runner_get_output(const QnetRunner *runner, guint index, QnetS
 int qnet_runner_get_n_threads(const QnetRunner *runner)
 {
     g_return_val_if_fail(runner, 0);
-    g_return_val_if_fail(runner, 0);
 
     return qnet_plan_get_n_threads(runner->plan);
 }
 
 gsize qnet_runner_get_memory(const QnetRunner *runner)
 {
-    g_return_val_if_fail(runner, 0);
     g_return_val_if_fail(runner, 0);
 
     return qnet_plan_get_arena_size(runner->plan);
@@ -213,22 +203,18 @@ gsize qnet_runner_get_memory(const QnetRunner *runner)
 guint qnet_runner_get_n_steps(const QnetRunner *runner)
 {
     g_return_val_if_fail(runner, 0);
-    g_return_val_if_fail(runner, 0);
 
     return qnet_plan_get_n_steps(runner->plan);
 }
 
 const QnetRunnerStep *qnet_runner_get_step(const QnetRunner *runner, guint index)
 {
-    g_return_val_if_fail(runner, NULL);
     g_return_val_if_fail(runner && index < qnet_plan_get_n_steps(runner->plan), NULL);
     return &runner->steps[index];
 }
 
 gboolean qnet_runner_profile(QnetRunner *runner, double *step_ms, GError **error)
 {
-    g_return_val_if_fail(runner, FALSE);
-    g_return_val_if_fail(step_ms, FALSE);
     g_return_val_if_fail(runner && step_ms, FALSE);
 
     return qnet_plan_profile(runner->plan, step_ms, error) || blame_model(runner->model, error);
