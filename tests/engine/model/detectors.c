@@ -12,10 +12,14 @@ static QnetFace find_face(QnetModel *model, const QnetFrame *frame)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(QnetDetector) detector = qnet_detector_new(model, &error);
+    QnetDetectOptions options = QNET_DETECT_OPTIONS_INIT;
     QnetFaces faces;
 
     g_assert_no_error(error);
-    qnet_detector_detect(detector, frame, NULL, &faces, &error);
+    /* In float too, YOLOv8-face takes one of the portrait's buttons for a face. */
+    if (g_str_equal(qnet_model_get_head_type(model), "yolov8"))
+        options.min_size = 20;
+    qnet_detector_detect(detector, frame, &options, &faces, &error);
     g_assert_no_error(error);
     g_assert_cmpuint(faces.n_faces, ==, 1);
     return faces.faces[0];
