@@ -80,7 +80,7 @@ class Footage(CommandTest):
         behind, in_front = find_ids(plan, 18, 1121, 670), find_ids(plan, 72, 1188, 727)
         self.assertTrue(behind and in_front and not behind & in_front)
         # A woman turns away, and the box goes from her face to her hair.
-        self.assertTrue(find_ids(plan, 30, 920, 690) & find_ids(plan, 40, 900, 700))
+        self.assertTrue(find_ids(plan, 30, 949, 712) & find_ids(plan, 40, 938, 719))
 
     def test_no_track_passes_a_cut(self):
         plan = self.plan("face_noface.mov")

@@ -193,7 +193,7 @@ class Applying(CommandTest):
         self.assertNotEqual(copies[0], copies[2])
         for command in ("redact", "plan", "review"):
             help_text = self.qnet(command, "--help").stdout
-            self.assertRegex(help_text, r"--feather=.*\[0\.08\]")
+            self.assertRegex(help_text, r"--feather=.*\[0\.04\]")
 
     def test_resume_notices_another_choice(self):
         command = (make_grey(), "-o", "out", "--plan", SAMPLE, "--resume")
