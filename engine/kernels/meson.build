@@ -3,6 +3,15 @@ kernel_args = ['-DQNET_SIMD=@0@'.format(get_option('simd').to_int())]
 # adds any, and a tile no longer fits the registers.
 kernel_args += cc.get_supported_arguments('-fno-tree-pre', '-fno-tree-reassoc')
 
+# Checks on the stack and on each pointer would keep the sums out of registers, and make the tests
+# five times as slow. Every access to the heap is still checked.
+simd_args = []
+if get_option('b_sanitize').contains('address')
+  simd_args = cc.get_supported_arguments('-O3', '-fno-sanitize-address-use-after-scope',
+    '--param=asan-stack=0', '-fno-sanitize=pointer-overflow,object-size,null,alignment',
+  )
+endif
+
 # Each instruction set's flags and files. Only these files are compiled with those flags.
 kernel_levels = {
   'c': [[], files('cpu.c', 'kernels.c', 'picture.c', 'plain.c')],
@@ -30,7 +39,7 @@ endif
 kernel_libs = []
 foreach name, level : kernel_levels
   kernel_libs += static_library('kernels-' + name, level[1],
-    c_args: kernel_args + level[0],
+    c_args: kernel_args + level[0] + (name == 'c' ? [] : simd_args),
     include_directories: '..',
     gnu_symbol_visibility: 'hidden',
   )
