@@ -68,7 +68,9 @@ int main(int argc, char **argv)
     for (char **name = names; *name; name++) {
         g_autofree char *path = g_strconcat("/one-answer/", *name, NULL);
 
-        g_test_add_data_func(path, *name, test_one_answer);
+        /* Its weights are not published. */
+        if (!g_str_equal(*name, "retinaface-awnn"))
+            g_test_add_data_func(path, *name, test_one_answer);
     }
     return g_test_run();
 }
