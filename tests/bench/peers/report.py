@@ -77,7 +77,7 @@ def chart(rows, path):
             places, [row.ratio - 1 for row in chosen], 0.4, 1, color=colour, label=label
         )
         axes.bar_label(
-            bars, [f"{row.ratio:.2f}" for row in chosen], padding=3, fontsize=8
+            bars, [f"{row.ratio:.1f}" for row in chosen], padding=3, fontsize=8
         )
     axes.set_xscale("log")
     axes.set_xticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
