@@ -128,9 +128,11 @@ static void draw_label(const Scene *scene, cairo_font_face_t *font, const Label 
     cairo_matrix_transform_distance(&matrix, &x, &y);
 
     mask = scene_start_mask(scene, mask.x, mask.y, width, height);
+    /* Cairo 1.18 would scale the font anew, and keep it, for each shift of the origin. */
+    cairo_identity_matrix(cr);
     cairo_set_font_face(cr, font);
     cairo_set_font_matrix(cr, &matrix);
-    cairo_move_to(cr, place.left + round(width / 2.0 + x), place.top + round(height / 2.0 + y));
+    cairo_move_to(cr, round(width / 2.0 + x), round(height / 2.0 + y));
     cairo_show_text(cr, label->text);
     cairo_new_path(cr);
     scene_blend(scene, &mask, color_get_letters(label->figure->rgb));
