@@ -47,9 +47,14 @@ struct Finder {
 
 Finder *finder_new(void)
 {
+    static gsize has_category;
     Finder *const finder = g_new0(Finder, 1);
 
-    GST_DEBUG_CATEGORY_INIT(qnet_finder_debug, "qnetfinder", 0, "qnetdetect's views and tracks");
+    if (g_once_init_enter(&has_category)) {
+        GST_DEBUG_CATEGORY_INIT(qnet_finder_debug, "qnetfinder", 0,
+                                "qnetdetect's views and tracks");
+        g_once_init_leave(&has_category, TRUE);
+    }
     finder->tracker = qnet_tracker_new();
     finder->choice = choice_new();
     finder->detections = g_array_new(FALSE, FALSE, sizeof(QnetFace));

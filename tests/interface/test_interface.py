@@ -59,9 +59,10 @@ def json_keys():
 
 
 def present():
-    """Which landmarks a face has depends on the model, so the nose stands for them all."""
+    """Which landmarks a face has depends on the model, so the nose stands for them all.
+    A build may lack the refiner, and so the pose."""
     facts = {*elements(), *symbols(), *options(), *json_keys()}
-    return {fact for fact in facts if not re.search(r"(eye|ear|mouth\w*)(-[xy] |\[\])", fact)}
+    return {fact for fact in facts if not re.search(r"(eye|ear|mouth\w*)(-[xy] |\[\])|pose[-.]|eyes.open", fact)}
 
 
 class Interface(unittest.TestCase):
