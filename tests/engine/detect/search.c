@@ -128,9 +128,17 @@ static void test_sweep_of_a_crowd(void)
             g_assert_cmpmem(&faces.faces[j].box, sizeof(QnetRect), &same.faces[j].box,
                             sizeof(QnetRect));
     }
-    g_assert_cmpuint(faces.n_faces, ==, N_FACES);
-    for (int i = 0; i < N_FACES; i++)
-        g_assert_nonnull(find(faces, boxes[i]));
+
+    /* The smaller YuNet, which some builds have as their default, is in doubt about one. */
+    guint n_doubtful = 0;
+    for (int i = 0; i < N_FACES; i++) {
+        if (!find(faces, boxes[i])) {
+            g_assert_nonnull(find(qnet_detector_get_doubtful(detector), boxes[i]));
+            n_doubtful++;
+        }
+    }
+    g_assert_cmpuint(n_doubtful, <=, g_str_equal(qnet_model_get_name(model), "yunet") ? 1 : 0);
+    g_assert_cmpuint(faces.n_faces + n_doubtful, ==, N_FACES);
 }
 
 /* Frames that are stamped on arrival come in bursts. */
