@@ -11,9 +11,17 @@
 #define CARDS "/org/qnet/cards/"
 #define WEIGHTS "/org/qnet/weights/"
 
+/* GIO registers resources at the first use of any, by any library, and meanwhile gives other
+ * threads NULL. Only a global lookup waits for that to end. */
+static GResource *get_resource(void)
+{
+    g_resources_get_info(CARDS, 0, NULL, NULL, NULL);
+    return qnet_get_resource();
+}
+
 static GStrv list_folder(const char *folder)
 {
-    return g_resource_enumerate_children(qnet_get_resource(), folder, 0, NULL);
+    return g_resource_enumerate_children(get_resource(), folder, 0, NULL);
 }
 
 static GBytes *look_up(const char *folder, const char *name)
@@ -23,7 +31,7 @@ static GBytes *look_up(const char *folder, const char *name)
     /* A resource's path would swallow a closing slash, and a name with one is a folder's. */
     if (!*name || strchr(name, '/'))
         return NULL;
-    return g_resource_lookup_data(qnet_get_resource(), path, 0, NULL);
+    return g_resource_lookup_data(get_resource(), path, 0, NULL);
 }
 
 static int compare_names(const void *a, const void *b)

@@ -1,4 +1,5 @@
 /* Finding, checking and sharing models, and running one through the public interface. */
+#include <gio/gio.h>
 #include <qnet/qnet.h>
 #include <string.h>
 
@@ -180,6 +181,40 @@ static void test_threads(void)
         g_thread_join(threads[i]);
 }
 
+static gpointer name_default_model(gpointer unused)
+{
+    return (gpointer)qnet_get_default_model();
+}
+
+static gpointer use_another_resource(gpointer unused)
+{
+    return g_resources_lookup_data("/org/example/icon", 0, NULL);
+}
+
+/* GIO registers every waiting resource at the first use of any. A crowd of empty ones, as if of
+ * other libraries, makes that last long enough for the other threads to come upon it. */
+static void test_threads_are_first_to_ask(void)
+{
+    static GStaticResource others[100000];
+    GThread *threads[8];
+
+    if (!g_test_subprocess()) {
+        g_test_trap_subprocess(NULL, 0, G_TEST_SUBPROCESS_INHERIT_STDERR);
+        g_test_trap_assert_passed();
+        return;
+    }
+    for (guint i = 0; i < G_N_ELEMENTS(others); i++)
+        g_static_resource_init(&others[i]);
+
+    GThread *const host = g_thread_new("host", use_another_resource, NULL);
+
+    for (guint i = 0; i < G_N_ELEMENTS(threads); i++)
+        threads[i] = g_thread_new("ask", name_default_model, NULL);
+    for (guint i = 0; i < G_N_ELEMENTS(threads); i++)
+        g_assert_cmpstr(g_thread_join(threads[i]), ==, qnet_get_default_model());
+    g_assert_null(g_thread_join(host));
+}
+
 static const GArray *output_ranges(const QnetModel *model)
 {
     return ((QnetTensor *)qnet_model_get_graph(model)->outputs->pdata[0])->ranges;
@@ -321,6 +356,7 @@ int main(int argc, char **argv)
     g_test_add_func("/loading/untidy-text", test_untidy_text);
     g_test_add_func("/loading/changed-file", test_changed_file);
     g_test_add_func("/loading/threads", test_threads);
+    g_test_add_func("/loading/threads-are-first-to-ask", test_threads_are_first_to_ask);
     g_test_add_func("/loading/ranges", test_ranges);
     g_test_add_func("/loading/calibration", test_calibration);
     g_test_add_func("/loading/runner", test_runner);
