@@ -66,7 +66,12 @@ QnetNode *qnet_build_node(QnetBuilder *b, QnetOp op, QnetTensor *const *inputs, 
         return NULL;
 
     g_autofree char *name = next_name(b);
-    return qnet_graph_add_node(b->graph, op, b->layer, name, inputs, n_inputs, &b->error);
+    QnetNode *const node =
+        qnet_graph_add_node(b->graph, op, b->layer, name, inputs, n_inputs, &b->error);
+
+    if (node)
+        node->layer_type = b->layer_type;
+    return node;
 }
 
 QnetTensor *qnet_build_along(QnetBuilder *b, QnetOp op, int axis, QnetTensor *const *inputs,
@@ -108,14 +113,6 @@ QnetTensor *qnet_build_linear(QnetBuilder *b, QnetTensor *x, float scale, float 
     return x;
 }
 
-QnetTensor *qnet_build_power(QnetBuilder *b, QnetTensor *x, QnetTensor *exponent)
-{
-    /* Most powers in networks are squares, and a product is many times faster. */
-    if (exponent && exponent->values && exponent->shape.rank == 0 && exponent->values[0] == 2)
-        return qnet_build_op(b, QNET_OP_MUL, x, x);
-    return qnet_build_op(b, QNET_OP_POW, x, exponent);
-}
-
 QnetTensor *qnet_build_equal_part(QnetBuilder *b, QnetTensor *x, int axis, guint index, guint count)
 {
     QnetTensor *const size = qnet_build_size(b, x, axis);
@@ -135,6 +132,42 @@ QnetTensor *qnet_build_hard_sigmoid(QnetBuilder *b, QnetTensor *x, float slope, 
 QnetTensor *qnet_build_hard_swish(QnetBuilder *b, QnetTensor *x, float slope, float offset)
 {
     return qnet_build_op(b, QNET_OP_MUL, x, qnet_build_hard_sigmoid(b, x, slope, offset));
+}
+
+QnetTensor *qnet_build_elu(QnetBuilder *b, QnetTensor *x, float alpha)
+{
+    return qnet_build_op(b, QNET_OP_ELU, x, qnet_build_scalar(b, alpha));
+}
+
+QnetTensor *qnet_build_mish(QnetBuilder *b, QnetTensor *x)
+{
+    QnetTensor *const soft = qnet_build_op(b, QNET_OP_SOFTPLUS, x, NULL);
+
+    return qnet_build_op(b, QNET_OP_MUL, x, qnet_build_op(b, QNET_OP_TANH, soft, NULL));
+}
+
+/* The normal distribution's share below x. */
+static QnetTensor *build_normal_share(QnetBuilder *b, QnetTensor *x)
+{
+    QnetTensor *const scaled = qnet_build_linear(b, x, (float)(1 / G_SQRT2), 0);
+
+    return qnet_build_linear(b, qnet_build_op(b, QNET_OP_ERF, scaled, NULL), 0.5f, 0.5f);
+}
+
+/* (1 + tanh(u)) / 2, which is sigmoid(2u), for u = sqrt(2 / pi) (x + 0.044715 x^3). */
+static QnetTensor *build_rough_normal_share(QnetBuilder *b, QnetTensor *x)
+{
+    const float gain = 2 * 0.797884561f;
+    QnetTensor *const square = qnet_build_op(b, QNET_OP_MUL, x, x);
+    QnetTensor *const factor = qnet_build_linear(b, square, gain * 0.044715f, gain);
+
+    return qnet_build_op(b, QNET_OP_SIGMOID, qnet_build_op(b, QNET_OP_MUL, x, factor), NULL);
+}
+
+QnetTensor *qnet_build_gelu(QnetBuilder *b, QnetTensor *x, gboolean by_tanh)
+{
+    return qnet_build_op(b, QNET_OP_MUL, x,
+                         by_tanh ? build_rough_normal_share(b, x) : build_normal_share(b, x));
 }
 
 QnetTensor *qnet_build_channel_constant(QnetBuilder *b, int rank, int channels, const float *values)

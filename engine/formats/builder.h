@@ -9,6 +9,8 @@ typedef struct {
     QnetGraph *graph;
     GError *error; /* the reader's to propagate */
 
+    const char *layer_type; /* static; the reader's to set, for the nodes that follow */
+
     /* Set by qnet_build_begin(). */
     const char *layer, *result;
     guint first_tensor;
@@ -44,8 +46,6 @@ QnetTensor *qnet_build_clip(QnetBuilder *b, QnetTensor *x, float min, float max)
 /* x * scale + offset. */
 QnetTensor *qnet_build_linear(QnetBuilder *b, QnetTensor *x, float scale, float offset);
 
-QnetTensor *qnet_build_power(QnetBuilder *b, QnetTensor *x, QnetTensor *exponent);
-
 /* Part `index` of `count` equal ones along an axis; the last may be shorter. */
 QnetTensor *qnet_build_equal_part(QnetBuilder *b, QnetTensor *x, int axis, guint index,
                                   guint count);
@@ -53,6 +53,12 @@ QnetTensor *qnet_build_equal_part(QnetBuilder *b, QnetTensor *x, int axis, guint
 /* clip(x * slope + offset, 0, 1), and x times that. */
 QnetTensor *qnet_build_hard_sigmoid(QnetBuilder *b, QnetTensor *x, float slope, float offset);
 QnetTensor *qnet_build_hard_swish(QnetBuilder *b, QnetTensor *x, float slope, float offset);
+
+QnetTensor *qnet_build_elu(QnetBuilder *b, QnetTensor *x, float alpha);
+QnetTensor *qnet_build_mish(QnetBuilder *b, QnetTensor *x);
+
+/* With `by_tanh`, the usual approximation. */
+QnetTensor *qnet_build_gelu(QnetBuilder *b, QnetTensor *x, gboolean by_tanh);
 
 /* x * scales + offsets along axis 1 of a tensor of `rank` axes: batch norm. Either may be NULL. */
 QnetTensor *qnet_build_channel_linear(QnetBuilder *b, QnetTensor *x, int rank, int channels,

@@ -32,7 +32,8 @@ typedef struct {
 struct QnetNode {
     QnetOp op;
     char *name;
-    GPtrArray *inputs; /* QnetTensor; NULL stands for an optional input left out */
+    const char *layer_type; /* static: the file's word for the layer that it is part of, or NULL */
+    GPtrArray *inputs;      /* QnetTensor; NULL stands for an optional input left out */
     QnetTensor *output;
     QnetActivation activation;
 

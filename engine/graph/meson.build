@@ -16,6 +16,7 @@ engine_sources += files(
   'reference.c',
   'rules/activations.c',
   'rules/convolutions.c',
+  'rules/grids.c',
   'rules/rules.c',
   'rules/space_to_depth.c',
   'simplify.c',

@@ -17,6 +17,9 @@ typedef enum {
     QNET_OP_EXP,
     QNET_OP_SOFTMAX, /* along `axis` alone, or with `to_end` over it and all that follow */
     QNET_OP_TANH,
+    QNET_OP_ERF,
+    QNET_OP_SOFTPLUS,
+    QNET_OP_ELU, /* x, alpha, broadcast */
     QNET_OP_SQRT,
     QNET_OP_ABS,
     QNET_OP_FLOOR,

@@ -109,6 +109,8 @@ static gboolean simplify_node(QnetPass *pass, QnetNode *node, GError **error)
     case QNET_OP_MUL:
     case QNET_OP_DIV:
         return qnet_rule_fold_into_convolution(pass, node, error);
+    case QNET_OP_POW:
+        return qnet_rule_multiply_out_power(pass, node, error);
     default:
         return TRUE;
     }
@@ -116,20 +118,20 @@ static gboolean simplify_node(QnetPass *pass, QnetNode *node, GError **error)
 
 static gboolean simplify_nodes(QnetGraph *graph, GError **error)
 {
-    /* A node's rules add at most two constants. */
-    const guint capacity = graph->tensors->len + 2 * graph->nodes->len;
+    /* A node's rules add at most three tensors. */
+    const guint capacity = graph->tensors->len + 3 * graph->nodes->len;
     g_autofree guint *counted = qnet_graph_count_uses(graph);
     g_autofree guint *uses = g_new0(guint, capacity);
     g_autofree gint8 *ranks = g_new0(gint8, capacity);
     g_autofree gboolean *is_output = g_new0(gboolean, capacity);
     g_autofree QnetTensor **stand_ins = g_new0(QnetTensor *, capacity);
-    QnetPass pass = {graph, uses, ranks, is_output, stand_ins};
+    QnetPass pass = {graph, 0, uses, ranks, is_output, stand_ins};
 
     for (guint i = 0; i < graph->tensors->len; i++)
         uses[i] = counted[i];
     mark_needed(is_output, graph->outputs);
-    for (guint i = 0; i < graph->nodes->len; i++) {
-        if (!simplify_node(&pass, g_ptr_array_index(graph->nodes, i), error))
+    for (; pass.position < graph->nodes->len; pass.position++) {
+        if (!simplify_node(&pass, g_ptr_array_index(graph->nodes, pass.position), error))
             return FALSE;
     }
     return TRUE;
@@ -144,5 +146,6 @@ gboolean qnet_graph_simplify(QnetGraph *graph, GError **error)
 
     const gboolean done = simplify_nodes(graph, error);
     drop_unneeded(graph);
+    qnet_rules_spread_grids(graph);
     return done;
 }

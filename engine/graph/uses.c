@@ -23,6 +23,25 @@ guint *qnet_graph_count_uses(const QnetGraph *graph)
     return uses;
 }
 
+gboolean qnet_node_only_moves(const QnetNode *node)
+{
+    switch (node->op) {
+    case QNET_OP_IDENTITY:
+    case QNET_OP_MAX_POOL:
+    case QNET_OP_TRANSPOSE:
+    case QNET_OP_RESHAPE:
+    case QNET_OP_SQUEEZE:
+    case QNET_OP_UNSQUEEZE:
+    case QNET_OP_FLATTEN:
+    case QNET_OP_SLICE:
+    case QNET_OP_EXPAND:
+    case QNET_OP_DEPTH_TO_SPACE:
+        return TRUE;
+    default:
+        return node->op == QNET_OP_RESIZE && node->resize.sampling != QNET_SAMPLING_LINEAR;
+    }
+}
+
 int qnet_tensor_rank(const QnetTensor *tensor, const gint8 *ranks)
 {
     if (!tensor)
@@ -59,6 +78,7 @@ int qnet_node_output_rank(const QnetNode *node, const gint8 *ranks)
     case QNET_OP_MIN:
     case QNET_OP_POW:
     case QNET_OP_PRELU:
+    case QNET_OP_ELU:
         return rank < 0 || second_rank < 0 ? -1 : MAX(rank, second_rank);
     case QNET_OP_MATMUL:
         return rank < 2 || second_rank < 2 ? -1 : MAX(rank, second_rank);

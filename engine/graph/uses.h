@@ -12,3 +12,7 @@ int qnet_node_output_rank(const QnetNode *node, const gint8 *ranks);
 
 /* The rank of a constant, an input or a result in `ranks`, or -1. */
 int qnet_tensor_rank(const QnetTensor *tensor, const gint8 *ranks);
+
+/* Whether its operator only chooses among its first input's values, and so commutes with rounding.
+ */
+gboolean qnet_node_only_moves(const QnetNode *node);

@@ -4,6 +4,7 @@
 
 #include "image/view.h"
 #include "model/model.h"
+#include "runtime/causes.h"
 #include "runtime/plan.h"
 
 struct QnetRunner {
@@ -19,13 +20,14 @@ struct QnetRunner {
     QnetScaler *scaler;
 };
 
-static void describe_steps(QnetRunner *runner)
+static void describe_steps(QnetRunner *runner, const QnetProgram *program)
 {
     const guint n_steps = qnet_plan_get_n_steps(runner->plan);
 
     runner->steps = g_new(QnetRunnerStep, n_steps);
     for (guint i = 0; i < n_steps; i++)
         runner->steps[i] = qnet_plan_describe_step(runner->plan, i);
+    qnet_causes_find(program, runner->steps);
 }
 
 static gboolean blame_model(const QnetModel *model, GError **error)
@@ -57,7 +59,7 @@ static QnetRunner *make_runner(QnetModel *model, gboolean for_picture, const Qne
         .plan = plan,
         .input_shapes = g_memdup2(shapes, qnet_model_get_n_inputs(model) * sizeof *shapes),
     };
-    describe_steps(runner);
+    describe_steps(runner, program);
     return runner;
 }
 

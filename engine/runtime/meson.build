@@ -1,6 +1,7 @@
 engine_sources += files(
   'about.c',
   'arena.c',
+  'causes.c',
   'collage.c',
   'cores.c',
   'curve.c',
@@ -12,6 +13,7 @@ engine_sources += files(
   'lower/function.c',
   'lower/layer.c',
   'lower/move.c',
+  'lower/picture.c',
   'lower/state.c',
   'plan.c',
   'program.c',

@@ -3,7 +3,7 @@
 
 static gboolean lower_node(QnetLowering *lowering, const QnetNode *node)
 {
-    if (qnet_lower_function(lowering, node))
+    if (qnet_lower_picture(lowering, node) || qnet_lower_function(lowering, node))
         return TRUE;
     switch (node->op) {
     case QNET_OP_CONV:
@@ -20,6 +20,8 @@ static gboolean lower_node(QnetLowering *lowering, const QnetNode *node)
     case QNET_OP_MUL:
     case QNET_OP_PRELU:
         return qnet_lower_binary(lowering, node);
+    case QNET_OP_EXPAND:
+        return qnet_lower_expand(lowering, node);
     case QNET_OP_SIGMOID:
         return qnet_lower_sigmoid(lowering, node);
     case QNET_OP_MAX_POOL:

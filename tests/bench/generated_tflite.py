@@ -11,7 +11,9 @@ SHAPE = (1, 9, 12, 4)
 UNARY = (
     "ABS",
     "CEIL",
+    "ELU",
     "FLOOR",
+    "GELU",
     "HARD_SWISH",
     "LOGISTIC",
     "NEG",
@@ -99,6 +101,7 @@ def arithmetic(m):
     positive = m.layer("EXP", [0], SHAPE)
     m.layer("SQRT", [positive], SHAPE)
     m.layer("LEAKY_RELU", [0], SHAPE, "LeakyRelu", alpha=0.3)
+    m.layer("GELU", [0], SHAPE, "Gelu", approximate=True)
     m.layer("SOFTMAX", [0], SHAPE, "Softmax", beta=0.7)
     m.layer("ADD", [0, m.reals(4)], SHAPE, "Add", fusedActivationFunction=RELU)
     m.layer("SUB", [m.reals(12, 1), 0], SHAPE, "Sub", fusedActivationFunction=RELU_N1_TO_1)

@@ -112,6 +112,7 @@ static void build_layer(Parser *p, const QnetEspressoLayer *layer, const char *n
     r->x = r->inputs[0]->tensor;
     r->result = (QnetEspressoBlob){.width = r->inputs[0]->width};
     qnet_build_begin(&r->build, *name ? name : tops[0], tops[0]);
+    r->build.layer_type = layer->type;
     r->result.tensor = layer->build(r);
     if (r->result.kind == QNET_ESPRESSO_REAL)
         r->result.tensor = qnet_build_end(&r->build, r->result.tensor);

@@ -44,6 +44,31 @@ static QnetTensor *hard_swish(QnetNcnnReader *r)
     return qnet_build_op(&r->build, QNET_OP_MUL, r->x, hard_sigmoid(r));
 }
 
+static QnetTensor *elu(QnetNcnnReader *r)
+{
+    return qnet_build_elu(&r->build, r->x, qnet_ncnn_float(r, 0, 0.1f));
+}
+
+static QnetTensor *error_function(QnetNcnnReader *r)
+{
+    return qnet_build_op(&r->build, QNET_OP_ERF, r->x, NULL);
+}
+
+static QnetTensor *gelu(QnetNcnnReader *r)
+{
+    return qnet_build_gelu(&r->build, r->x, qnet_ncnn_flag(r, 0));
+}
+
+static QnetTensor *mish(QnetNcnnReader *r)
+{
+    return qnet_build_mish(&r->build, r->x);
+}
+
+static QnetTensor *softplus(QnetNcnnReader *r)
+{
+    return qnet_build_op(&r->build, QNET_OP_SOFTPLUS, r->x, NULL);
+}
+
 static QnetTensor *dropout(QnetNcnnReader *r)
 {
     return qnet_build_linear(&r->build, r->x, qnet_ncnn_float(r, 0, 1), 0);
@@ -126,7 +151,8 @@ static QnetTensor *binary_op(QnetNcnnReader *r)
     enum {
         POWER = 6,
         REVERSED_SUB,
-        REVERSED_DIV
+        REVERSED_DIV,
+        REVERSED_POWER
     };
     static const QnetOp ops[] = {
         QNET_OP_ADD,
@@ -135,14 +161,16 @@ static QnetTensor *binary_op(QnetNcnnReader *r)
         QNET_OP_DIV,
         QNET_OP_MAX,
         QNET_OP_MIN,
+        [POWER] = QNET_OP_POW,
         [REVERSED_SUB] = QNET_OP_SUB,
         [REVERSED_DIV] = QNET_OP_DIV,
+        [REVERSED_POWER] = QNET_OP_POW,
     };
     QnetBuilder *const b = &r->build;
     const int type = qnet_ncnn_int(r, 0, 0, 0, G_MAXINT);
     const gboolean with_scalar = qnet_ncnn_flag(r, 1);
 
-    if (type == POWER || type > REVERSED_DIV)
+    if (type > REVERSED_POWER)
         return qnet_build_fail(b, QNET_ERROR_UNSUPPORTED, "operation %d is not supported", type);
     if (r->n_inputs != 2 - with_scalar)
         return qnet_build_fail(b, QNET_ERROR_INVALID, "key 1 calls for %d inputs", 2 - with_scalar);
@@ -174,14 +202,19 @@ const QnetNcnnLayer qnet_ncnn_arithmetic_layers[] = {
     {"BinaryOp", binary_op, 1, 2},
     {"Clip", clip, 1, 1},
     {"Dropout", dropout, 1, 1},
+    {"ELU", elu, 1, 1},
     {"Eltwise", eltwise, 2, QNET_MAX_INPUTS},
+    {"Erf", error_function, 1, 1},
+    {"GELU", gelu, 1, 1},
     {"HardSigmoid", hard_sigmoid, 1, 1},
     {"HardSwish", hard_swish, 1, 1},
+    {"Mish", mish, 1, 1},
     {"PReLU", prelu, 1, 1},
     {"ReLU", relu, 1, 1},
     {"Scale", scale, 1, 2},
     {"Sigmoid", sigmoid, 1, 1},
     {"Softmax", softmax, 1, 1},
+    {"Softplus", softplus, 1, 1},
     {"Swish", swish, 1, 1},
     {"TanH", hyperbolic_tangent, 1, 1},
     {NULL},

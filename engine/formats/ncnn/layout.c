@@ -1,5 +1,6 @@
 /* The layers that bring values in or move them about. */
 #include "formats/ncnn/reader.h"
+#include "formats/rearrange.h"
 
 /* The keys of c, d, h and w, and where a blob of each rank has those axes; 0 if it has not. */
 static const int axis_keys[] = {2, 11, 1, 0};
@@ -335,22 +336,39 @@ static QnetTensor *squeeze(QnetNcnnReader *r)
     return qnet_build_op(&r->build, QNET_OP_SQUEEZE, r->x, qnet_build_ints(&r->build, axes, count));
 }
 
-static QnetTensor *shuffle_channel(QnetNcnnReader *r)
+/* Takes the channels as a matrix, one side of which may be -1, and transposes it. */
+static QnetTensor *transpose_channels(QnetNcnnReader *r, QnetTensor *x, int rows, int columns)
 {
     QnetBuilder *const b = &r->build;
+    QnetTensor *sizes[3];
+
+    sizes[0] = qnet_build_ints(b, (int[]){1, rows, columns}, 3);
+    sizes[1] = qnet_build_size(b, x, 2);
+    sizes[2] = qnet_build_size(b, x, 3);
+
+    QnetTensor *y = qnet_build_op(b, QNET_OP_RESHAPE, x, join_sizes(r, sizes, 3));
+    y = qnet_build_transpose(b, y, (QnetShape){5, {0, 2, 1, 3, 4}});
+    return qnet_build_op(b, QNET_OP_RESHAPE, y, compute(r, QNET_OP_SHAPE, x, NULL));
+}
+
+static QnetTensor *shuffle_channel(QnetNcnnReader *r)
+{
     const int groups = qnet_ncnn_int(r, 0, 1, 1, QNET_MAX_ELEMENTS);
     const gboolean reverse = qnet_ncnn_flag(r, 1);
 
     qnet_ncnn_need_picture(r);
+    return transpose_channels(r, r->x, reverse ? -1 : groups, reverse ? groups : -1);
+}
 
-    QnetTensor *sizes[3];
-    sizes[0] = qnet_build_ints(b, (int[]){1, reverse ? -1 : groups, reverse ? groups : -1}, 3);
-    sizes[1] = qnet_build_size(b, r->x, 2);
-    sizes[2] = qnet_build_size(b, r->x, 3);
+/* The result's channels are [C][y][x], or with key 1 [y][x][C]. */
+static QnetTensor *reorg(QnetNcnnReader *r)
+{
+    const int size = qnet_ncnn_int(r, 0, 1, 1, QNET_MAX_WINDOW);
 
-    QnetTensor *y = qnet_build_op(b, QNET_OP_RESHAPE, r->x, join_sizes(r, sizes, 3));
-    y = qnet_build_transpose(b, y, (QnetShape){5, {0, 2, 1, 3, 4}});
-    return qnet_build_op(b, QNET_OP_RESHAPE, y, compute(r, QNET_OP_SHAPE, r->x, NULL));
+    qnet_ncnn_need_picture(r);
+
+    QnetTensor *const y = qnet_build_space_to_depth(&r->build, r->x, size);
+    return qnet_ncnn_flag(r, 1) ? y : transpose_channels(r, y, size * size, -1);
 }
 
 const QnetNcnnLayer qnet_ncnn_layout_layers[] = {
@@ -363,6 +381,7 @@ const QnetNcnnLayer qnet_ncnn_layout_layers[] = {
     {"Noop", unchanged, 1, 1},
     {"Padding", padding, 1, 1},
     {"Permute", permute, 1, 1},
+    {"Reorg", reorg, 1, 1},
     {"Reshape", reshape, 1, MAX_SIZE_INPUTS},
     {"ShuffleChannel", shuffle_channel, 1, 1},
     {"Slice", slice, 1, 1, TRUE},

@@ -144,6 +144,7 @@ static void build_output(Parser *p, const QnetNcnnLayer *layer, const char *name
     r->x = r->n_inputs ? r->inputs[0]->tensor : NULL;
     r->rank = r->n_inputs ? r->inputs[0]->rank : 0;
     qnet_build_begin(&r->build, word(p, 1), name);
+    r->build.layer_type = layer->type;
 
     QnetTensor *tensor = layer->build(r);
     if (!is_alias)

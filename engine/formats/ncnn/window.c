@@ -86,6 +86,8 @@ static QnetTensor *activate(QnetNcnnReader *r, QnetTensor *x)
         return qnet_build_clip(b, x, qnet_ncnn_float_at(r, 10, 0), qnet_ncnn_float_at(r, 10, 1));
     case 4:
         return qnet_build_op(b, QNET_OP_SIGMOID, x, NULL);
+    case 5:
+        return qnet_build_mish(b, x);
     case 6:
         return qnet_build_hard_swish(b, x, qnet_ncnn_float_at(r, 10, 0),
                                      qnet_ncnn_float_at(r, 10, 1));
@@ -318,6 +320,10 @@ QnetTensor *qnet_ncnn_pool(QnetNcnnReader *r, QnetTensor *x)
 
 static QnetTensor *pooling(QnetNcnnReader *r)
 {
+    if (qnet_ncnn_flag(r, 7))
+        return qnet_build_fail(
+            &r->build, QNET_ERROR_UNSUPPORTED,
+            "adaptive pooling is not supported; export a global or fixed window");
     return qnet_ncnn_pool(r, r->x);
 }
 

@@ -1,5 +1,7 @@
-/* The layers that ONNX Runtime's optimiser writes for a float layer and its activation. */
+/* The float layers that stand for several: ONNX Runtime's optimiser writes them, and later opsets
+ * took some over. */
 #include "formats/onnx/reader.h"
+#include "graph/uses.h"
 
 #include <math.h>
 
@@ -13,10 +15,12 @@ static QnetTensor *activate(QnetOnnxReader *r, QnetTensor *x, float first, float
         CLIP,
         HARD_SIGMOID,
         SIGMOID,
-        TANH
+        TANH,
+        SOFTPLUS,
+        ELU
     };
     static const char *const names[] = {"",        "Relu", "LeakyRelu", "Clip", "HardSigmoid",
-                                        "Sigmoid", "Tanh", NULL};
+                                        "Sigmoid", "Tanh", "Softplus",  "Elu",  NULL};
     QnetBuilder *const b = &r->builder;
     const int kind = qnet_onnx_choice(r, "activation", names);
 
@@ -37,6 +41,10 @@ static QnetTensor *activate(QnetOnnxReader *r, QnetTensor *x, float first, float
         return qnet_build_op(b, QNET_OP_SIGMOID, x, NULL);
     case TANH:
         return qnet_build_op(b, QNET_OP_TANH, x, NULL);
+    case SOFTPLUS:
+        return qnet_build_op(b, QNET_OP_SOFTPLUS, x, NULL);
+    case ELU:
+        return qnet_build_elu(b, x, isnan(first) ? 1 : first);
     default:
         return x;
     }
@@ -68,6 +76,36 @@ static QnetTensor *build_fused_gemm(QnetOnnxReader *r)
                     qnet_onnx_float(r, "activation_beta", NAN));
 }
 
+/* Swaps a factor's last two axes if the attribute says so. */
+static QnetTensor *take_factor(QnetOnnxReader *r, guint index, const char *attribute)
+{
+    QnetTensor *const x = qnet_onnx_input(r, index);
+
+    if (!x || !qnet_onnx_int(r, attribute, 0))
+        return x;
+
+    QnetShape order = {qnet_tensor_rank(x, r->ranks), {0, 1, 2, 3, 4, 5}};
+    if (order.rank < 2)
+        return qnet_onnx_unsupported(r, "%s needs two axes or more, and their number to be known",
+                                     attribute);
+    order.dims[order.rank - 2]++;
+    order.dims[order.rank - 1]--;
+    return qnet_build_transpose(&r->builder, x, order);
+}
+
+static QnetTensor *build_fused_matmul(QnetOnnxReader *r)
+{
+    QnetBuilder *const b = &r->builder;
+    QnetTensor *const x = take_factor(r, 0, "transA");
+    QnetTensor *const y = qnet_onnx_int(r, "transB", 0)
+                              ? qnet_build_op(b, QNET_OP_MATMUL, x, take_factor(r, 1, "transB"))
+                              : qnet_onnx_matmul(r, x, qnet_onnx_value(r, 1));
+
+    if (qnet_onnx_int(r, "transBatchA", 0) || qnet_onnx_int(r, "transBatchB", 0))
+        return qnet_onnx_unsupported(r, "transposing the batch is not supported");
+    return qnet_build_linear(b, y, qnet_onnx_float(r, "alpha", 1), 0);
+}
+
 /* With an alpha of 1 this is SiLU. */
 static QnetTensor *build_quick_gelu(QnetOnnxReader *r)
 {
@@ -78,9 +116,40 @@ static QnetTensor *build_quick_gelu(QnetOnnxReader *r)
     return qnet_build_op(b, QNET_OP_MUL, x, qnet_build_op(b, QNET_OP_SIGMOID, scaled, NULL));
 }
 
+static QnetTensor *take_biased(QnetOnnxReader *r)
+{
+    QnetTensor *const x = qnet_onnx_input(r, 0);
+
+    return qnet_onnx_has_input(r, 1)
+               ? qnet_build_op(&r->builder, QNET_OP_ADD, x, qnet_onnx_input(r, 1))
+               : x;
+}
+
+static QnetTensor *build_gelu(QnetOnnxReader *r)
+{
+    const int by_tanh = qnet_onnx_choice(r, "approximate", (const char *[]){"none", "tanh", NULL});
+
+    return qnet_build_gelu(&r->builder, take_biased(r), by_tanh);
+}
+
+static QnetTensor *build_fast_gelu(QnetOnnxReader *r)
+{
+    return qnet_build_gelu(&r->builder, take_biased(r), TRUE);
+}
+
+static QnetTensor *build_mish(QnetOnnxReader *r)
+{
+    return qnet_build_mish(&r->builder, qnet_onnx_input(r, 0));
+}
+
 const QnetOnnxLayer qnet_onnx_fused_layers[] = {
+    {"BiasGelu", build_gelu},
+    {"FastGelu", build_fast_gelu},
     {"FusedConv", build_fused_conv},
     {"FusedGemm", build_fused_gemm},
+    {"FusedMatMul", build_fused_matmul},
+    {"Gelu", build_gelu},
+    {"Mish", build_mish},
     {"QuickGelu", build_quick_gelu},
     {0},
 };

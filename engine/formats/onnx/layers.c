@@ -107,7 +107,7 @@ static QnetTensor *build_reciprocal(QnetOnnxReader *r)
 static QnetTensor *build_pow(QnetOnnxReader *r)
 {
     QnetTensor *const x = qnet_onnx_input(r, 0);
-    QnetTensor *const y = qnet_build_power(&r->builder, x, qnet_onnx_input(r, 1));
+    QnetTensor *const y = qnet_build_op(&r->builder, QNET_OP_POW, x, qnet_onnx_input(r, 1));
 
     return qnet_onnx_is_integer(r->result.type)
                ? qnet_build_op(&r->builder, QNET_OP_TRUNCATE, y, NULL)
@@ -154,6 +154,11 @@ static QnetTensor *build_hard_sigmoid(QnetOnnxReader *r)
 static QnetTensor *build_hard_swish(QnetOnnxReader *r)
 {
     return qnet_build_hard_swish(&r->builder, qnet_onnx_input(r, 0), 1.0f / 6, 0.5f);
+}
+
+static QnetTensor *build_elu(QnetOnnxReader *r)
+{
+    return qnet_build_elu(&r->builder, qnet_onnx_input(r, 0), qnet_onnx_float(r, "alpha", 1));
 }
 
 static QnetTensor *build_softmax(QnetOnnxReader *r)
@@ -385,6 +390,8 @@ const QnetOnnxLayer qnet_onnx_plain_layers[] = {
     {"DepthToSpace", build_depth_to_space},
     {"Div", build_binary, QNET_OP_DIV},
     {"Dropout", build_dropout},
+    {"Elu", build_elu},
+    {"Erf", build_unary, QNET_OP_ERF},
     {"Exp", build_unary, QNET_OP_EXP},
     {"Expand", build_to_shape, QNET_OP_EXPAND},
     {"Flatten", build_flatten},
@@ -411,6 +418,7 @@ const QnetOnnxLayer qnet_onnx_plain_layers[] = {
     {"Sigmoid", build_unary, QNET_OP_SIGMOID},
     {"Slice", build_slice},
     {"Softmax", build_softmax, QNET_OP_SOFTMAX},
+    {"Softplus", build_unary, QNET_OP_SOFTPLUS},
     {"SpaceToDepth", build_space_to_depth},
     {"Split", build_split},
     {"Sqrt", build_unary, QNET_OP_SQRT},

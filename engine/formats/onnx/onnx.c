@@ -118,6 +118,7 @@ static void build_output(QnetOnnxReader *r, const QnetOnnxLayer *layer, const ch
     g_autofree char *prefix = g_strndup(name, MAX_LABEL);
 
     qnet_build_begin(&r->builder, label, prefix);
+    r->builder.layer_type = layer->type;
     r->op = layer->op;
     r->result = (QnetOnnxValue){.type = x ? x->type : QNET_ONNX_FLOAT};
 

@@ -209,6 +209,16 @@ static QnetTensor *build_relu_n1_to_1(QnetTfliteReader *r)
     return qnet_build_clip(&r->builder, take_either(r), -1, 1);
 }
 
+static QnetTensor *build_elu(QnetTfliteReader *r)
+{
+    return qnet_build_elu(&r->builder, take_either(r), 1);
+}
+
+static QnetTensor *build_gelu(QnetTfliteReader *r)
+{
+    return qnet_build_gelu(&r->builder, take_either(r), qnet_tflite_byte(r, 0) != 0);
+}
+
 static QnetTensor *build_leaky_relu(QnetTfliteReader *r)
 {
     const QnetActivation leaky = {qnet_flat_float(r->options, 0), -INFINITY, INFINITY};
@@ -498,9 +508,11 @@ const QnetTfliteLayer qnet_tflite_plain_layers[] = {
     {"DEPTH_TO_SPACE", build_depth_to_space},
     {"DEQUANTIZE"},
     {"DIV", build_arithmetic, QNET_OP_DIV},
+    {"ELU", build_elu},
     {"EXP", build_unary, QNET_OP_EXP},
     {"EXPAND_DIMS", build_expand_dims},
     {"FLOOR", build_unary, QNET_OP_FLOOR},
+    {"GELU", build_gelu},
     {"HARD_SWISH", build_hard_swish},
     {"LEAKY_RELU", build_leaky_relu},
     {"LOGISTIC", build_unary, QNET_OP_SIGMOID},

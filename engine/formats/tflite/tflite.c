@@ -176,6 +176,7 @@ static void read_operator(Model *model, QnetFlatTable entry)
         const char *const own_name = r->output ? unique_name(model, own_index) : name;
 
         qnet_build_begin(&r->builder, name, own_name);
+        r->builder.layer_type = layer->type;
         build_layer(model, layer, own_index, own_name);
     }
     g_prefix_error(&r->builder.error, "layer '%s' (%s): ", name, type);

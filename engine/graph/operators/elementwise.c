@@ -1,4 +1,5 @@
 /* Functions of one value, and of two with broadcasting. */
+#include "graph/operators/curves.h"
 #include "graph/operators/operators.h"
 #include "graph/operators/walk.h"
 #include "kernels/exp.h"
@@ -27,12 +28,6 @@ static float unchanged(float x)
     return x;
 }
 
-static float hyperbolic_tangent(float x)
-{
-    /* Near zero the difference would lose its digits. */
-    return fabsf(x) < 0.04f ? x - x * x * x / 3 : 2 * qnet_sigmoid(2 * x) - 1;
-}
-
 static void run_identity(const QnetCall *call)
 {
     map(call, unchanged);
@@ -50,7 +45,17 @@ static void run_exp(const QnetCall *call)
 
 static void run_tanh(const QnetCall *call)
 {
-    map(call, hyperbolic_tangent);
+    map(call, qnet_tanh);
+}
+
+static void run_erf(const QnetCall *call)
+{
+    map(call, qnet_erf);
+}
+
+static void run_softplus(const QnetCall *call)
+{
+    map(call, qnet_softplus);
 }
 
 static void run_sqrt(const QnetCall *call)
@@ -208,12 +213,20 @@ static void run_prelu(const QnetCall *call)
     combine(call, leak);
 }
 
+static void run_elu(const QnetCall *call)
+{
+    combine(call, qnet_elu);
+}
+
 const QnetOperator qnet_op_identity = {"Identity", 1, 1, .prepare = prepare_unary,
                                        .run = run_identity};
 const QnetOperator qnet_op_sigmoid = {"Sigmoid", 1, 1, .prepare = prepare_unary,
                                       .run = run_sigmoid};
 const QnetOperator qnet_op_exp = {"Exp", 1, 1, .prepare = prepare_unary, .run = run_exp};
 const QnetOperator qnet_op_tanh = {"Tanh", 1, 1, .prepare = prepare_unary, .run = run_tanh};
+const QnetOperator qnet_op_erf = {"Erf", 1, 1, .prepare = prepare_unary, .run = run_erf};
+const QnetOperator qnet_op_softplus = {"Softplus", 1, 1, .prepare = prepare_unary,
+                                       .run = run_softplus};
 const QnetOperator qnet_op_sqrt = {"Sqrt", 1, 1, .prepare = prepare_unary, .run = run_sqrt};
 const QnetOperator qnet_op_abs = {"Abs", 1, 1, .prepare = prepare_unary, .run = run_abs};
 const QnetOperator qnet_op_floor = {"Floor", 1, 1, .prepare = prepare_unary, .run = run_floor};
@@ -228,3 +241,4 @@ const QnetOperator qnet_op_max = {"Max", 2, 2, .prepare = prepare_binary, .run =
 const QnetOperator qnet_op_min = {"Min", 2, 2, .prepare = prepare_binary, .run = run_min};
 const QnetOperator qnet_op_pow = {"Pow", 2, 2, .prepare = prepare_binary, .run = run_pow};
 const QnetOperator qnet_op_prelu = {"PRelu", 2, 2, .prepare = prepare_binary, .run = run_prelu};
+const QnetOperator qnet_op_elu = {"Elu", 2, 2, .prepare = prepare_binary, .run = run_elu};

@@ -40,10 +40,10 @@ typedef struct {
     void (*run)(const QnetCall *call);
 } QnetOperator;
 
-extern const QnetOperator qnet_op_identity, qnet_op_sigmoid, qnet_op_exp, qnet_op_tanh,
-    qnet_op_sqrt, qnet_op_abs, qnet_op_floor, qnet_op_ceil, qnet_op_truncate;
+extern const QnetOperator qnet_op_identity, qnet_op_sigmoid, qnet_op_exp, qnet_op_tanh, qnet_op_erf,
+    qnet_op_softplus, qnet_op_sqrt, qnet_op_abs, qnet_op_floor, qnet_op_ceil, qnet_op_truncate;
 extern const QnetOperator qnet_op_add, qnet_op_sub, qnet_op_mul, qnet_op_div, qnet_op_max,
-    qnet_op_min, qnet_op_pow, qnet_op_prelu, qnet_op_matmul;
+    qnet_op_min, qnet_op_pow, qnet_op_prelu, qnet_op_elu, qnet_op_matmul;
 extern const QnetOperator qnet_op_conv, qnet_op_fixed_conv, qnet_op_fixed_add, qnet_op_lookup;
 extern const QnetOperator qnet_op_max_pool, qnet_op_average_pool, qnet_op_resize;
 extern const QnetOperator qnet_op_softmax, qnet_op_reduce_sum, qnet_op_reduce_mean,

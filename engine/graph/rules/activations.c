@@ -88,6 +88,29 @@ void qnet_rule_recognise_activation(const QnetPass *pass, QnetNode *node)
         qnet_node_become_identity(node);
 }
 
+gboolean qnet_rule_multiply_out_power(QnetPass *pass, QnetNode *node, GError **error)
+{
+    QnetTensor *const x = qnet_node_input(node, 0);
+    QnetTensor *factor = x;
+    float exponent;
+
+    if (!get_scalar_operand(pass, node, &exponent) ||
+        (exponent != 2 && exponent != 3 && exponent != 4))
+        return TRUE;
+    if (exponent > 2) {
+        const QnetNode *const square =
+            qnet_pass_insert_node(pass, QNET_OP_MUL, (QnetTensor *[]){x, x}, 2, error);
+
+        if (!square)
+            return FALSE;
+        factor = square->output;
+    }
+    node->op = QNET_OP_MUL;
+    qnet_pass_set_input(pass, node, 0, factor);
+    qnet_pass_set_input(pass, node, 1, exponent == 4 ? factor : x);
+    return TRUE;
+}
+
 void qnet_rule_cancel_negations(QnetPass *pass, QnetNode *node)
 {
     const QnetNode *const inner = qnet_pass_private_producer(pass, qnet_node_input(node, 0));

@@ -1,5 +1,7 @@
 #include "graph/rules/rules.h"
 
+#include "graph/uses.h"
+
 void qnet_pass_set_input(QnetPass *pass, QnetNode *node, guint index, QnetTensor *tensor)
 {
     const QnetTensor *const old = qnet_node_input(node, index);
@@ -10,6 +12,25 @@ void qnet_pass_set_input(QnetPass *pass, QnetNode *node, guint index, QnetTensor
     pass->uses[tensor->index]++;
     if (old)
         pass->uses[old->index]--;
+}
+
+QnetNode *qnet_pass_insert_node(QnetPass *pass, QnetOp op, QnetTensor *const *inputs,
+                                guint n_inputs, GError **error)
+{
+    GPtrArray *const nodes = pass->graph->nodes;
+    const QnetNode *const next = nodes->pdata[pass->position];
+    g_autofree char *name = g_strconcat(next->output->name, "/input", NULL);
+    QnetNode *const node =
+        qnet_graph_add_node(pass->graph, op, next->name, name, inputs, n_inputs, error);
+
+    if (!node)
+        return NULL;
+    g_ptr_array_insert(nodes, (int)pass->position++,
+                       g_ptr_array_steal_index(nodes, nodes->len - 1));
+    for (guint i = 0; i < n_inputs; i++)
+        pass->uses[inputs[i]->index]++;
+    pass->ranks[node->output->index] = (gint8)qnet_node_output_rank(node, pass->ranks);
+    return node;
 }
 
 void qnet_pass_bypass_producer(QnetPass *pass, QnetNode *node)

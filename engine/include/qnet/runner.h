@@ -53,6 +53,11 @@ typedef struct {
     QnetShape shape; /* of the result */
     guint64 multiply_adds;
     float min_scale, max_scale; /* over the result's channels; 0 for a float result */
+
+    /* The file's layer that runs in float, where the step is that layer or converts for it: its
+     * name and its type. Else NULL. */
+    const char *float_layer, *float_type;
+    gboolean float_for_scale; /* the file gives no scale on one side of that layer */
 } QnetRunnerStep;
 
 QNET_API guint qnet_runner_get_n_steps(const QnetRunner *runner);

@@ -79,16 +79,58 @@ static gboolean is_like_output(const QnetLowering *lowering, const QnetNode *nod
                             qnet_example_shape(lowering, node->output));
 }
 
+/* One value for each channel, as squeeze-and-excitation gives. */
+static gboolean is_gate(const QnetLowering *lowering, const QnetNode *node,
+                        const QnetTensor *tensor)
+{
+    const QnetShape shape = {4, {1, qnet_example_channels(lowering, node->output), 1, 1}};
+
+    return qnet_lowering_is_image(lowering, tensor) &&
+           qnet_shape_equal(qnet_example_shape(lowering, tensor), &shape);
+}
+
+/* Whether it has the result's pixels, and either its channels or one for them all. */
+static gboolean covers_output(const QnetLowering *lowering, const QnetNode *node,
+                              const QnetTensor *tensor)
+{
+    QnetShape mask = *qnet_example_shape(lowering, node->output);
+
+    mask.dims[1] = 1;
+    return is_like_output(lowering, node, tensor) ||
+           (qnet_lowering_is_image(lowering, tensor) &&
+            qnet_shape_equal(qnet_example_shape(lowering, tensor), &mask));
+}
+
+/* The levels of a tensor that covers the result, in each of the result's channels. */
+static const QnetBuffer *get_operand(QnetLowering *lowering, const QnetNode *node,
+                                     const QnetTensor *tensor)
+{
+    QnetBuffer *const levels = qnet_lowering_get_levels(lowering, tensor);
+
+    if (is_like_output(lowering, node, tensor))
+        return levels;
+
+    QnetBuffer *const copies =
+        qnet_lowering_new_buffer(lowering, node->output, QNET_STORAGE_LEVELS);
+    g_autofree QnetChannel *channels = g_new(QnetChannel, copies->n_channels);
+    for (int c = 0; c < copies->n_channels; c++) {
+        channels[c] = (QnetChannel){levels, 0};
+        copies->codes[c] = levels->codes[0];
+    }
+    qnet_lowering_assemble(lowering, channels, copies);
+    return copies;
+}
+
 static gboolean lower_sum(QnetLowering *lowering, const QnetNode *node)
 {
     const QnetBuffer *inputs[2];
 
-    if (!is_like_output(lowering, node, qnet_node_input(node, 0)) ||
-        !is_like_output(lowering, node, qnet_node_input(node, 1)) ||
+    if (!covers_output(lowering, node, qnet_node_input(node, 0)) ||
+        !covers_output(lowering, node, qnet_node_input(node, 1)) ||
         !qnet_lowering_inputs_suit_levels(lowering, node))
         return FALSE;
     for (int i = 0; i < 2; i++)
-        inputs[i] = qnet_lowering_get_levels(lowering, qnet_node_input(node, i));
+        inputs[i] = get_operand(lowering, node, qnet_node_input(node, i));
 
     g_autofree QnetBlend *blends = qnet_blends_new(inputs[0]->n_channels, &node->activation);
     for (int c = 0; node->op == QNET_OP_SUB && c < inputs[0]->n_channels; c++)
@@ -106,65 +148,123 @@ gboolean qnet_is_channel_constant(const QnetTensor *tensor, int n_channels)
                                              tensor->shape.dims[rank - 3] == n_channels));
 }
 
+static gboolean has_channel_constant(const QnetLowering *lowering, const QnetNode *node)
+{
+    const QnetTensor *const input = qnet_node_input(node, 0);
+
+    return is_like_output(lowering, node, input) &&
+           qnet_is_channel_constant(qnet_node_input(node, 1),
+                                    qnet_example_channels(lowering, input)) &&
+           (node->op != QNET_OP_PRELU || node->activation.slope == 1);
+}
+
+/* The blends must have no activation yet. */
+static void extend_blends(QnetBlend *blends, int n_channels, const QnetNode *node)
+{
+    const QnetTensor *const constant = qnet_node_input(node, 1);
+
+    for (int c = 0; c < n_channels; c++) {
+        const float value = constant->values[c % qnet_shape_elements(&constant->shape)];
+
+        blends[c].activation = node->activation;
+        if (node->op == QNET_OP_MUL) {
+            blends[c].factors[0] *= value;
+            blends[c].bias *= value;
+        } else if (node->op == QNET_OP_PRELU) {
+            blends[c].activation.slope = value;
+        } else {
+            blends[c].bias += node->op == QNET_OP_SUB ? -value : value;
+        }
+    }
+}
+
+/* The next node that the same blend can do, as the sum in a batch norm; or NULL. */
+static const QnetNode *next_in_blend(const QnetLowering *lowering, const QnetNode *node)
+{
+    const QnetNode *const next = qnet_lowering_sole_reader(lowering, node->output);
+
+    if (!next || node->op == QNET_OP_PRELU || qnet_node_has_activation(node) ||
+        qnet_lowering_has_codes(lowering, node->output))
+        return NULL;
+
+    const gboolean blends = next->op == QNET_OP_ADD || next->op == QNET_OP_SUB ||
+                            next->op == QNET_OP_MUL || next->op == QNET_OP_PRELU;
+    return blends && has_channel_constant(lowering, next) ? next : NULL;
+}
+
 static gboolean lower_with_constant(QnetLowering *lowering, const QnetNode *node)
 {
     const QnetTensor *const input = qnet_node_input(node, 0);
-    const QnetTensor *const constant = qnet_node_input(node, 1);
-    const QnetBuffer *const levels = qnet_forms(lowering, input)->levels;
 
-    if (!levels || !is_like_output(lowering, node, input) ||
-        !qnet_is_channel_constant(constant, levels->n_channels) ||
-        (node->op == QNET_OP_PRELU && node->activation.slope != 1))
+    if (!qnet_forms(lowering, input)->levels || !has_channel_constant(lowering, node))
         return FALSE;
 
-    g_autofree QnetBlend *blends = qnet_blends_new(levels->n_channels, &node->activation);
-    for (int c = 0; c < levels->n_channels; c++) {
-        const float value = constant->values[c % qnet_shape_elements(&constant->shape)];
-
-        if (node->op == QNET_OP_MUL)
-            blends[c].factors[0] = value;
-        else if (node->op == QNET_OP_PRELU)
-            blends[c].activation.slope = value;
-        else
-            blends[c].bias = node->op == QNET_OP_SUB ? -value : value;
+    const QnetBuffer *const levels = qnet_lowering_get_levels(lowering, input);
+    g_autofree QnetBlend *blends = qnet_blends_new(levels->n_channels, &QNET_NO_ACTIVATION);
+    for (const QnetNode *next = node; next; next = next_in_blend(lowering, node)) {
+        node = next;
+        extend_blends(blends, levels->n_channels, node);
+        qnet_forms(lowering, node->output)->done = TRUE;
     }
-    add_blend(lowering, node, blends, qnet_lowering_get_levels(lowering, input), NULL);
+    add_blend(lowering, node, blends, levels, NULL);
     return TRUE;
 }
 
-/* One value for each channel, as squeeze-and-excitation gives. */
-static gboolean is_gate(const QnetLowering *lowering, const QnetTensor *tensor, int n_channels)
+static gboolean can_multiply(const QnetLowering *lowering, const QnetNode *node,
+                             const QnetTensor *a)
 {
-    return qnet_lowering_is_image(lowering, tensor) &&
-           qnet_shape_equal(qnet_example_shape(lowering, tensor),
-                            &(QnetShape){4, {1, n_channels, 1, 1}});
+    return is_like_output(lowering, node, a) && node->activation.slope == 1 &&
+           qnet_lowering_wants_levels(lowering, node->output);
+}
+
+static void add_product(QnetLowering *lowering, const QnetNode *node, const QnetBuffer *a,
+                        const QnetBuffer *b)
+{
+    const QnetBuffer *const output = qnet_lowering_new_result(lowering, node->output, TRUE);
+    QnetStep *const step =
+        qnet_multiply_step_new(&node->activation, a, b, output, qnet_own_grid(node));
+
+    qnet_lowering_claim(lowering, node, step);
+    qnet_lowering_add_step(lowering, step, NULL);
+}
+
+static gboolean lower_gating(QnetLowering *lowering, const QnetNode *node, const QnetTensor *a,
+                             const QnetTensor *gate)
+{
+    if (!qnet_forms(lowering, a)->levels || !can_multiply(lowering, node, a) ||
+        !is_gate(lowering, node, gate))
+        return FALSE;
+
+    const QnetBuffer *const levels = qnet_lowering_get_levels(lowering, a);
+    add_product(lowering, node, levels, qnet_lowering_get_plain(lowering, gate));
+    return TRUE;
 }
 
 static gboolean lower_product(QnetLowering *lowering, const QnetNode *node)
 {
     const int first = is_like_output(lowering, node, qnet_node_input(node, 0)) ? 0 : 1;
-    const QnetTensor *const a = qnet_node_input(node, first), *const b =
-                                                                  qnet_node_input(node, 1 - first);
+    const QnetTensor *const a = qnet_node_input(node, first);
+    const QnetTensor *const b = qnet_node_input(node, 1 - first);
 
-    if (!is_like_output(lowering, node, a) || node->activation.slope != 1 ||
-        !qnet_lowering_wants_levels(lowering, node->output))
-        return FALSE;
-
-    const gboolean gated = !is_like_output(lowering, node, b);
-    if (gated ? !qnet_forms(lowering, a)->levels ||
-                    !is_gate(lowering, b, qnet_example_channels(lowering, a))
-              : !qnet_lowering_inputs_suit_levels(lowering, node))
+    if (!covers_output(lowering, node, b))
+        return lower_gating(lowering, node, a, b);
+    if (!can_multiply(lowering, node, a) || !qnet_lowering_inputs_suit_levels(lowering, node))
         return FALSE;
 
     const QnetBuffer *const levels = qnet_lowering_get_levels(lowering, a);
-    const QnetBuffer *const factors =
-        gated ? qnet_lowering_get_plain(lowering, b) : qnet_lowering_get_levels(lowering, b);
-    const QnetBuffer *const output = qnet_lowering_new_result(lowering, node->output, TRUE);
-    qnet_lowering_add_step(
-        lowering,
-        qnet_multiply_step_new(&node->activation, levels, factors, output, qnet_own_grid(node)),
-        node);
+    add_product(lowering, node, levels, get_operand(lowering, node, b));
     return TRUE;
+}
+
+/* PyTorch's expand_as() spells out what the product would broadcast anyway. */
+gboolean qnet_lower_expand(QnetLowering *lowering, const QnetNode *node)
+{
+    const QnetNode *const product = qnet_lowering_sole_reader(lowering, node->output);
+
+    return product && product->op == QNET_OP_MUL && qnet_lowering_is_bare(lowering, node) &&
+           lower_gating(lowering, product,
+                        qnet_node_input(product, qnet_node_input(product, 0) == node->output),
+                        qnet_node_input(node, 0));
 }
 
 gboolean qnet_lower_binary(QnetLowering *lowering, const QnetNode *node)
@@ -184,35 +284,44 @@ static gboolean suits_blend(const QnetFunction *function)
            (op == QNET_OP_IDENTITY || op == QNET_OP_ADD || op == QNET_OP_MUL);
 }
 
-gboolean qnet_lower_function(QnetLowering *lowering, const QnetNode *node)
+static void add_lookup(QnetLowering *lowering, const QnetFunction *function)
 {
-    const QnetTensor *const tensor = qnet_node_input(node, 0);
-
-    if (!qnet_forms(lowering, tensor)->levels)
-        return FALSE;
-
-    const QnetFunction function = qnet_function_find(lowering, tensor, node, FALSE);
-    const QnetTensor *const result = qnet_function_output(&function);
-    if (function.n_nodes == 0 || suits_blend(&function) ||
-        !qnet_lowering_wants_levels(lowering, result))
-        return FALSE;
-
-    const QnetBuffer *const input = qnet_lowering_get_levels(lowering, tensor);
-    const QnetBuffer *const output = qnet_lowering_new_result(lowering, result, TRUE);
+    const QnetBuffer *const input = qnet_lowering_get_unmapped(lowering, function->input);
+    const QnetBuffer *const output =
+        qnet_lowering_new_result(lowering, qnet_function_output(function), TRUE);
     const gboolean alike = qnet_codes_are_uniform(input->codes, input->n_channels) &&
                            qnet_codes_are_uniform(output->codes, output->n_channels);
     const int n_tables = alike ? 1 : input->n_channels;
     g_autofree guint8 *tables = g_malloc_n(n_tables, 256);
 
     for (int c = 0; c < n_tables; c++)
-        qnet_function_tabulate(&function, &input->codes[c], &output->codes[c],
+        qnet_function_tabulate(function, &input->codes[c], &output->codes[c],
                                tables + (gsize)c * 256);
-    lowering->packing_budget -= (gint64)n_tables * 256 * function.n_nodes;
+    lowering->packing_budget -= (gint64)n_tables * 256 * function->n_nodes;
 
     QnetStep *const step = qnet_lookup_step_new(tables, n_tables, input, output);
-    qnet_function_claim(&function, step);
+    qnet_function_claim(function, step);
     qnet_lowering_add_step(lowering, step, NULL);
-    return TRUE;
+}
+
+gboolean qnet_lower_function(QnetLowering *lowering, const QnetNode *node)
+{
+    const QnetTensor *const tensor = qnet_node_input(node, 0);
+    const QnetForms *const forms = qnet_forms(lowering, tensor);
+
+    if (!forms->levels && !forms->mapping)
+        return FALSE;
+
+    const QnetFunction function = qnet_function_find(lowering, tensor, node, FALSE);
+    const QnetTensor *const result = qnet_function_output(&function);
+    if (function.n_nodes == 0 || (forms->levels && suits_blend(&function)))
+        return FALSE;
+    if (qnet_lowering_wants_levels(lowering, result)) {
+        add_lookup(lowering, &function);
+        return TRUE;
+    }
+    return (forms->grid || forms->mapping) && qnet_forms(lowering, result)->feeds_conv &&
+           qnet_function_defer(&function, qnet_lowering_get_unmapped(lowering, tensor));
 }
 
 gboolean qnet_lower_sigmoid(QnetLowering *lowering, const QnetNode *node)

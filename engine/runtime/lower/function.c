@@ -13,6 +13,9 @@ static gboolean is_elementwise(const QnetNode *node)
     case QNET_OP_SIGMOID:
     case QNET_OP_EXP:
     case QNET_OP_TANH:
+    case QNET_OP_ERF:
+    case QNET_OP_SOFTPLUS:
+    case QNET_OP_ELU:
     case QNET_OP_SQRT:
     case QNET_OP_ABS:
     case QNET_OP_FLOOR:
@@ -130,19 +133,33 @@ gboolean qnet_function_fit(const QnetFunction *function, QnetFittedCurve *curve)
 void qnet_function_tabulate(const QnetFunction *function, const QnetCode *from, const QnetCode *to,
                             guint8 table[256])
 {
-    const QnetGrid *const before = qnet_forms(function->lowering, function->input)->grid;
     const QnetGrid *const after =
         qnet_forms(function->lowering, qnet_function_output(function))->grid;
     float values[256];
 
-    for (int level = 0; level < 256; level++)
-        values[level] = before ? qnet_grid_real(before, level - (int)from->zero + before->zero)
-                               : (float)((level - from->zero) * from->scale);
+    qnet_lowering_tabulate(function->lowering, function->input, from, values);
     evaluate(values, 256, function);
     for (int level = 0; level < 256; level++)
         table[level] =
             after ? qnet_grid_level(after, values[level]) + qnet_grid_offset(after)
                   : (int)fmin(fmax(rint(values[level] / to->scale) + to->zero, 0), UINT8_MAX);
+}
+
+gboolean qnet_function_defer(const QnetFunction *function, const QnetBuffer *levels)
+{
+    QnetLowering *const lowering = function->lowering;
+    QnetMapping mapping = {levels};
+
+    qnet_lowering_tabulate(lowering, function->input, levels->codes, mapping.values);
+    evaluate(mapping.values, 256, function);
+    for (int level = 0; level < 256; level++)
+        if (!isfinite(mapping.values[level]))
+            return FALSE;
+    qnet_forms(lowering, qnet_function_output(function))->mapping =
+        g_memdup2(&mapping, sizeof mapping);
+    for (int i = 0; i < function->n_nodes; i++)
+        qnet_forms(lowering, function->nodes[i]->output)->done = TRUE;
+    return TRUE;
 }
 
 void qnet_function_claim(const QnetFunction *function, QnetStep *step)

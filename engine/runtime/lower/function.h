@@ -30,5 +30,8 @@ gboolean qnet_function_fit(const QnetFunction *function, QnetFittedCurve *curve)
 void qnet_function_tabulate(const QnetFunction *function, const QnetCode *from, const QnetCode *to,
                             guint8 table[256]);
 
+/* Gives the result a mapping from `levels`, which have one code. Fails unless it is finite. */
+gboolean qnet_function_defer(const QnetFunction *function, const QnetBuffer *levels);
+
 /* Marks its nodes as done by the step. */
 void qnet_function_claim(const QnetFunction *function, QnetStep *step);

@@ -7,6 +7,9 @@
 /* program.c: gives the node a step, if it still needs one. */
 void qnet_lower(QnetLowering *lowering, const QnetNode *node);
 
+/* picture.c */
+gboolean qnet_lower_picture(QnetLowering *lowering, const QnetNode *node);
+
 /* conv.c */
 gboolean qnet_lower_conv(QnetLowering *lowering, const QnetNode *node);
 
@@ -23,6 +26,7 @@ gboolean qnet_lower_lookup(QnetLowering *lowering, const QnetNode *node);
 /* elementwise.c */
 gboolean qnet_lower_identity(QnetLowering *lowering, const QnetNode *node);
 gboolean qnet_lower_binary(QnetLowering *lowering, const QnetNode *node);
+gboolean qnet_lower_expand(QnetLowering *lowering, const QnetNode *node);
 gboolean qnet_lower_function(QnetLowering *lowering, const QnetNode *node);
 gboolean qnet_lower_sigmoid(QnetLowering *lowering, const QnetNode *node);
 

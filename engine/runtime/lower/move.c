@@ -85,15 +85,18 @@ static gboolean averages_whole_windows(const QnetLowering *lowering, const QnetN
 gboolean qnet_lower_average(QnetLowering *lowering, const QnetNode *node)
 {
     const QnetTensor *const tensor = qnet_node_input(node, 0);
+    const QnetMapping *const mapping = qnet_forms(lowering, tensor)->mapping;
 
-    if (!qnet_forms(lowering, tensor)->levels || qnet_node_has_activation(node) ||
+    if (!(mapping || qnet_forms(lowering, tensor)->levels) || qnet_node_has_activation(node) ||
         !averages_whole_windows(lowering, node))
         return FALSE;
 
-    const QnetBuffer *const input = qnet_lowering_get_levels(lowering, tensor);
+    const QnetBuffer *const input = qnet_lowering_get_unmapped(lowering, tensor);
     QnetForms *const result = qnet_forms(lowering, node->output);
     result->plain = qnet_lowering_new_buffer(lowering, node->output, QNET_STORAGE_PLAIN);
-    qnet_lowering_add_step(lowering, qnet_average_step_new(node, input, result->plain), node);
+    qnet_lowering_add_step(
+        lowering,
+        qnet_average_step_new(node, input, mapping ? mapping->values : NULL, result->plain), node);
     return TRUE;
 }
 
@@ -150,20 +153,12 @@ gboolean qnet_lower_depth_to_space(QnetLowering *lowering, const QnetNode *node)
 
 gboolean qnet_lower_transpose(QnetLowering *lowering, const QnetNode *node)
 {
-    static const QnetShape to_channels_first = {4, {0, 3, 1, 2}},
-                           to_channels_last = {4, {0, 2, 3, 1}};
+    static const QnetShape to_channels_last = {4, {0, 2, 3, 1}};
     const QnetTensor *const input = qnet_node_input(node, 0);
     const QnetForms *const forms = qnet_forms(lowering, input);
     QnetForms *const result = qnet_forms(lowering, node->output);
 
-    if (!qnet_lowering_is_bare(lowering, node))
-        return FALSE;
-    if (forms->is_picture && !input->producer && lowering->picture->channels_last &&
-        qnet_shape_equal(&node->permutation, &to_channels_first)) {
-        result->is_picture = TRUE;
-        return TRUE;
-    }
-    if (!(forms->levels || forms->floats) ||
+    if (!qnet_lowering_is_bare(lowering, node) || !(forms->levels || forms->floats) ||
         !qnet_shape_equal(&node->permutation, &to_channels_last))
         return FALSE;
     result->plain = qnet_lowering_new_buffer(lowering, node->output, QNET_STORAGE_PLAIN);

@@ -1,29 +1,10 @@
 #include "runtime/lower/state.h"
 
-#include <string.h>
-
+#include "graph/uses.h"
 #include "runtime/estimate.h"
 
 /* Layers beyond this stay in float. Padding to blocks could otherwise blow a small file up. */
 #define PACKING_BUDGET ((gint64)256 << 20)
-
-static gboolean only_moves_values(const QnetNode *node)
-{
-    switch (node->op) {
-    case QNET_OP_IDENTITY:
-    case QNET_OP_MAX_POOL:
-    case QNET_OP_TRANSPOSE:
-    case QNET_OP_RESHAPE:
-    case QNET_OP_SQUEEZE:
-    case QNET_OP_UNSQUEEZE:
-    case QNET_OP_FLATTEN:
-    case QNET_OP_SLICE:
-    case QNET_OP_DEPTH_TO_SPACE:
-        return TRUE;
-    default:
-        return node->op == QNET_OP_RESIZE && node->resize.sampling != QNET_SAMPLING_LINEAR;
-    }
-}
 
 static void trace_forwards(QnetLowering *lowering, const QnetGraph *graph)
 {
@@ -44,7 +25,7 @@ static void trace_forwards(QnetLowering *lowering, const QnetGraph *graph)
         for (guint j = 0; j < node->inputs->len; j++)
             if (qnet_node_input(node, j))
                 g_ptr_array_add(qnet_forms(lowering, qnet_node_input(node, j))->readers, node);
-        if (!result->grid && only_moves_values(node) && !qnet_node_has_activation(node))
+        if (!result->grid && qnet_node_only_moves(node) && !qnet_node_has_activation(node))
             result->grid = qnet_forms(lowering, qnet_node_input(node, 0))->grid;
     }
 }
@@ -59,7 +40,7 @@ static gboolean works_on_levels(const QnetNode *node)
 static gboolean can_pass_levels(const QnetLowering *lowering, const QnetNode *node)
 {
     return qnet_lowering_is_image(lowering, node->output) ||
-           (only_moves_values(node) && qnet_example_shape(lowering, node->output)->rank >= 3);
+           (qnet_node_only_moves(node) && qnet_example_shape(lowering, node->output)->rank >= 3);
 }
 
 static void trace_backwards(QnetLowering *lowering, const QnetGraph *graph)
@@ -126,29 +107,6 @@ static void find_ranges(QnetLowering *lowering, const QnetGraph *graph)
     }
 }
 
-static QnetBuffer *new_pixels(QnetLowering *lowering)
-{
-    const QnetTensor *const input = lowering->example->graph->inputs->pdata[0];
-    QnetBuffer *const buffer = qnet_lowering_new_buffer(lowering, input, QNET_STORAGE_PLAIN);
-
-    buffer->storage = QNET_STORAGE_PIXELS;
-    buffer->channels_last = lowering->picture->channels_last;
-    buffer->n_channels = buffer->tensor_channels =
-        qnet_example_shape(lowering, input)->dims[buffer->channels_last ? 3 : 1];
-    buffer->codes = g_new0(QnetCode, buffer->n_channels);
-    return buffer;
-}
-
-static void add_source_pixels(QnetLowering *lowering, const QnetTensor *input)
-{
-    QnetBuffer *const pixels = lowering->source_pixels = new_pixels(lowering);
-
-    for (int c = 0; c < pixels->n_channels; c++)
-        pixels->codes[c] =
-            (QnetCode){lowering->picture->scale[c], lowering->picture->mean[c], UINT8_MAX / 2.0};
-    qnet_forms(lowering, input)->is_picture = TRUE;
-}
-
 void qnet_lowering_init(QnetLowering *lowering, QnetProgram *program, const QnetSizedGraph *example,
                         const QnetProgramOptions *options)
 {
@@ -173,7 +131,7 @@ void qnet_lowering_init(QnetLowering *lowering, QnetProgram *program, const Qnet
         const QnetTensor *const input = graph->inputs->pdata[i];
 
         if (picture)
-            add_source_pixels(lowering, input);
+            qnet_lowering_add_source_pixels(lowering, input);
         else
             qnet_forms(lowering, input)->plain =
                 qnet_lowering_new_buffer(lowering, input, QNET_STORAGE_PLAIN);
@@ -188,6 +146,8 @@ void qnet_lowering_clear(QnetLowering *lowering)
         g_ptr_array_unref(lowering->forms[i].readers);
         g_clear_pointer(&lowering->forms[i].ranges, g_array_unref);
         g_clear_pointer(&lowering->forms[i].channels, g_array_unref);
+        g_free(lowering->forms[i].picture);
+        g_free(lowering->forms[i].mapping);
     }
     g_free(lowering->trial.values);
     g_free(lowering->forms);
@@ -195,8 +155,9 @@ void qnet_lowering_clear(QnetLowering *lowering)
 
 static gboolean is_channels_last_picture(const QnetLowering *lowering, const QnetTensor *tensor)
 {
-    return qnet_forms(lowering, tensor)->is_picture && !tensor->producer && lowering->picture &&
-           lowering->picture->channels_last;
+    const QnetPicture *const picture = qnet_forms(lowering, tensor)->picture;
+
+    return picture && picture->channels_last;
 }
 
 gboolean qnet_lowering_is_image(const QnetLowering *lowering, const QnetTensor *tensor)
@@ -220,7 +181,7 @@ gboolean qnet_lowering_is_bare(const QnetLowering *lowering, const QnetNode *nod
 
     if (qnet_node_has_activation(node))
         return FALSE;
-    return !after->kind || (only_moves_values(node) && before && before->kind == after->kind &&
+    return !after->kind || (qnet_node_only_moves(node) && before && before->kind == after->kind &&
                             before->scale == after->scale && before->zero == after->zero &&
                             before->min >= after->min && before->max <= after->max &&
                             qnet_grid_offset(before) == qnet_grid_offset(after));
@@ -311,20 +272,6 @@ void qnet_lowering_add_step(QnetLowering *lowering, QnetStep *step, const QnetNo
     g_ptr_array_add(lowering->steps, step);
 }
 
-/* What the graph sees for each level of each channel of the picture. */
-static void tabulate_pixels(const QnetLowering *lowering, const QnetGrid *grid,
-                            float values[3][256])
-{
-    for (int c = 0; c < lowering->source_pixels->n_channels; c++) {
-        for (int pixel = 0; pixel < 256; pixel++) {
-            const float value =
-                ((float)pixel - lowering->picture->mean[c]) * lowering->picture->scale[c];
-
-            values[c][pixel] = grid ? qnet_grid_real(grid, qnet_grid_level(grid, value)) : value;
-        }
-    }
-}
-
 QnetBlend *qnet_blends_new(int n_channels, const QnetActivation *activation)
 {
     QnetBlend *const blends = g_new(QnetBlend, n_channels);
@@ -356,15 +303,32 @@ static QnetBuffer *dequantise(QnetLowering *lowering, const QnetTensor *tensor)
     return floats;
 }
 
+void qnet_lowering_tabulate(const QnetLowering *lowering, const QnetTensor *tensor,
+                            const QnetCode *code, float values[256])
+{
+    const QnetMapping *const mapping = qnet_forms(lowering, tensor)->mapping;
+    const QnetGrid *const grid = qnet_forms(lowering, tensor)->grid;
+
+    for (int level = 0; level < 256; level++)
+        values[level] = mapping ? mapping->values[level]
+                        : grid  ? qnet_grid_real(grid, level - (int)code->zero + grid->zero)
+                                : (float)((level - code->zero) * code->scale);
+}
+
 QnetStep *qnet_lowering_export(QnetLowering *lowering, const QnetTensor *tensor,
                                gboolean channels_last, const QnetBuffer *output, int first_target)
 {
     const QnetForms *const forms = qnet_forms(lowering, tensor);
     const int n_channels = qnet_example_shape(lowering, tensor)->dims[1];
 
-    if (forms->levels && forms->grid)
-        return qnet_export_step_new(fill_levels(lowering, tensor), forms->grid,
-                                    (QnetSpan){0, n_channels}, channels_last, output, first_target);
+    if (forms->mapping || (forms->levels && forms->grid)) {
+        const QnetBuffer *const levels = qnet_lowering_get_unmapped(lowering, tensor);
+        float values[256];
+
+        qnet_lowering_tabulate(lowering, tensor, levels->codes, values);
+        return qnet_export_step_new(levels, values, (QnetSpan){0, n_channels}, channels_last,
+                                    output, first_target);
+    }
 
     const QnetBuffer *const floats = forms->floats ? forms->floats : dequantise(lowering, tensor);
     return qnet_export_step_new(floats, NULL,
@@ -379,14 +343,11 @@ QnetBuffer *qnet_lowering_get_plain(QnetLowering *lowering, const QnetTensor *te
     if (forms->plain)
         return forms->plain;
     forms->plain = qnet_lowering_new_buffer(lowering, tensor, QNET_STORAGE_PLAIN);
-    if (forms->is_picture) {
-        float values[3][256];
-
-        tabulate_pixels(lowering, forms->grid, values);
+    if (forms->picture) {
         qnet_lowering_add_step(lowering,
-                               qnet_unpack_step_new(&values[0][0], lowering->source_pixels,
-                                                    is_channels_last_picture(lowering, tensor),
-                                                    forms->plain),
+                               qnet_unpack_step_new(&forms->picture->values[0][0],
+                                                    lowering->source_pixels,
+                                                    forms->picture->channels_last, forms->plain),
                                NULL);
     } else {
         qnet_lowering_add_step(
@@ -428,51 +389,9 @@ QnetBuffer *qnet_lowering_get_levels(QnetLowering *lowering, const QnetTensor *t
     return levels;
 }
 
-static QnetBuffer *put_pixels_on_grid(QnetLowering *lowering, const QnetGrid *grid)
+const QnetBuffer *qnet_lowering_get_unmapped(QnetLowering *lowering, const QnetTensor *tensor)
 {
-    QnetBuffer *const pixels = new_pixels(lowering);
-    float values[3][256] = {0};
-    guint8 tables[3][256];
-    gboolean changes = FALSE;
+    const QnetMapping *const mapping = qnet_forms(lowering, tensor)->mapping;
 
-    qnet_codes_from_grid(pixels->codes, pixels->n_channels, grid);
-    tabulate_pixels(lowering, NULL, values);
-    for (int c = 0; c < pixels->n_channels; c++) {
-        for (int pixel = 0; pixel < 256; pixel++) {
-            tables[c][pixel] = qnet_grid_level(grid, values[c][pixel]) + qnet_grid_offset(grid);
-            changes |= tables[c][pixel] != pixel;
-        }
-    }
-    if (changes)
-        qnet_lowering_add_step(lowering,
-                               qnet_lookup_step_new(&tables[0][0], pixels->n_channels,
-                                                    lowering->source_pixels, pixels),
-                               NULL);
-    else
-        pixels->base = lowering->source_pixels;
-    return pixels;
-}
-
-gboolean qnet_lowering_has_pixels(const QnetLowering *lowering, const QnetTensor *tensor)
-{
-    const QnetForms *const forms = qnet_forms(lowering, tensor);
-
-    if (!forms->is_picture)
-        return FALSE;
-    for (int c = 0; !forms->grid && c < lowering->source_pixels->n_channels; c++)
-        if (lowering->picture->mean[c] < 0 || lowering->picture->mean[c] > UINT8_MAX)
-            return FALSE;
-    return TRUE;
-}
-
-QnetBuffer *qnet_lowering_get_levels_or_pixels(QnetLowering *lowering, const QnetTensor *tensor)
-{
-    QnetForms *const forms = qnet_forms(lowering, tensor);
-
-    if (!qnet_lowering_has_pixels(lowering, tensor))
-        return qnet_lowering_get_levels(lowering, tensor);
-    if (!forms->pixels)
-        forms->pixels =
-            forms->grid ? put_pixels_on_grid(lowering, forms->grid) : lowering->source_pixels;
-    return forms->pixels;
+    return mapping ? mapping->levels : qnet_lowering_get_levels(lowering, tensor);
 }

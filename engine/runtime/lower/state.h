@@ -10,6 +10,21 @@ typedef struct {
     int first, count;
 } QnetPixelAxes;
 
+/* What a tensor holds for each level of each channel of the program's pixels. */
+typedef struct {
+    float values[3][256];
+    gboolean channels_last;
+    gboolean is_linear; /* the codes give the values too */
+    QnetCode codes[3];
+} QnetPicture;
+
+/* A function of levels on a grid, whose result the file does not round. It gets no step: each step
+ * that reads it applies the table. */
+typedef struct {
+    const QnetBuffer *levels;
+    float values[256];
+} QnetMapping;
+
 typedef struct {
     GPtrArray *readers; /* the nodes that need its values, once for each use */
     gboolean is_output;
@@ -18,7 +33,8 @@ typedef struct {
     GArray *ranges;       /* QnetRange for each channel, calibrated or estimated; or NULL */
     gboolean done;        /* a step has computed it, or made it needless */
 
-    gboolean is_picture; /* the program's pixels, perhaps transposed */
+    QnetPicture *picture; /* or NULL */
+    QnetMapping *mapping; /* or NULL */
     QnetBuffer *plain, *floats, *levels, *pixels;
     int first_channel; /* in `floats` */
 
@@ -116,16 +132,27 @@ void qnet_lowering_assemble(QnetLowering *lowering, const QnetChannel *channels,
 /* The tensor must have levels already, or codes. */
 QnetBuffer *qnet_lowering_get_levels(QnetLowering *lowering, const QnetTensor *tensor);
 
-/* Whether the tensor is the picture, and some pixel stands for the 0 that convolutions pad with. */
-gboolean qnet_lowering_has_pixels(const QnetLowering *lowering, const QnetTensor *tensor);
+/* The levels that a mapping reads, or else as qnet_lowering_get_levels(). */
+const QnetBuffer *qnet_lowering_get_unmapped(QnetLowering *lowering, const QnetTensor *tensor);
 
-/* For a convolution: the tensor's pixels if it has them, or else as qnet_lowering_get_levels(). */
-QnetBuffer *qnet_lowering_get_levels_or_pixels(QnetLowering *lowering, const QnetTensor *tensor);
+/* What each level of `code` stands for in a tensor that has it, or has a mapping. */
+void qnet_lowering_tabulate(const QnetLowering *lowering, const QnetTensor *tensor,
+                            const QnetCode *code, float values[256]);
 
-/* A step that writes an image, which has levels or floats, to plain storage: see
+/* A step that writes an image, which has levels, floats or a mapping, to plain storage: see
  * qnet_export_step_new(). */
 QnetStep *qnet_lowering_export(QnetLowering *lowering, const QnetTensor *tensor,
                                gboolean channels_last, const QnetBuffer *output, int first_target);
 
 /* One blend for each channel, with both factors 1. */
 QnetBlend *qnet_blends_new(int n_channels, const QnetActivation *activation);
+
+/* picture.c */
+
+void qnet_lowering_add_source_pixels(QnetLowering *lowering, const QnetTensor *input);
+
+/* Whether the tensor is the picture, and some pixel stands for the 0 that convolutions pad with. */
+gboolean qnet_lowering_has_pixels(const QnetLowering *lowering, const QnetTensor *tensor);
+
+/* For a convolution: the tensor's pixels if it has them, or else as qnet_lowering_get_levels(). */
+QnetBuffer *qnet_lowering_get_levels_or_pixels(QnetLowering *lowering, const QnetTensor *tensor);

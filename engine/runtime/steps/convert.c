@@ -5,6 +5,8 @@
 
 #include "runtime/steps/steps.h"
 
+#define CHUNK 256 /* pixels whose channels are all taken while they are in the cache */
+
 /* Where channel c of pixel i is in plain storage. */
 typedef struct {
     ptrdiff_t channel, pixel;
@@ -67,6 +69,24 @@ static int export_short_pixels(const QnetTask *task, QnetSpan pixels)
 
 typedef float Four __attribute__((vector_size(16), aligned(4)));
 
+/* A square of four floats a side. The strides are from one of its rows to the next. */
+static inline void transpose_square(float *to, ptrdiff_t to_stride, const float *from,
+                                    ptrdiff_t from_stride)
+{
+    const Four a = *(const Four *)from, b = *(const Four *)(from + from_stride);
+    const Four c = *(const Four *)(from + 2 * from_stride);
+    const Four d = *(const Four *)(from + 3 * from_stride);
+    const Four low_ab = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+    const Four high_ab = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+    const Four low_cd = __builtin_shufflevector(c, d, 0, 4, 1, 5);
+    const Four high_cd = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+
+    *(Four *)to = __builtin_shufflevector(low_ab, low_cd, 0, 1, 4, 5);
+    *(Four *)(to + to_stride) = __builtin_shufflevector(low_ab, low_cd, 2, 3, 6, 7);
+    *(Four *)(to + 2 * to_stride) = __builtin_shufflevector(high_ab, high_cd, 0, 1, 4, 5);
+    *(Four *)(to + 3 * to_stride) = __builtin_shufflevector(high_ab, high_cd, 2, 3, 6, 7);
+}
+
 /* Four neighbouring channels of floats go to their planes, a square of four pixels at a time.
  * Returns the first pixel that is left. */
 static int export_four_channels(const QnetTask *task, int c, QnetSpan pixels)
@@ -80,18 +100,8 @@ static int export_four_channels(const QnetTask *task, int c, QnetSpan pixels)
     float *const to = (float *)task->output->data + (export->first_target + c) * plane;
     ptrdiff_t i = pixels.begin;
 
-    for (; i + 4 <= pixels.end; i += 4) {
-        const Four *const in = (const Four *)(from + i * QNET_BLOCK);
-        const Four low01 = __builtin_shufflevector(in[0], in[4], 0, 4, 1, 5);
-        const Four high01 = __builtin_shufflevector(in[0], in[4], 2, 6, 3, 7);
-        const Four low23 = __builtin_shufflevector(in[8], in[12], 0, 4, 1, 5);
-        const Four high23 = __builtin_shufflevector(in[8], in[12], 2, 6, 3, 7);
-
-        *(Four *)(to + i) = __builtin_shufflevector(low01, low23, 0, 1, 4, 5);
-        *(Four *)(to + plane + i) = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
-        *(Four *)(to + 2 * plane + i) = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
-        *(Four *)(to + 3 * plane + i) = __builtin_shufflevector(high01, high23, 2, 3, 6, 7);
-    }
+    for (; i + 4 <= pixels.end; i += 4)
+        transpose_square(to + i, plane, from + i * QNET_BLOCK, QNET_BLOCK);
     return (int)i;
 }
 
@@ -114,9 +124,6 @@ static void export_chunk(const QnetTask *task, QnetSpan pixels)
 
 static void run_export(const QnetTask *task, const QnetPart *part)
 {
-    enum {
-        CHUNK = 256
-    }; /* pixels whose channels are all taken while they are in the cache */
     const ExportStep *const export = (const ExportStep *)task->step;
     QnetSpan pixels = qnet_part_pixels(part, task->input);
 
@@ -138,7 +145,7 @@ static ExportStep *export_step_new(const QnetBuffer *input, int n_channels, gboo
     return export;
 }
 
-QnetStep *qnet_export_step_new(const QnetBuffer *input, const QnetGrid *grid, QnetSpan channels,
+QnetStep *qnet_export_step_new(const QnetBuffer *input, const float *values, QnetSpan channels,
                                gboolean channels_last, const QnetBuffer *output, int first_target)
 {
     ExportStep *const export =
@@ -146,12 +153,9 @@ QnetStep *qnet_export_step_new(const QnetBuffer *input, const QnetGrid *grid, Qn
 
     export->first_channel = channels.begin;
     export->first_target = first_target;
-    if (grid) {
-        export->values = qnet_step_alloc(&export->step, 256, sizeof(float));
-        for (int level = 0; level < 256; level++)
-            export->values[level] =
-                qnet_grid_real(grid, level - (int)input->codes[0].zero + grid->zero);
-    }
+    if (values)
+        export->values =
+            memcpy(qnet_step_alloc(&export->step, 256, sizeof(float)), values, 256 * sizeof(float));
     return &export->step;
 }
 
@@ -165,49 +169,6 @@ QnetStep *qnet_unpack_step_new(const float *values, const QnetBuffer *input, gbo
         memcpy(qnet_step_alloc(&export->step, count, sizeof(float)), values, count * sizeof(float));
     export->values_stride = 256;
     return &export->step;
-}
-
-typedef struct {
-    QnetStep step;
-    const QnetGrid *grid;
-} ImportStep;
-
-static void import_block(const QnetTask *task, int b, QnetSpan pixels)
-{
-    const QnetGrid *const grid = ((const ImportStep *)task->step)->grid;
-    const int n_lanes = MIN(task->step->output->n_channels - b * QNET_BLOCK, QNET_BLOCK);
-    const ptrdiff_t n_pixels = (ptrdiff_t)task->output->width * task->output->height;
-    const float *const from = (const float *)task->input->data + n_pixels * b * QNET_BLOCK;
-    guint8 *const levels = task->output->data + b * task->output->plane;
-    float *const floats = (float *)levels;
-
-    for (ptrdiff_t i = pixels.begin; i < pixels.end; i++) {
-        if (grid) {
-            for (int c = 0; c < n_lanes; c++)
-                levels[i * QNET_BLOCK + c] =
-                    qnet_grid_level(grid, from[c * n_pixels + i]) + qnet_grid_offset(grid);
-        } else {
-            /* The padding takes part in finding a dynamic range. */
-            for (int c = 0; c < QNET_BLOCK; c++)
-                floats[i * QNET_BLOCK + c] = c < n_lanes ? from[c * n_pixels + i] : 0;
-        }
-    }
-}
-
-static void run_import(const QnetTask *task, const QnetPart *part)
-{
-    for (int b = 0; b < qnet_buffer_blocks(task->step->output); b++)
-        import_block(task, b, qnet_part_pixels(part, task->output));
-}
-
-QnetStep *qnet_import_step_new(const QnetBuffer *input, const QnetBuffer *output,
-                               const QnetGrid *grid)
-{
-    static const QnetStepClass class = {.divides = TRUE, .run = run_import};
-    ImportStep *const import = qnet_step_new(sizeof *import, &class, "import", input, output);
-
-    import->grid = grid;
-    return &import->step;
 }
 
 typedef struct {
@@ -232,12 +193,11 @@ static void run_quantise(const QnetTask *task, const QnetPart *part)
         quantise_block(task, b, &quantise->blocks[b], qnet_part_pixels(part, task->output));
 }
 
-QnetStep *qnet_quantise_step_new(const QnetBuffer *input, const QnetBuffer *output,
-                                 const QnetGrid *grid)
+static QnetStep *quantise_step_new(const QnetStepClass *class, const char *kernel,
+                                   const QnetBuffer *input, const QnetBuffer *output,
+                                   const QnetGrid *grid)
 {
-    static const QnetStepClass class = {.divides = TRUE, .run = run_quantise};
-    QuantiseStep *const quantise =
-        qnet_step_new(sizeof *quantise, &class, "quantise", input, output);
+    QuantiseStep *const quantise = qnet_step_new(sizeof *quantise, class, kernel, input, output);
 
     quantise->blocks =
         qnet_step_alloc(&quantise->step, qnet_buffer_blocks(output), sizeof(QnetConvBlock));
@@ -245,6 +205,70 @@ QnetStep *qnet_quantise_step_new(const QnetBuffer *input, const QnetBuffer *outp
         qnet_set_finish(quantise->blocks, c, (QnetSum){.unit = 1}, &QNET_NO_ACTIVATION,
                         &output->codes[c], grid);
     return &quantise->step;
+}
+
+QnetStep *qnet_quantise_step_new(const QnetBuffer *input, const QnetBuffer *output,
+                                 const QnetGrid *grid)
+{
+    static const QnetStepClass class = {.divides = TRUE, .run = run_quantise};
+
+    return quantise_step_new(&class, "quantise", input, output, grid);
+}
+
+/* Some pixels of one block, from plain storage to the start of `to`. */
+static void interleave(const QnetTask *task, int b, QnetSpan pixels, float *to)
+{
+    const int n_lanes = MIN(task->step->output->n_channels - b * QNET_BLOCK, QNET_BLOCK);
+    const ptrdiff_t plane = (ptrdiff_t)task->output->width * task->output->height;
+    const ptrdiff_t count = pixels.end - pixels.begin;
+    const float *const from =
+        (const float *)task->input->data + plane * b * QNET_BLOCK + pixels.begin;
+
+    /* The padding takes part in finding a dynamic range. */
+    if (n_lanes < QNET_BLOCK)
+        memset(to, 0, count * QNET_BLOCK * sizeof *to);
+    for (int c = 0; c + 4 <= n_lanes; c += 4)
+        for (ptrdiff_t i = 0; i + 4 <= count; i += 4)
+            transpose_square(to + i * QNET_BLOCK + c, QNET_BLOCK, from + c * plane + i, plane);
+    for (int c = 0; c < n_lanes; c++)
+        for (ptrdiff_t i = c < (n_lanes & ~3) ? count & ~3 : 0; i < count; i++)
+            to[i * QNET_BLOCK + c] = from[c * plane + i];
+}
+
+static void import_chunk(const QnetTask *task, int b, QnetSpan pixels, float *scratch)
+{
+    const QnetBuffer *const output = task->step->output;
+    guint8 *const to = task->output->data + b * task->output->plane +
+                       (ptrdiff_t)pixels.begin * qnet_buffer_pixel_size(output);
+
+    interleave(task, b, pixels, output->codes ? scratch : (float *)to);
+    if (output->codes)
+        task->kernels->quantise(to, scratch, &((const QuantiseStep *)task->step)->blocks[b],
+                                pixels.end - pixels.begin);
+}
+
+static void prepare_import(QnetTask *task)
+{
+    task->scratch_size = sizeof(float) * CHUNK * QNET_BLOCK;
+}
+
+static void run_import(const QnetTask *task, const QnetPart *part)
+{
+    const QnetSpan pixels = qnet_part_pixels(part, task->output);
+
+    for (int b = 0; b < qnet_buffer_blocks(task->step->output); b++)
+        for (int begin = pixels.begin; begin < pixels.end; begin += CHUNK)
+            import_chunk(task, b, (QnetSpan){begin, MIN(begin + CHUNK, pixels.end)},
+                         (float *)part->scratch);
+}
+
+QnetStep *qnet_import_step_new(const QnetBuffer *input, const QnetBuffer *output,
+                               const QnetGrid *grid)
+{
+    static const QnetStepClass class = {.divides = TRUE, .prepare = prepare_import, run_import};
+
+    return grid ? quantise_step_new(&class, "import", input, output, grid)
+                : qnet_step_new(sizeof(QnetStep), &class, "import", input, output);
 }
 
 typedef struct {

@@ -77,8 +77,9 @@ QnetStep *qnet_sigmoid_step_new(const QnetBuffer *input, const QnetBuffer *outpu
 QnetStep *qnet_max_pool_step_new(const QnetNode *node, const QnetBuffer *input,
                                  const QnetBuffer *output);
 
-/* An AVERAGE_POOL with no padding, or a REDUCE_MEAN of rows and columns. The output is plain. */
-QnetStep *qnet_average_step_new(const QnetNode *node, const QnetBuffer *input,
+/* An AVERAGE_POOL with no padding, or a REDUCE_MEAN of rows and columns. The output is plain.
+ * `values` is NULL, or 256 finite ones that the levels stand for in place of their codes. */
+QnetStep *qnet_average_step_new(const QnetNode *node, const QnetBuffer *input, const float *values,
                                 const QnetBuffer *output);
 
 /* interpolate.c: a linear RESIZE, whose result keeps the input's codes. */
@@ -106,12 +107,12 @@ QnetStep *qnet_depth_to_space_step_new(int side, const QnetBuffer *input, const 
 
 /* convert.c: from one storage to another. */
 
-/* Some channels of floats, or of levels on `grid`, to plain. With `channels_last` the output is
- * transposed to N, H, W, C; without, they go to its channels from `first_target` on. */
-QnetStep *qnet_export_step_new(const QnetBuffer *input, const QnetGrid *grid, QnetSpan channels,
+/* Some channels of floats, or of levels with these 256 `values`, to plain. With `channels_last` the
+ * output is transposed to N, H, W, C; without, they go to its channels from `first_target` on. */
+QnetStep *qnet_export_step_new(const QnetBuffer *input, const float *values, QnetSpan channels,
                                gboolean channels_last, const QnetBuffer *output, int first_target);
 
-/* Plain to floats, or to levels on `grid`. */
+/* Plain to floats, or to levels. The values must be on `grid` already, so there are no ties. */
 QnetStep *qnet_import_step_new(const QnetBuffer *input, const QnetBuffer *output,
                                const QnetGrid *grid);
 

@@ -8,9 +8,8 @@
 /* A smaller share of the time is not worth advice. */
 #define LEAST_SHARE 0.02
 
-/* How the runtime's kernel names tell the two causes of a float step that a user can remove. */
+/* In the kernel's name of a step that quantises its input anew at every run. */
 #define MEASURES_INPUT "dynamic"
-#define INTERPRETED "float "
 
 typedef struct {
     const Workload *workload;
@@ -38,15 +37,6 @@ static double float_share(const Profile *profile, guint *n_steps)
     return share;
 }
 
-static double kernel_share(const Profile *profile, const char *kernel)
-{
-    double share = 0;
-
-    for (guint i = 0; i < profile->n_steps; i++)
-        share += g_str_equal(get_step(profile, i)->kernel, kernel) ? profile->shares[i] : 0;
-    return share;
-}
-
 static gboolean is_batch(const Workload *workload)
 {
     QnetShape shape = {0};
@@ -56,23 +46,59 @@ static gboolean is_batch(const Workload *workload)
     return shape.rank == 4 && shape.dims[0] > 1;
 }
 
-static void advise_on_operators(const Profile *profile, GStrvBuilder *advice)
+/* One remedy serves all layers that lack a scale, and one all layers of a type that lack a kernel.
+ */
+static gboolean have_same_cause(const QnetRunnerStep *a, const QnetRunnerStep *b)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    return a->float_layer && b->float_layer && a->float_for_scale == b->float_for_scale &&
+           (a->float_for_scale || g_str_equal(a->float_type, b->float_type));
+}
+
+static char *describe_cause(const QnetRunnerStep *step, guint n_layers, double share)
+{
+    g_autofree char *name = workload_printable(step->float_layer);
+    g_autofree char *more =
+        n_layers > 1 ? g_strdup_printf(" and %u more", n_layers - 1) : g_strdup("");
+
+    if (step->float_for_scale)
+        return g_strdup_printf(
+            "the file gives '%s' (%s)%s no scale, which costs %.0f%% of the time "
+            "with conversions: quantise all its operators, or give qnet the "
+            "float model",
+            name, step->float_type, more, 100 * share);
+    return g_strdup_printf("%s has no integer kernel here ('%s'%s), which costs %.0f%% of the time "
+                           "with conversions: export the model without it, if you can",
+                           step->float_type, name, more, 100 * share);
+}
+
+/* Marks the steps that have the same cause as `first` as done. */
+static void advise_on_cause(const Profile *profile, guint first, gboolean *done,
+                            GStrvBuilder *advice)
+{
+    const QnetRunnerStep *const step = get_step(profile, first);
+    g_autoptr(GHashTable) layers = g_hash_table_new(g_str_hash, g_str_equal);
+    double share = 0;
+
+    for (guint i = first; i < profile->n_steps; i++) {
+        if (have_same_cause(step, get_step(profile, i))) {
+            g_hash_table_add(layers, (gpointer)get_step(profile, i)->float_layer);
+            share += profile->shares[i];
+            done[i] = TRUE;
+        }
+    }
+
+    g_autofree char *text = describe_cause(step, g_hash_table_size(layers), share);
+    if (share >= LEAST_SHARE)
+        g_strv_builder_add(advice, text);
+}
+
+static void advise_on_layers(const Profile *profile, GStrvBuilder *advice)
+{
+    g_autofree gboolean *done = g_new0(gboolean, profile->n_steps);
 
     for (guint i = 0; i < profile->n_steps; i++) {
-        const char *const kernel = get_step(profile, i)->kernel;
-
-        if (!g_str_has_prefix(kernel, INTERPRETED) || !g_hash_table_add(seen, (gpointer)kernel))
-            continue;
-
-        const double share = kernel_share(profile, kernel);
-        g_autofree char *text = g_strdup_printf(
-            "%s has no integer kernel here and takes %.0f%% of the time: export the model without "
-            "it, if you can",
-            kernel + strlen(INTERPRETED), 100 * share);
-        if (share >= LEAST_SHARE)
-            g_strv_builder_add(advice, text);
+        if (get_step(profile, i)->float_layer && !done[i])
+            advise_on_cause(profile, i, done, advice);
     }
 }
 
@@ -107,7 +133,7 @@ static GStrv advise(const Profile *profile)
         if (can_calibrate)
             g_strv_builder_add(advice, "its ranges are estimated: 'qnet calibrate' measures them, "
                                        "which is more exact and loads faster");
-        advise_on_operators(profile, advice);
+        advise_on_layers(profile, advice);
     }
     return g_strv_builder_end(advice);
 }

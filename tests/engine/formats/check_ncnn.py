@@ -88,7 +88,7 @@ class CrossCheck(unittest.TestCase):
     def test_convolution(self):
         for keys in [
             "", "2=2 12=1", "3=2 13=3", "4=1", "4=1 15=0 14=2 16=3", "3=2 4=-233", "3=3 4=-234",
-            "9=1", "9=2 -23310=1,0.1", "9=3 -23310=2,-0.5,1.5", "9=4", "9=6 -23310=2,0.2,0.5",
+            "9=1", "9=2 -23310=1,0.1", "9=3 -23310=2,-0.5,1.5", "9=4", "9=5", "9=6 -23310=2,0.2,0.5",
         ]:  # fmt: skip
             self.check(f"Convolution l 1 1 x y 0=5 1=3 11=2 5=1 6=180 {keys}", float32(180) + floats(5))
         self.check("Convolution l 1 1 x y 0=5 1=1 11=3 6=90", float16(90))
@@ -145,11 +145,13 @@ class CrossCheck(unittest.TestCase):
         for layer in [
             "ReLU", "ReLU 0=0.2", "Clip 0=-1.0 1=0.5", "Sigmoid", "Swish", "TanH", "HardSigmoid",
             "HardSwish 0=0.16 1=0.4", "Dropout 0=0.5", "Noop", "Softmax", "Softmax 0=1 1=1",
-            "Softmax 0=-1 1=1",
-            *(f"BinaryOp 0={op} 1=1 2=0.7" for op in (0, 1, 2, 3, 4, 5, 7, 8)),
+            "Softmax 0=-1 1=1", "ELU", "ELU 0=1.5", "Erf", "GELU", "GELU 0=1", "Mish", "Softplus",
+            *(f"BinaryOp 0={op} 1=1 2=0.7" for op in (0, 1, 2, 3, 4, 5, 7, 8, 9)),
         ]:  # fmt: skip
             kind, _, keys = layer.partition(" ")
             self.check(f"{kind} l 1 1 x y {keys}")
+        for exponent in ("2.0", "0.7"):
+            self.check(f"Sigmoid s 1 1 x s;BinaryOp l 1 1 s y 0=6 1=1 2={exponent}")
         self.check("PReLU l 1 1 x y 0=6", floats(6))
         self.check("PReLU l 1 1 x y 0=1", floats(1))
         self.check("BatchNorm l 1 1 x y 0=6 1=0.01", floats(12) + floats(6, 0.1, 2) + floats(6))
@@ -190,6 +192,8 @@ class CrossCheck(unittest.TestCase):
         self.check("Padding l 1 1 x y 0=1 1=2 2=3 3=4 5=0.5 7=1 8=2")
         self.check("ShuffleChannel l 1 1 x y 0=2")
         self.check("ShuffleChannel l 1 1 x y 0=2 1=1")
+        for keys in ["0=2", "0=2 1=1", "0=3"]:
+            self.check(f"Crop c 1 1 x c 3=12 4=6 5=6;Reorg l 1 1 c y {keys}")
         self.check("Flatten l 1 1 x y")
         self.check("Reshape r 1 1 x r 0=2 1=1 2=-1;Squeeze l 1 1 r y 1=1")
         self.check("Reshape r 1 1 x r 0=2 1=-1 2=1;Squeeze l 1 1 r y -23303=1,0")

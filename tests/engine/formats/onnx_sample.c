@@ -49,10 +49,22 @@ GByteArray *onnx_begin(void)
 
 void onnx_add_node(GByteArray *model, const char *type, const char *inputs, const char *output)
 {
+    onnx_add_flagged_node(model, type, inputs, output, NULL);
+}
+
+void onnx_add_flagged_node(GByteArray *model, const char *type, const char *inputs,
+                           const char *output, const char *flag)
+{
+    Onnx__Attribute attribute = ONNX__ATTRIBUTE__INIT;
     g_auto(GStrv) names = g_strsplit(inputs, ",", -1);
     Onnx__Graph graph = ONNX__GRAPH__INIT;
     Onnx__Node node = ONNX__NODE__INIT;
 
+    attribute.name = (char *)flag;
+    attribute.has_integer = TRUE;
+    attribute.integer = 1;
+    node.n_attributes = flag != NULL;
+    node.attributes = (Onnx__Attribute *[]){&attribute};
     node.op_type = (char *)type;
     node.n_inputs = g_strv_length(names);
     node.inputs = names;

@@ -9,6 +9,10 @@ GByteArray *onnx_begin(void);
 /* `inputs` is separated by commas. The node is named after its output. */
 void onnx_add_node(GByteArray *model, const char *type, const char *inputs, const char *output);
 
+/* The same with an integer attribute of 1, unless `flag` is NULL. */
+void onnx_add_flagged_node(GByteArray *model, const char *type, const char *inputs,
+                           const char *output, const char *flag);
+
 /* `dims` ends with 0. */
 void onnx_add_constant(GByteArray *model, const char *name, int type, const gint64 *dims,
                        gconstpointer data, gsize size);

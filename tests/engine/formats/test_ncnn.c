@@ -148,6 +148,7 @@ static void test_refusals(void)
         {"=2,0.5,2.0", "=3,0.5,2.0", QNET_ERROR_INVALID, "*does not start with its length, 2"},
         {"0=8 1=3 3=2", "0=8 1=3 3=0", QNET_ERROR_INVALID, "*key 3 is 0, but must be*"},
         {"0=8 1=3 3=2", "0=8 3=2", QNET_ERROR_INVALID, "*key 1 is missing*"},
+        {"c3 i 0=1 4=1", "c3 i 0=1 7=1 8=2", QNET_ERROR_UNSUPPORTED, "*adaptive pooling*"},
         {"6=216", "6=217", QNET_ERROR_INVALID, "*217 weights do not divide*"},
         {"6=216", "6=72000000", QNET_ERROR_INVALID, "*model.bin ends after*cut short*"},
         {"6=216", "6=144", QNET_ERROR_INVALID, "*line *"},

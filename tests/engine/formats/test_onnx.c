@@ -4,6 +4,7 @@
 #include "onnx_sample.h"
 #include "support/data.h"
 
+#include <math.h>
 #include <unistd.h>
 
 /* Takes the model. */
@@ -184,6 +185,96 @@ static void test_fused_conv(void)
     check_results(graph, (float[]){1.1f + 1, 1, 0, 0.4f - 2});
 }
 
+static void test_fused_matmul(void)
+{
+    static const struct {
+        const char *flag;
+        float expected[4];
+    } cases[] = {
+        {NULL, {7, 10, 15, 22}}, {"transA", {10, 14, 14, 20}}, {"transB", {5, 11, 11, 25}}};
+    const Input input = {{4, {1, 1, 2, 2}}, (float[]){1, 2, 3, 4}};
+
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        GByteArray *const model = onnx_begin();
+
+        onnx_add_flagged_node(model, "FusedMatMul", "x,x", "y", cases[i].flag);
+
+        g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(model);
+        g_autoptr(QnetGraph) graph = load_bytes(bytes);
+        g_autoptr(GHashTable) results = run(graph, REFERENCE, &input, NULL);
+        g_assert_cmpmem(result(results, "y")->values, sizeof cases[i].expected, cases[i].expected,
+                        sizeof cases[i].expected);
+    }
+}
+
+static double softplus(double x)
+{
+    return log1p(exp(x));
+}
+
+static double mish(double x)
+{
+    return x * tanh(softplus(x));
+}
+
+static double elu(double x)
+{
+    return x < 0 ? expm1(x) : x;
+}
+
+static double gelu(double x)
+{
+    return x * erfc(-x / G_SQRT2) / 2;
+}
+
+static double fast_gelu(double x)
+{
+    return x * (1 + tanh(sqrt(2 / G_PI) * (x + 0.044715 * x * x * x))) / 2;
+}
+
+static double bias_gelu(double x)
+{
+    return gelu(x + x);
+}
+
+static void test_activations(void)
+{
+    enum {
+        COUNT = 2001
+    };
+    static const struct {
+        const char *type, *inputs;
+        double (*function)(double);
+    } layers[] = {
+        {"Softplus", "x", softplus},
+        {"Mish", "x", mish},
+        {"Elu", "x", elu},
+        {"Erf", "x", erf},
+        {"Gelu", "x", gelu},
+        {"FastGelu", "x", fast_gelu},
+        {"BiasGelu", "x,x", bias_gelu},
+    };
+    float xs[COUNT];
+
+    /* From -125 to 125, and crowded about zero. */
+    for (int i = 0; i < COUNT; i++)
+        xs[i] = (float)pow(i / 200.0 - 5, 3);
+    for (gsize l = 0; l < G_N_ELEMENTS(layers); l++) {
+        g_autoptr(GBytes) bytes =
+            g_byte_array_free_to_bytes(one_node(layers[l].type, layers[l].inputs, "y"));
+        g_autoptr(QnetGraph) graph = load_bytes(bytes);
+        g_autoptr(GHashTable) results =
+            run(graph, REFERENCE, &(Input){{4, {1, 1, 1, COUNT}}, xs}, NULL);
+
+        for (int i = 0; i < COUNT; i++) {
+            const double expected = layers[l].function(xs[i]);
+
+            g_assert_cmpfloat_with_epsilon(result(results, "y")->values[i], expected,
+                                           1e-6 * fmax(fabs(expected), 1));
+        }
+    }
+}
+
 static void test_truncated(void)
 {
     g_autoptr(GBytes) whole = sample_onnx(FALSE);
@@ -268,6 +359,8 @@ int main(int argc, char **argv)
     g_test_add_func("/onnx/bad-constants", test_bad_constants);
     g_test_add_func("/onnx/external-data", test_external_data);
     g_test_add_func("/onnx/fused-conv", test_fused_conv);
+    g_test_add_func("/onnx/fused-matmul", test_fused_matmul);
+    g_test_add_func("/onnx/activations", test_activations);
     g_test_add_func("/onnx/truncated", test_truncated);
     g_test_add_func("/onnx/deep-nesting", test_deep_nesting);
     g_test_add_func("/onnx/too-many-parts", test_too_many_parts);

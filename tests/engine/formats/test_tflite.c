@@ -75,6 +75,14 @@ static GBytes *write_one_layer(const OneLayer *layer)
     return flat_finish(file, root, "TFL3");
 }
 
+static QnetGraph *load_one_layer(const OneLayer *layer)
+{
+    g_autoptr(Folder) folder = folder_new();
+    g_autoptr(GBytes) bytes = write_one_layer(layer);
+
+    return load(folder_write(folder, "model.tflite", bytes), NORMAL_OUTPUTS, NULL);
+}
+
 static void test_single_layers(void)
 {
     enum {
@@ -94,10 +102,7 @@ static void test_single_layers(void)
     const Input input = {{4, {1, 1, 2, 2}}, (float[]){0.25f, 4, 16, 1}};
 
     for (const OneLayer *layer = layers; layer < layers + G_N_ELEMENTS(layers); layer++) {
-        g_autoptr(Folder) folder = folder_new();
-        g_autoptr(GBytes) bytes = write_one_layer(layer);
-        g_autoptr(QnetGraph) graph =
-            load(folder_write(folder, "model.tflite", bytes), NORMAL_OUTPUTS, NULL);
+        g_autoptr(QnetGraph) graph = load_one_layer(layer);
         g_autoptr(GHashTable) results = run(graph, REFERENCE, &input, NULL);
         const gsize count = layer->code == SPLIT || layer->code == ARG_MAX ? 2 : 4;
 
@@ -107,6 +112,28 @@ static void test_single_layers(void)
             g_assert_cmpmem(y->values, y->count * sizeof(float), layer->expected + i * count,
                             count * sizeof(float));
         }
+    }
+}
+
+static void test_activations(void)
+{
+    enum {
+        ELU = 111,
+        GELU = 150
+    };
+    static const OneLayer layers[] = {
+        {ELU, 1, {0}, 1, .expected = {-0.864665f, -0.632121f, 0, 1}},
+        {GELU, 1, {0}, 1, .expected = {-0.0455f, -0.158655f, 0, 0.841345f}},
+    };
+    const Input input = {{4, {1, 1, 2, 2}}, (float[]){-2, -1, 0, 1}};
+
+    for (const OneLayer *layer = layers; layer < layers + G_N_ELEMENTS(layers); layer++) {
+        g_autoptr(QnetGraph) graph = load_one_layer(layer);
+        g_autoptr(GHashTable) results = run(graph, REFERENCE, &input, NULL);
+
+        for (int i = 0; i < 4; i++)
+            g_assert_cmpfloat_with_epsilon(result(results, "#2")->values[i], layer->expected[i],
+                                           1e-5);
     }
 }
 
@@ -188,6 +215,7 @@ int main(int argc, char **argv)
     g_test_add_func("/tflite/faults", test_faults);
     g_test_add_func("/tflite/truncated", test_truncated);
     g_test_add_func("/tflite/layouts", test_layouts);
+    g_test_add_func("/tflite/activations", test_activations);
     g_test_add_func("/tflite/single-layers", test_single_layers);
     return g_test_run();
 }

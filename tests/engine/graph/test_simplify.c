@@ -1,4 +1,5 @@
 /* Simplifying gives the normal forms that the runtime relies on, and keeps the results. */
+#include "formats/rearrange.h"
 #include "graph/simplify.h"
 #include "sketch.h"
 
@@ -127,6 +128,111 @@ static QnetTensor *constants_and_dead_ends(Sketch *s)
     return qnet_build_op(&s->b, QNET_OP_ADD, s->x, weights);
 }
 
+/* Every other pixel along two axes from `axis` on, four times over. */
+static QnetTensor *focus(Sketch *s, int axis, int end, const QnetGrid *grids[4])
+{
+    QnetTensor *parts[4];
+
+    for (int i = 0; i < 4; i++) {
+        QnetTensor *inputs[5] = {s->x};
+
+        inputs[1] = qnet_build_ints(&s->b, (int[]){i % 2, i / 2}, 2);
+        inputs[2] = qnet_build_ints(&s->b, (int[]){end, end}, 2);
+        inputs[3] = qnet_build_ints(&s->b, (int[]){axis, axis + 1}, 2);
+        inputs[4] = qnet_build_ints(&s->b, (int[]){2, 2}, 2);
+        parts[i] = qnet_build_along(&s->b, QNET_OP_SLICE, 0, inputs, 5);
+        if (grids)
+            parts[i] = sketch_round(s, parts[i], *grids[i]);
+    }
+    return qnet_build_along(&s->b, QNET_OP_CONCAT, axis == 1 ? 3 : 1, parts, 4);
+}
+
+static QnetTensor *after_stem(Sketch *s, QnetTensor *x, int size)
+{
+    QnetTensor *const y = sketch_conv(s, x, 16, 2, size);
+
+    y->producer->window.padding = QNET_PADDING_SAME_UPPER;
+    return y;
+}
+
+static QnetTensor *stem_to_the_size(Sketch *s)
+{
+    return after_stem(s, focus(s, 2, 4, NULL), 3);
+}
+
+static QnetTensor *stem_that_crops(Sketch *s)
+{
+    return after_stem(s, focus(s, 2, 2, NULL), 3);
+}
+
+static QnetTensor *stem_channels_last(Sketch *s)
+{
+    return after_stem(
+        s, qnet_build_transpose(&s->b, focus(s, 1, G_MAXINT, NULL), SHAPE(0, 3, 1, 2)), 2);
+}
+
+static QnetTensor *stem_on_one_grid(Sketch *s)
+{
+    return after_stem(s, focus(s, 2, G_MAXINT, (const QnetGrid *[]){&fine, &fine, &fine, &fine}),
+                      3);
+}
+
+static QnetTensor *stem_on_two_grids(Sketch *s)
+{
+    return after_stem(s, focus(s, 2, G_MAXINT, (const QnetGrid *[]){&fine, &fine, &coarse, &fine}),
+                      3);
+}
+
+static QnetTensor *stem_reordered(Sketch *s)
+{
+    QnetTensor *inputs[2] = {qnet_build_space_to_depth(&s->b, s->x, 2)};
+    int order[16];
+
+    for (int i = 0; i < 16; i++)
+        order[i] = (i * 5 + 3) % 16;
+    inputs[1] = qnet_build_ints(&s->b, order, 16);
+    return after_stem(s, qnet_build_along(&s->b, QNET_OP_GATHER, 1, inputs, 2), 3);
+}
+
+static QnetTensor *stem_unshuffled(Sketch *s)
+{
+    QnetTensor *x = qnet_build_reshape(&s->b, s->x, SHAPE(-1, 4, 2, 2, 2, 2));
+
+    x = qnet_build_transpose(&s->b, x, SHAPE(0, 1, 3, 5, 2, 4));
+    return after_stem(s, qnet_build_reshape(&s->b, x, SHAPE(-1, 16, 2, 2)), 3);
+}
+
+static QnetTensor *join(Sketch *s, QnetTensor *a, QnetTensor *b)
+{
+    return qnet_build_along(&s->b, QNET_OP_CONCAT, 1, (QnetTensor *[]){a, b}, 2);
+}
+
+static QnetTensor *rounded_late(Sketch *s)
+{
+    QnetTensor *const y = conv(s);
+
+    return sketch_round(s, join(s, y, qnet_build_op(&s->b, QNET_OP_MAX_POOL, y, NULL)), fine);
+}
+
+static QnetTensor *rounded_two_ways(Sketch *s)
+{
+    QnetTensor *const y = conv(s), *const first = sketch_round(s, y, fine);
+
+    return join(s, first, sketch_round(s, y, coarse));
+}
+
+static QnetTensor *relu_of_levels(Sketch *s)
+{
+    return relu(s, sketch_round(s, conv(s), fine));
+}
+
+static QnetTensor *powers(Sketch *s)
+{
+    QnetTensor *const cube = with_scalar(s, QNET_OP_POW, s->x, 3);
+
+    return join(s, cube, with_scalar(s, QNET_OP_POW, with_scalar(s, QNET_OP_POW, s->x, 4), 5));
+}
+
 typedef struct {
     const char *name;
     QnetTensor *(*build)(Sketch *s);
@@ -149,6 +255,17 @@ static const Case cases[] = {
     {"joined", joined, "Conv+ Conv+ Concat"},
     {"dense-layer", dense_layer, "Conv+# Transpose Reshape#"},
     {"constants-and-dead-ends", constants_and_dead_ends, "Add"},
+    {"rounded-late", rounded_late, "Conv# MaxPool# Concat#"},
+    {"rounded-two-ways", rounded_two_ways, "Conv Identity# Identity# Concat"},
+    {"relu-of-levels", relu_of_levels, "Conv# Identity+#"},
+    {"powers", powers, "Mul Mul Mul Mul Pow Concat"},
+    {"stem-to-the-size", stem_to_the_size, "Conv"},
+    {"stem-that-crops", stem_that_crops, "Slice Slice Slice Slice Concat Conv"},
+    {"stem-channels-last", stem_channels_last, "Transpose Conv"},
+    {"stem-on-one-grid", stem_on_one_grid, "Identity# Conv"},
+    {"stem-on-two-grids", stem_on_two_grids, "Slice# Slice# Slice# Slice# Concat Conv"},
+    {"stem-reordered", stem_reordered, "Conv"},
+    {"stem-unshuffled", stem_unshuffled, "Conv"},
 };
 
 static char *describe(const QnetGraph *graph)

@@ -239,6 +239,116 @@ static void test_excitation_keeps_levels(void)
                  "lookup conv average pool import conv+lookup export gate");
 }
 
+/* Neither the channels nor the pixels come in whole fours. */
+static void test_import_is_exact(void)
+{
+    static const QnetGrid grids[] = {{QNET_GRID_DIVIDING, 0.013f, 100, 0, 255},
+                                     {QNET_GRID_MULTIPLYING, 77.7f, 0, -127, 127}};
+
+    for (gsize g = 0; g < G_N_ELEMENTS(grids); g++) {
+        g_autoptr(Network) network = network_new(1, NETWORK_DYNAMIC, 31, 21);
+        g_autoptr(GString) kernels = g_string_new(NULL);
+        QnetTensor *const x = network_input(network);
+        QnetTensor *const joined =
+            network_concat(network, (QnetTensor *[]){x, x, x, x, x, x, x}, 7);
+        const QnetNode *const copy = network_conv(network, joined, 21, 21, point);
+        QnetTensor *const weights = qnet_node_input(copy, 1);
+
+        weights->weight_scales = g_new(float, 21);
+        for (int c = 0; c < 21; c++) {
+            weights->values[c] = weights->weight_scales[c] = 1;
+            qnet_node_input(copy, 2)->values[c] = 0;
+        }
+        joined->grid = copy->output->grid = grids[g];
+        g_ptr_array_add(network->graph->outputs, copy->output);
+
+        g_autoptr(GArray) expected = network_run_reference(network);
+        g_autoptr(GArray) actual = network_run(network, 1, kernels);
+        g_assert_cmpstr(kernels->str, ==, " float Concat import depthwise export");
+        g_assert_cmpfloat(relative_error(expected, actual), ==, 0);
+        assert_one_answer(network, actual);
+    }
+}
+
+static QnetTensor *with_channels(Network *network, QnetOp op, QnetTensor *x, const float *values)
+{
+    const QnetShape shape = {3, {network_shape_of(network, x).dims[1], 1, 1}};
+
+    return network_add(network, op, x, network_constant(network, shape, values))->output;
+}
+
+static void test_normalising_keeps_pixels(void)
+{
+    static const struct {
+        NetworkKind kind;
+        float mean;
+        const char *steps;
+    } cases[] = {
+        {NETWORK_CALIBRATED, 0.5f, "conv"},
+        {NETWORK_QUANTISED, 0.5f, "lookup conv"},
+        {NETWORK_CALIBRATED, 3, "export import quantise conv"}, /* no pixel stands for 0 */
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Network) network = network_new(1, cases[i].kind, 7, 5);
+        QnetTensor *x = network_input(network);
+
+        x = with_channels(network, QNET_OP_SUB, x, (float[]){cases[i].mean, -1, 0.25f});
+        x = with_channels(network, QNET_OP_DIV, x, (float[]){0.5f, 2, 0.7f});
+        assert_steps(network, network_conv(network, x, 16, 1, same_3x3)->output, cases[i].steps);
+    }
+}
+
+static void test_batch_norm_is_one_step(void)
+{
+    g_autoptr(Network) network = network_new(1, NETWORK_QUANTISED, 21, 13);
+    QnetTensor *const scaled = with_channels(network, QNET_OP_MUL, stem(network, 24), NULL);
+
+    network->unrounded = scaled;
+    assert_steps(network, with_channels(network, QNET_OP_ADD, scaled, NULL), "lookup conv rescale");
+}
+
+/* ONNX Runtime's operators leave MobileNetV3 so: the pool reads the activation before it is
+ * rounded. */
+static void test_unrounded_activation(void)
+{
+    g_autoptr(Network) network = network_new(1, NETWORK_QUANTISED, 45, 27);
+    QnetTensor *const x = network_function(network, stem(network, 24), NETWORK_SILU);
+    QnetTensor *const rounded = network_add(network, QNET_OP_IDENTITY, x, NULL)->output;
+    QnetTensor *const gated =
+        network_add(network, QNET_OP_MUL, rounded, network_gate(network, x))->output;
+
+    network->unrounded = x;
+    assert_steps(network, gated, "lookup conv lookup average pool import conv+lookup export gate");
+}
+
+static void test_expanded_gate(void)
+{
+    g_autoptr(Network) network = network_new(1, NETWORK_CALIBRATED, 21, 13);
+    QnetTensor *const x = stem(network, 24), *const gate = network_gate(network, x);
+    QnetTensor *const shape = network_add(network, QNET_OP_SHAPE, x, NULL)->output;
+    QnetTensor *const expanded = network_add(network, QNET_OP_EXPAND, gate, shape)->output;
+
+    assert_steps(network, network_add(network, QNET_OP_MUL, x, expanded)->output,
+                 "conv average pool import dynamic quantise conv export sigmoid gate");
+}
+
+/* One channel for them all, as spatial attention gives. */
+static void test_mask_keeps_levels(void)
+{
+    for (int i = 0; i < 4; i++) {
+        g_autoptr(Network) network = network_new(1, NETWORK_CALIBRATED, 21, 13);
+        QnetTensor *const x = stem(network, 17 + 8 * i);
+        QnetTensor *const mask = network_conv(network, x, 1, 1, point)->output;
+        const QnetNode *const node = network_add(network, i < 2 ? QNET_OP_MUL : QNET_OP_SUB,
+                                                 i % 2 ? x : mask, i % 2 ? mask : x);
+
+        assert_steps(network, node->output,
+                     i < 2 ? "conv conv gather channels multiply"
+                           : "conv conv gather channels add");
+    }
+}
+
 static void test_estimate_has_no_memory(void)
 {
     g_autoptr(Network) network = network_new(1, NETWORK_ESTIMATED, 21, 13);
@@ -374,6 +484,12 @@ int main(int argc, char **argv)
     g_test_add_func("/lowering/residual-is-fused", test_residual_is_fused);
     g_test_add_func("/lowering/channels-stay-in-place", test_channels_stay_in_place);
     g_test_add_func("/lowering/excitation-keeps-levels", test_excitation_keeps_levels);
+    g_test_add_func("/lowering/import-is-exact", test_import_is_exact);
+    g_test_add_func("/lowering/normalising-keeps-pixels", test_normalising_keeps_pixels);
+    g_test_add_func("/lowering/batch-norm-is-one-step", test_batch_norm_is_one_step);
+    g_test_add_func("/lowering/unrounded-activation", test_unrounded_activation);
+    g_test_add_func("/lowering/expanded-gate", test_expanded_gate);
+    g_test_add_func("/lowering/mask-keeps-levels", test_mask_keeps_levels);
     g_test_add_func("/lowering/estimate-has-no-memory", test_estimate_has_no_memory);
     g_test_add_func("/lowering/space-to-depth-is-folded", test_space_to_depth_is_folded);
     g_test_add_func("/lowering/depth-to-space-is-seen-through",

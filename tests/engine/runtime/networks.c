@@ -238,7 +238,7 @@ QnetTensor *network_shuffle(Network *network, QnetTensor *x, int groups)
     return network_add(network, QNET_OP_RESHAPE, swap->output, shape)->output;
 }
 
-QnetTensor *network_excite(Network *network, QnetTensor *x)
+QnetTensor *network_gate(Network *network, QnetTensor *x)
 {
     QnetNode *const pool = network_add(network, QNET_OP_AVERAGE_POOL, x, NULL);
 
@@ -246,9 +246,12 @@ QnetTensor *network_excite(Network *network, QnetTensor *x)
 
     const QnetNode *const dense = network_conv(
         network, pool->output, network_shape_of(network, x).dims[1], 1, (QnetWindowAxis){1, 1, 1});
-    return network_add(network, QNET_OP_MUL,
-                       network_add(network, QNET_OP_SIGMOID, dense->output, NULL)->output, x)
-        ->output;
+    return network_add(network, QNET_OP_SIGMOID, dense->output, NULL)->output;
+}
+
+QnetTensor *network_excite(Network *network, QnetTensor *x)
+{
+    return network_add(network, QNET_OP_MUL, network_gate(network, x), x)->output;
 }
 
 static QnetTensor *conv_and_function(Network *network, QnetTensor *input, int n_outputs, int groups,
@@ -377,7 +380,7 @@ static void measure(const QnetTensor *seen, const QnetValue *value, gpointer dat
         if (tensor->ranges)
             g_array_append_val(tensor->ranges, range);
     }
-    if (network->kind == NETWORK_QUANTISED) {
+    if (network->kind == NETWORK_QUANTISED && tensor != network->unrounded) {
         const int offset = seen->index % 2 ? -128 : 0;
         const float scale = (most - least) / 255;
 

@@ -17,6 +17,7 @@ typedef struct {
     QnetShape shape;
     guint8 *pixels; /* the picture that it is calibrated on and run on */
     QnetPictureInput picture;
+    const QnetTensor *unrounded; /* calibration gives it no grid */
 } Network;
 
 /* A network with only its input: a random picture. */
@@ -47,6 +48,7 @@ QnetTensor *network_function(Network *network, QnetTensor *x, NetworkFunction fu
 QnetTensor *network_slice(Network *network, QnetTensor *x, int axis, int start, int end, int step);
 QnetTensor *network_concat(Network *network, QnetTensor *const *parts, guint n_parts);
 QnetTensor *network_shuffle(Network *network, QnetTensor *x, int groups);
+QnetTensor *network_gate(Network *network, QnetTensor *x);
 QnetTensor *network_excite(Network *network, QnetTensor *x);
 
 /* Adds a random layer, or a few, and returns their result. */

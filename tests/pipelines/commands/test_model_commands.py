@@ -68,6 +68,28 @@ class Models(CommandTest):
                 self.assertEqual(self.qnet(*arguments, status=2).stdout, "")
 
 
+class Recognition(CommandTest):
+    def write_centerface(self, **biases):
+        """Its outputs, each a constant."""
+        outputs = {"heat": [-9], **{name: [bias] * 2 for name, bias in biases.items()}, "points": [0] * 10}
+        layers = [f"Convolution {n} 1 1 x {n} 0={len(b)} 1=1 3=4 5=1 6={3 * len(b)}" for n, b in outputs.items()]
+        weights = (bytes(4 + 12 * len(b)) + np.array(b, "<f4").tobytes() for b in outputs.values())
+        return write_param(*layers, weights=b"".join(weights))
+
+    def test_centerface_s_sizes_are_told_from_its_offsets(self):
+        for biases in ({"sizes": 2, "shifts": 0.1}, {"shifts": 0.1, "sizes": 2}):
+            self.qnet("calibrate", self.write_centerface(**biases), PORTRAIT, "-o", "net.qnet")
+            self.assertRegex(Path("net.qnet").read_text(), r"(?s)boxes=sizes\b.*offsets=shifts\b")
+            Path("net.qnet").unlink()
+
+    def test_centerface_in_doubt_is_refused_with_a_card(self):
+        model = self.write_centerface(a=0, b=0)
+        message = self.qnet("detect", "--model", model, PORTRAIT, status=1).stderr
+        self.assertIn("which of 'a' and 'b' holds the sizes", message)
+        Path("net.qnet").write_text(message[message.index("[card]") :])
+        self.qnet("detect", "--model", "net.qnet", "--search=once", PORTRAIT)
+
+
 class Inspect(CommandTest):
     def report(self, *arguments):
         return json.loads(self.qnet("inspect", "--json", *arguments).stdout)
@@ -102,6 +124,40 @@ class Inspect(CommandTest):
             self.qnet("inspect", model).stdout,
             rf"{len(floats)} of the \d+ steps are float, and take [\d.]+% of it",
         )
+
+    def test_activations_fuse_into_their_convolution(self):
+        conv = "Convolution {0} 1 1 {1} {0} 0=3 1=1 6=9"
+        weights = bytes(4) + (np.array([[1, -1, 0], [0, 1, -1], [-1, 0, 1]], "<f4") / 32).tobytes()
+        for kind, keys in (("ELU", ""), ("Erf", ""), ("GELU", ""), ("GELU", "0=1"), ("Mish", ""), ("Softplus", "")):
+            layers = conv.format("a", "x"), f"{kind} l 1 1 a m {keys}", conv.format("y", "m")
+            steps = self.report(write_param(*layers, weights=2 * weights), "--size=64x64")["steps"]
+            (step,) = (step for step in steps if "l" in step["layers"].split(" + "))
+            self.assertRegex(step["kernel"], r"^conv\+(curve|lookup)", kind)
+
+    def test_conversions_are_charged_to_the_file_s_layer(self):
+        conv = "Convolution {0} 1 1 {1} {0} 0=3 1=1 6=9"
+        layers = conv.format("a", "x"), "Pooling mean 1 1 a m 0=1 1=3 3=1", conv.format("y", "m")
+        write_param(*layers, weights=2 * (bytes(4) + np.eye(3, dtype="<f4").tobytes()))
+        self.qnet("calibrate", "net.param", PORTRAIT, "-o", "net.qnet")
+        report = self.report("net.qnet")
+        kernels = [step["kernel"] for step in report["steps"]]
+        pool = kernels.index("float AveragePool")
+        end = max(i for i, kernel in enumerate(kernels) if kernel.startswith("conv"))
+        share = sum(step["time_share"] for step in report["steps"][pool - 1 : end])
+        self.assertEqual(kernels[pool - 1 : pool + 2 : 2], ["export", "import"])
+        self.assertRegex(report["advice"][0], rf"^Pooling has no integer kernel.*'mean'.* {100 * share:.0f}% ")
+
+    def test_no_scale_is_told_from_no_kernel(self):
+        """ncnn's int8 convolutions give out floats."""
+        conv = "Convolution {0} 1 1 {1} {0} 0=3 1=1 6=9 8=2"
+        weights = bytes(4) + np.array([*np.eye(3).flat, 100, 100, 100, 50], "<f4").tobytes()
+        for layer, advice in (
+            ("Pooling l 1 1 a m 0=1 1=3", "'l' .Pooling.* no scale.*quantise all"),
+            ("Softmax l 1 1 a m 0=2 1=1", "^Softmax has no integer kernel"),
+        ):
+            model = write_param(conv.format("a", "x"), layer, conv.format("y", "m"), weights=2 * weights)
+            (line,) = self.report(model)["advice"]
+            self.assertRegex(line, advice)
 
     def test_finds_a_size_that_the_file_does_not_declare(self):
         conv = "Convolution c 1 1 x c 0=2 1=1 6=6", bytes(4) + WEIGHTS.tobytes()
