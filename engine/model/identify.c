@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "model/fields.h"
+#include "model/offsets.h"
 #include "model/picture.h"
 #include "model/registry.h"
 #include "model/weights.h"
@@ -211,21 +212,21 @@ static const QnetTensor *choose_output(const Trial *trial, QnetRole role, int le
 {
     const GPtrArray *const outputs = trial->sized->graph->outputs;
     g_autoptr(GPtrArray) found = g_ptr_array_new();
+    /* CenterFace's sizes and offsets have one shape, and its names are mere numbers. They are taken
+     * in turn, for qnet_offsets_settle() to put right. */
+    const gboolean has_twin = trial->head->outputs[QNET_ROLE_OFFSETS] &&
+                              (role == QNET_ROLE_BOXES || role == QNET_ROLE_OFFSETS);
 
     for (guint i = 0; i < outputs->len; i++) {
         QnetTensor *const output = outputs->pdata[i];
 
         if (!fits(trial, role, level, output))
             continue;
-        if (g_str_equal(output->name, usual_name))
+        if (!has_twin && g_str_equal(output->name, usual_name))
             return output;
         if (role != QNET_ROLE_SCORES || !holds_coarser_boxes(trial, level, output))
             g_ptr_array_add(found, output);
     }
-
-    /* CenterFace's sizes and offsets have one shape, and come in that order. */
-    const gboolean has_twin = trial->head->outputs[QNET_ROLE_OFFSETS] &&
-                              (role == QNET_ROLE_BOXES || role == QNET_ROLE_OFFSETS);
     if (!(trial->traits & ANY_NAMES) || found->len != (has_twin ? 2 : 1))
         return NULL;
     return found->pdata[role == QNET_ROLE_OFFSETS];
@@ -381,15 +382,42 @@ static QnetCard *try_family(const Family *row, const char *name, const QnetModel
     return qnet_card_new(name, keys, NULL);
 }
 
+static QnetCard *try_families(const char *name, const QnetModelFile *file)
+{
+    QnetCard *card = NULL;
+
+    for (guint i = 0; !card && i < G_N_ELEMENTS(families); i++)
+        card = try_family(&families[i], name, file);
+    return card;
+}
+
 QnetCard *qnet_identify_by_outputs(const char *name, const QnetModelFile *file, GError **error)
 {
-    for (guint i = 0; i < G_N_ELEMENTS(families); i++) {
-        QnetCard *const card = try_family(&families[i], name, file);
+    g_autoptr(QnetCard) card = try_families(name, file);
 
-        if (card)
-            return card;
-    }
+    if (card && qnet_offsets_settle(card, file->graph))
+        return g_steal_pointer(&card);
     return make_headless_card(name, file, error);
+}
+
+/* TRUE, with `error` set, if a family fits but for which output holds its offsets. */
+static gboolean explain_offsets(const QnetCard *card, const QnetGraph *graph, GError **error)
+{
+    const QnetModelFile file = {.graph = (QnetGraph *)graph, .format = ""};
+    g_autoptr(QnetCard) guess = try_families(card->weights.name, &file);
+
+    if (!guess || qnet_offsets_settle(guess, graph))
+        return FALSE;
+
+    g_autofree char *text = g_key_file_to_data(guess->keys, NULL, NULL);
+    g_set_error(error, QNET_ERROR, QNET_ERROR_UNSUPPORTED,
+                "%s: it has CenterFace's outputs, but their values do not show which of '%s' and "
+                "'%s' holds the sizes and which the offsets. Save this card beside it as "
+                "NAME" QNET_CARD_SUFFIX ", swap boxes and offsets if need be, and use the card as "
+                "the model:\n\n%s",
+                card->origin, guess->head.outputs[QNET_ROLE_BOXES][0],
+                guess->head.outputs[QNET_ROLE_OFFSETS][0], g_strchomp(text));
+    return TRUE;
 }
 
 static char *list_outputs(const QnetSizedGraph *sized)
@@ -416,6 +444,8 @@ void qnet_identify_explain(const QnetCard *card, const QnetGraph *graph, GError 
                                                         : "its input is not one picture");
         return;
     }
+    if (explain_offsets(card, graph, error))
+        return;
 
     int width, height;
     qnet_picture_largest_size(&card->input, &width, &height);

@@ -8,6 +8,7 @@ engine_sources += files(
   'load.c',
   'mesh.c',
   'model.c',
+  'offsets.c',
   'picture.c',
   'ranges.c',
   'registry.c',

@@ -45,19 +45,27 @@ static void assert_finds_portrait(QnetModel *model)
     }
 }
 
+typedef enum {
+    AS_NAMED,
+    RENAMED,
+    REVERSED, /* and renamed */
+} Naming;
+
 /* As if it had been trained again: no checksum leads to its card. */
-static QnetModel *load_as_unknown(const char *path, gboolean rename_outputs)
+static QnetModel *load_as_unknown(const char *path, Naming naming)
 {
     g_autoptr(GError) error = NULL;
     QnetModelFile file;
 
     g_assert_true(qnet_formats_read_file(path, &file, NULL));
-    for (guint i = 0; rename_outputs && i < file.graph->outputs->len; i++) {
+    for (guint i = 0; naming != AS_NAMED && i < file.graph->outputs->len; i++) {
         QnetTensor *const output = file.graph->outputs->pdata[i];
 
         g_free(output->name);
         output->name = g_strdup_printf("out%u", i);
     }
+    for (guint i = 1; naming == REVERSED && i < file.graph->outputs->len; i++)
+        g_ptr_array_insert(file.graph->outputs, 0, g_ptr_array_steal_index(file.graph->outputs, i));
 
     QnetModel *const model = qnet_model_new("unknown", path, &file, NULL, 0, &error);
     g_assert_no_error(error);
@@ -83,7 +91,7 @@ static void test_known_model(gconstpointer name)
     g_assert_cmpstr(qnet_model_get_name(by_checksum), ==, name);
     assert_finds_portrait(by_checksum);
 
-    g_autoptr(QnetModel) by_outputs = load_as_unknown(known->path, FALSE);
+    g_autoptr(QnetModel) by_outputs = load_as_unknown(known->path, AS_NAMED);
     g_assert_cmpstr(qnet_model_get_head_type(by_outputs), ==,
                     qnet_model_get_head_type(by_checksum));
     g_assert_cmpmem(qnet_model_get_input_rule(by_outputs), sizeof(QnetInputRule),
@@ -91,7 +99,7 @@ static void test_known_model(gconstpointer name)
     assert_finds_portrait(by_outputs);
 }
 
-static void test_any_names(void)
+static void test_any_names(gconstpointer naming)
 {
     static const char *const files[][2] = {
         {"models/scrfd_onnx/scrfd_500m_bnkps.onnx", "scrfd"},
@@ -105,7 +113,7 @@ static void test_any_names(void)
         if (!path)
             return;
 
-        g_autoptr(QnetModel) model = load_as_unknown(path, TRUE);
+        g_autoptr(QnetModel) model = load_as_unknown(path, GPOINTER_TO_INT(naming));
         g_assert_cmpstr(qnet_model_get_head_type(model), ==, files[i][1]);
         g_assert_nonnull(qnet_model_get_head_rule(model, NULL)->outputs[QNET_ROLE_LANDMARKS]);
         assert_finds_portrait(model);
@@ -179,7 +187,8 @@ int main(int argc, char **argv)
 
     g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
     g_test_add_func("/detectors/built-in", test_built_in);
-    g_test_add_func("/detectors/any-names", test_any_names);
+    g_test_add_data_func("/detectors/any-names", GINT_TO_POINTER(RENAMED), test_any_names);
+    g_test_add_data_func("/detectors/any-order", GINT_TO_POINTER(REVERSED), test_any_names);
     g_test_add_func("/detectors/awnn-face", test_awnn_face);
     g_test_add_func("/detectors/awnn-sample", test_awnn_sample);
     g_test_add_func("/detectors/not-a-face-detector", test_not_a_face_detector);
