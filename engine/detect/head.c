@@ -288,24 +288,24 @@ static void decode_anchor(const QnetHead *head, int level, int anchor, float thr
     const float *const first = head->values[level][QNET_ROLE_SCORES] + anchor * field.anchor_step;
     const float *const faces = paired ? first + field.value_step : first;
     const float *const backgrounds = paired && rule->logits ? first : NULL;
+    const float *const objectness = head->values[level][QNET_ROLE_OBJECTNESS]; /* YuNet's */
+    const QnetField objectness_field = layout->fields[QNET_ROLE_OBJECTNESS];
     const float least = least_raw_score(rule, threshold);
     const int n_cells = layout->columns * layout->rows;
 
     for (int cell = 0; cell < n_cells; cell++) {
         const gsize at = cell * field.cell_step;
         const float raw = backgrounds ? faces[at] - backgrounds[at] : faces[at];
+        const float factor = objectness ? objectness[cell * objectness_field.cell_step +
+                                                     anchor * objectness_field.anchor_step]
+                                        : 1;
 
-        if (!(raw >= least) || isinf(raw))
+        if (!(raw * factor >= least) || isinf(raw) || isinf(factor))
             continue;
 
         float score = rule->logits ? qnet_sigmoid(raw) : MIN(raw, 1);
-        if (rule->type == QNET_HEAD_YUNET) {
-            float objectness = 0;
-
-            if (!gather(head, level, QNET_ROLE_OBJECTNESS, cell, anchor, &objectness))
-                continue;
-            score = sqrtf(score * CLAMP(objectness, 0, 1));
-        }
+        if (objectness)
+            score = sqrtf(score * CLAMP(factor, 0, 1));
         if (score >= threshold)
             append_face(head, level, cell, anchor, score, candidates);
     }

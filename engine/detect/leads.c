@@ -6,6 +6,8 @@
 #define IGNORED (G_MAXUINT - 1)
 
 #define MAX_GROWTH 1.8F /* in size, from one sighting to the next */
+#define MAX_LEAP 4      /* sizes, likewise */
+#define JITTER 1.0F     /* pixels, between two views of a still face */
 #define DOUBLE_OVERLAP 0.25F
 #define HAIR_OVERLAP 0.05F
 #define RECORD_LENGTH 8 /* checks */
@@ -53,7 +55,7 @@ void qnet_leads_advance(QnetLeads *leads, float elapsed)
 
         lead->face = qnet_face_move(
             lead->face, (QnetPoint){lead->velocity.x * travel, lead->velocity.y * travel});
-        lead->overshadowed = FALSE;
+        lead->overshadowed = lead->sought = FALSE;
         lead->unseen += elapsed;
         lead->unchecked += elapsed;
         qnet_neighbours_add(leads->neighbours, lead->face.box);
@@ -66,6 +68,13 @@ gboolean qnet_sighting_is_hint(const QnetSighting *sighting, const QnetViewer *v
            sighting->face.score < (2 * viewer->head->threshold + 1) / 3;
 }
 
+static gboolean are_alike_in_size(const QnetFace *a, const QnetFace *b)
+{
+    const float first = qnet_face_size(a), second = qnet_face_size(b);
+
+    return MAX(first, second) < MAX_GROWTH * MIN(first, second);
+}
+
 /* The nearest free lead of about the face's size that overlaps it. */
 static guint find_owner(QnetLeads *leads, const QnetFace *face)
 {
@@ -76,12 +85,10 @@ static guint find_owner(QnetLeads *leads, const QnetFace *face)
 
     for (guint i = 0; i < n_near; i++) {
         const QnetLead *const lead = get_lead(leads, near[i]);
-        const float lead_size = qnet_face_size(&lead->face);
         const float distance = qnet_points_squared_distance(qnet_rect_centre(&face->box),
                                                             qnet_rect_centre(&lead->face.box));
 
-        if (!lead->found && distance < least_distance &&
-            MAX(size, lead_size) < MAX_GROWTH * MIN(size, lead_size)) {
+        if (!lead->found && distance < least_distance && are_alike_in_size(face, &lead->face)) {
             least_distance = distance;
             owner = near[i];
         }
@@ -155,12 +162,15 @@ static void follow_camera(QnetLeads *leads, const QnetSighting *fused)
         }
     }
 
+    /* A slight shift must last to be believed, or a still crowd would drift away. */
     const QnetPoint shift = take_median(leads);
+    const gboolean is_slight = hypotf(shift.x, shift.y) < JITTER;
+    const float time = 2 * MAX(leads->elapsed, LEAST_FRAME_TIME) + (is_slight ? VELOCITY_TIME : 0);
     for (guint i = 0; i < leads->leads->len; i++) {
         QnetLead *const lead = get_lead(leads, i);
 
         lead->face = qnet_face_move(lead->face, shift);
-        accelerate(lead, shift, 2 * MAX(leads->elapsed, LEAST_FRAME_TIME));
+        accelerate(lead, shift, time);
     }
 }
 
@@ -193,6 +203,32 @@ static void observe(QnetLead *lead, QnetSighting *sighting, const QnetViewer *vi
     lead->n_misses = 0;
     lead->strong |= sighting->face.score >= viewer->head->threshold;
     lead->found = TRUE;
+}
+
+/* A new face moves with the crowd, unless it turned up in the search for a lost one. That one's
+ * lead stays too, in case they are two people. */
+static QnetPoint guess_velocity(QnetLeads *leads, const QnetSighting *sighting, QnetPoint crowd)
+{
+    float least_distance = MAX_LEAP * qnet_face_size(&sighting->face);
+    QnetLead guess = {.velocity = crowd};
+    guint n_near;
+    const guint *const near = qnet_neighbours_find(
+        leads->neighbours,
+        qnet_square_around(qnet_rect_centre(&sighting->face.box), least_distance), &n_near);
+
+    for (guint i = 0; i < n_near; i++) {
+        const QnetLead *const lead = get_lead(leads, near[i]);
+        const QnetPoint offset = get_offset(lead, sighting);
+        const float distance = hypotf(offset.x, offset.y);
+
+        if (lead->sought && !lead->found && distance < least_distance &&
+            are_alike_in_size(&lead->face, &sighting->face)) {
+            least_distance = distance;
+            guess = *lead;
+            accelerate(&guess, offset, CLAMP(lead->unseen, LEAST_FRAME_TIME, STRONG_MEMORY));
+        }
+    }
+    return guess.velocity;
 }
 
 static gboolean is_worth_keeping(const QnetLead *lead, const QnetRect *picture)
@@ -254,12 +290,11 @@ void qnet_leads_update(QnetLeads *leads, QnetViewer *viewer)
         }
     }
 
-    /* A new face moves with the crowd. */
-    const QnetPoint common = take_median(leads);
+    const QnetPoint crowd = take_median(leads);
     for (guint i = 0; i < leads->owners->len; i++) {
-        QnetLead lead = {.velocity = common};
-
         if (g_array_index(leads->owners, guint, i) == NOBODY) {
+            QnetLead lead = {.velocity = guess_velocity(leads, &fused[i], crowd)};
+
             observe(&lead, &fused[i], viewer);
             g_array_append_val(leads->leads, lead);
         }

@@ -14,6 +14,7 @@ typedef struct {
     guint n_misses;        /* in a row, by views that showed its place clearly */
     gboolean strong;       /* it has reached the card's threshold */
     gboolean overshadowed; /* in this frame, by a clear face that overlaps it */
+    gboolean sought;       /* in this frame, by a wide look */
     gboolean found;        /* by the last matching */
 } QnetLead;
 

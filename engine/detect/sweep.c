@@ -134,8 +134,7 @@ static gboolean look_at_next_tile(QnetSweep *sweep, QnetViewer *viewer, double u
     return TRUE;
 }
 
-static gboolean search_pyramid(QnetSweep *sweep, QnetViewer *viewer, double usual_detail,
-                               float elapsed, GError **error)
+static gboolean search_pyramid(QnetSweep *sweep, QnetViewer *viewer, float elapsed, GError **error)
 {
     sweep->until_pyramid -= elapsed;
     if (sweep->until_pyramid > 0)
@@ -143,14 +142,20 @@ static gboolean search_pyramid(QnetSweep *sweep, QnetViewer *viewer, double usua
     sweep->until_pyramid = PYRAMID_PERIOD;
     for (int turn = 0; turn < QNET_N_TURNS; turn++)
         sweep->votes.votes[turn] *= VOTE_DECAY;
-    return qnet_pyramid_search(viewer, usual_detail, &sweep->votes, error);
+    return qnet_pyramid_search(viewer, 1, &sweep->votes, error);
+}
+
+static float ignore_slight_tilt(float roll)
+{
+    const float square_roll = 90 * roundf(roll / 90);
+
+    return fabsf(roll - square_roll) < LEAST_TILT ? square_roll : roll;
 }
 
 static void add_target(QnetSweep *sweep, const QnetViewer *viewer, const QnetFace *face, float roll,
                        float urgency)
 {
-    const float square_roll = 90 * roundf(roll / 90);
-    const Target target = {*face, fabsf(roll - square_roll) < LEAST_TILT ? square_roll : roll};
+    const Target target = {*face, ignore_slight_tilt(roll)};
     const QnetRank rank = {urgency, sweep->targets->len};
 
     if (qnet_regions_reach(viewer->options, face->box)) {
@@ -210,7 +215,8 @@ static gboolean is_in_a_look(const QnetFusion *fusion, guint first_view, const T
     return FALSE;
 }
 
-static gboolean look_at_targets(QnetSweep *sweep, QnetViewer *viewer, double budget, GError **error)
+static gboolean look_at_targets(QnetSweep *sweep, QnetViewer *viewer, double *budget,
+                                GError **error)
 {
     QnetRank *const ranks = (QnetRank *)sweep->ranks->data;
     const guint first_view = viewer->fusion.views->len;
@@ -219,7 +225,7 @@ static gboolean look_at_targets(QnetSweep *sweep, QnetViewer *viewer, double bud
     for (guint i = 0; i < sweep->ranks->len; i++) {
         const Target *const target = &g_array_index(sweep->targets, Target, ranks[i].index);
 
-        if (budget <= 0 && viewer->fusion.views->len >= first_view + MIN_LOOKS)
+        if (*budget <= 0 && viewer->fusion.views->len >= first_view + MIN_LOOKS)
             break;
         if (is_in_a_look(&viewer->fusion, first_view, target))
             continue;
@@ -227,7 +233,32 @@ static gboolean look_at_targets(QnetSweep *sweep, QnetViewer *viewer, double bud
         const QnetCrop crop = qnet_viewer_frame_face(viewer, &target->face, target->roll);
         if (!qnet_viewer_look_closely(viewer, &crop, error))
             return FALSE;
+        *budget -= crop.width * crop.height;
+    }
+    return TRUE;
+}
+
+/* A small face that has just gone from its place may be too fast for a close look, and the usual
+ * pass would not show where it went. */
+static gboolean look_around_lost_leads(QnetSweep *sweep, QnetViewer *viewer, double usual_detail,
+                                       double budget, GError **error)
+{
+    for (guint i = 0; i < sweep->leads.leads->len; i++) {
+        QnetLead *const lead = &g_array_index(sweep->leads.leads, QnetLead, i);
+
+        if (lead->found || lead->n_misses || !lead->strong ||
+            qnet_face_size(&lead->face) * usual_detail > EASY_SIZE ||
+            !qnet_fusion_has_shown(&viewer->fusion, &lead->face))
+            continue;
+
+        const QnetCrop crop =
+            qnet_viewer_frame_surroundings(viewer, &lead->face, ignore_slight_tilt(lead->roll));
         budget -= crop.width * crop.height;
+        if (budget < 0)
+            break;
+        if (!qnet_viewer_look_closely(viewer, &crop, error))
+            return FALSE;
+        lead->sought = TRUE;
     }
     return TRUE;
 }
@@ -236,9 +267,10 @@ gboolean qnet_sweep_search(QnetSweep *sweep, QnetViewer *viewer, const QnetView 
                            gboolean deep, float elapsed, GError **error)
 {
     const double usual_detail = qnet_view_get_detail(usual);
-    const double budget = MIN(LOOK_SHARE * usual->width * usual->height, MAX_LOOK_PIXELS);
+    double budget =
+        MIN(LOOK_SHARE * usual->width * usual->height, MAX_LOOK_PIXELS) * (deep ? DEEP_FACTOR : 1);
 
-    if (deep ? !search_pyramid(sweep, viewer, usual_detail, elapsed, error)
+    if (deep ? !search_pyramid(sweep, viewer, elapsed, error)
              : !look_at_next_tile(sweep, viewer, usual_detail, error))
         return FALSE;
 
@@ -251,10 +283,16 @@ gboolean qnet_sweep_search(QnetSweep *sweep, QnetViewer *viewer, const QnetView 
     g_array_set_size(sweep->ranks, 0);
     add_lead_targets(sweep, viewer, elapsed);
     add_sighting_targets(sweep, viewer);
-    if (!look_at_targets(sweep, viewer, deep ? DEEP_FACTOR * budget : budget, error))
+    if (!look_at_targets(sweep, viewer, &budget, error))
         return FALSE;
-
     qnet_viewer_fuse(viewer, turns, INFINITY);
+    qnet_leads_match(&sweep->leads, viewer);
+
+    const guint n_views = viewer->fusion.views->len;
+    if (!look_around_lost_leads(sweep, viewer, usual_detail, budget, error))
+        return FALSE;
+    if (viewer->fusion.views->len > n_views)
+        qnet_viewer_fuse(viewer, turns, INFINITY);
     qnet_leads_update(&sweep->leads, viewer);
     return TRUE;
 }

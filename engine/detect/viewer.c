@@ -3,11 +3,15 @@
 #include <string.h>
 
 /* A close look is this many times as wide as its face, and has one of two sizes. */
-#define CONTEXT 2.4F
+#define CONTEXT 2.6F
 #define SMALL_LOOK 64
 #define LARGE_LOOK 96
 #define CORE 0.8 /* of its side; a face further out lacks the context for a fair score */
 #define MAX_ENLARGEMENT 2
+
+/* The same for a wide look. */
+#define WIDE_CONTEXT 8.5F
+#define WIDE_LOOK 192
 
 void qnet_viewer_init(QnetViewer *viewer, QnetModel *model)
 {
@@ -186,11 +190,18 @@ gboolean qnet_viewer_look(QnetViewer *viewer, const QnetView *view, float larges
                error);
 }
 
-QnetCrop qnet_viewer_frame_face(const QnetViewer *viewer, const QnetFace *face, float roll)
+/* In pixels on display. */
+static float get_shown_size(const QnetViewer *viewer, const QnetFace *face)
 {
     const QnetAffine upright = qnet_frame_get_upright(viewer->frame);
-    const float extent = CONTEXT * qnet_face_size(face) * sqrt(fabs(get_determinant(&upright)));
-    const int size = extent > LARGE_LOOK ? LARGE_LOOK : SMALL_LOOK;
+
+    return qnet_face_size(face) * sqrt(fabs(get_determinant(&upright)));
+}
+
+/* Shows `extent` pixels each way in `size` of the network's. */
+static QnetCrop frame_around(const QnetViewer *viewer, const QnetFace *face, float roll,
+                             float extent, int size)
+{
     const QnetView input = qnet_view_new(viewer->frame, (QnetArea){0}, viewer->input, size, size);
     const double step = MAX(extent / MIN(input.width, input.height),
                             viewer->input->width ? 0 : 1.0 / MAX_ENLARGEMENT);
@@ -200,6 +211,18 @@ QnetCrop qnet_viewer_frame_face(const QnetViewer *viewer, const QnetFace *face, 
     crop.to_frame = qnet_affine_chain((QnetAffine){-1, 0, crop.width, 0, 1, 0}, crop.to_frame);
     crop.channels = input.scaling.channels;
     return crop;
+}
+
+QnetCrop qnet_viewer_frame_face(const QnetViewer *viewer, const QnetFace *face, float roll)
+{
+    const float extent = CONTEXT * get_shown_size(viewer, face);
+
+    return frame_around(viewer, face, roll, extent, extent > LARGE_LOOK ? LARGE_LOOK : SMALL_LOOK);
+}
+
+QnetCrop qnet_viewer_frame_surroundings(const QnetViewer *viewer, const QnetFace *face, float roll)
+{
+    return frame_around(viewer, face, roll, WIDE_CONTEXT * get_shown_size(viewer, face), WIDE_LOOK);
 }
 
 /* An upright rectangle that the core of a crop holds, however it is turned. */

@@ -55,6 +55,8 @@ gboolean qnet_viewer_look(QnetViewer *viewer, const QnetView *view, float larges
 /* A small view about a place where a face may be. It shows the face upright and at a size that
  * suits the network, and mirrored, so that it errs differently from other views. */
 QnetCrop qnet_viewer_frame_face(const QnetViewer *viewer, const QnetFace *face, float roll);
+/* The same, but wide enough for a face that has moved by nearly three times its size. */
+QnetCrop qnet_viewer_frame_surroundings(const QnetViewer *viewer, const QnetFace *face, float roll);
 gboolean qnet_viewer_look_closely(QnetViewer *viewer, const QnetCrop *crop, GError **error);
 
 /* Fuses the views so far into `fusion.fused`. See QnetFusionRule. */

@@ -8,6 +8,7 @@
 #define MIN_TO_KEEP 0.6F
 #define MIN_TO_REGAIN 0.75F
 #define MIN_TO_ANCHOR 0.45F /* or else the patch has crept onto something else */
+#define MIN_TO_LEAP 0.85F
 #define BEYOND_DOUBT 0.9F
 #define STRAY_COST 0.02F /* for each cell away from where the box is expected */
 
@@ -23,6 +24,7 @@ enum {
     NEAR_REACH = 4,
     WINDOW_SIDE = SIDE + 2 * MAX_REACH,
     MAX_WIDE_SEARCHES = 3, /* for a box that is lost */
+    FAR_REACH = 2,         /* windows each way */
     MAX_TAPS = 3,          /* samples along a cell's side */
     GAIN = 8,              /* cells have three bits of fraction, for dark scenes */
 };
@@ -228,11 +230,16 @@ static void arrive(Follower *follower, QnetRect box)
 {
     const QnetPoint from = box_centre(follower->box), to = box_centre(box);
     const float n_steps = (float)follower->n_lost + 1;
+    /* A leap is too long to be noise, and half of it would leave the next out of reach. */
+    const gboolean has_leapt =
+        box_distance(follower_predict(follower, 1), box) > (float)MAX_REACH / SIDE;
+    const float share = has_leapt && !follower->n_lost ? 1 : 0.5F;
 
-    follower->velocity.x = (follower->velocity.x + (to.x - from.x) / n_steps) / 2;
-    follower->velocity.y = (follower->velocity.y + (to.y - from.y) / n_steps) / 2;
+    follower->velocity.x += ((to.x - from.x) / n_steps - follower->velocity.x) * share;
+    follower->velocity.y += ((to.y - from.y) / n_steps - follower->velocity.y) * share;
     follower->box = box;
     follower->n_lost = 0;
+    follower->has_velocity = TRUE;
 }
 
 void follower_move(Follower *follower, const Thumbnail *thumbnail, QnetRect box)
@@ -266,16 +273,44 @@ static gboolean is_leaving(const Follower *follower, const Thumbnail *thumbnail)
     return box_share_inside(follower->box, picture) < 1 && box_share_inside(ahead, picture) == 0;
 }
 
-/* The wide search is the costly one, and seldom needed. */
+/* Some sizes each way, where only a close likeness counts. Returns 0 if there is none. */
+static float search_far(const Patch *patch, const Thumbnail *thumbnail, QnetRect *box)
+{
+    const QnetRect middle = *box;
+    const float spacing = 2 * (MAX_REACH - 1.0F) / SIDE;
+    float best = 0;
+
+    for (int y = -FAR_REACH; y <= FAR_REACH; y++) {
+        for (int x = -FAR_REACH; x <= FAR_REACH; x++) {
+            QnetRect place = box_move(
+                middle, (QnetPoint){(float)x * middle.width, (float)y * middle.height}, spacing);
+
+            search(patch, thumbnail, &place, MAX_REACH);
+
+            const float likeness = search(patch, thumbnail, &place, NEAR_REACH);
+            if (likeness >= MAX(best, MIN_TO_LEAP)) {
+                best = likeness;
+                *box = place;
+            }
+        }
+    }
+    return best;
+}
+
+/* Each search costs more than the last, and is less often needed. */
 static float look_for(const Follower *follower, const Thumbnail *thumbnail, QnetRect *box)
 {
     const QnetRect expected = *box = follower_predict(follower, 1);
-    const float likeness = search(&follower->patch, thumbnail, box, NEAR_REACH);
+    float likeness = search(&follower->patch, thumbnail, box, NEAR_REACH);
 
     if (likeness >= BEYOND_DOUBT || follower->n_lost > MAX_WIDE_SEARCHES)
         return likeness;
     *box = expected;
-    return search(&follower->patch, thumbnail, box, MAX_REACH);
+    likeness = search(&follower->patch, thumbnail, box, MAX_REACH);
+    if (likeness >= MIN_TO_KEEP || follower->has_velocity || follower->n_lost)
+        return likeness;
+    *box = expected;
+    return search_far(&follower->patch, thumbnail, box);
 }
 
 FollowResult follower_step(Follower *follower, const Thumbnail *thumbnail)

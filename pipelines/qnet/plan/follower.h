@@ -13,10 +13,11 @@ typedef struct {
 
 typedef struct {
     Patch patch;
-    Patch anchor;       /* from where the box was last known to be */
-    QnetRect box;       /* where it was last found */
-    QnetPoint velocity; /* pixels a step */
-    int n_lost;         /* steps since then */
+    Patch anchor;          /* from where the box was last known to be */
+    QnetRect box;          /* where it was last found */
+    QnetPoint velocity;    /* pixels a step */
+    int n_lost;            /* steps since then */
+    gboolean has_velocity; /* it has been found since the start */
 } Follower;
 
 typedef enum {

@@ -217,6 +217,16 @@ static void note_sighting(PlanTrack *track, int frame, float score)
     }
 }
 
+/* Rounding can take a box that barely touches the picture out of it, and no plan may hold that. */
+static void drop_if_outside(const Planner *planner, PlanTrack *track)
+{
+    const Plan scene = {.width = planner->width, .height = planner->height};
+    g_autofree char *misfit = plan_track_find_misfit(track, &scene);
+
+    if (misfit)
+        g_ptr_array_remove(planner->plan->tracks, track);
+}
+
 static void add_track(const Planner *planner, const Fragment *fragment)
 {
     const FrameRange range = get_covered_range(planner, fragment);
@@ -232,6 +242,7 @@ static void add_track(const Planner *planner, const Fragment *fragment)
             note_sighting(track, frame, step->score);
     }
     keyframes_fit(track->keyframes, range.first, boxes, n_frames);
+    drop_if_outside(planner, track);
 }
 
 static gint64 get_max_gap(const Planner *planner)
@@ -347,6 +358,7 @@ void planner_add_page(Planner *planner, const FrameFaces *found)
 
         note_sighting(track, get_newest(planner), sighting->score);
         keyframes_fit(track->keyframes, get_newest(planner), &sighting->box, 1);
+        drop_if_outside(planner, track);
     }
 }
 

@@ -97,17 +97,37 @@ static void test_sweep_keeps_a_small_face(void)
     g_assert_cmpuint(detect(once, scene, NULL).n_faces, ==, 0);
 }
 
-static void test_sweep_of_a_crowd(void)
+/* It moves by twice its size in each frame, far out of a close look. */
+static void test_keeps_a_fast_face(gconstpointer search)
+{
+    g_autoptr(QnetDetector) detector = new_detector(GPOINTER_TO_INT(search));
+
+    for (int i = 1 - ROUND; i < 8; i++) {
+        g_autoptr(Picture) scene = picture_new(1920, 1080, 128);
+        const QnetRect box = picture_add_portrait(scene, 900 + 34 * MAX(i, 0), 500, 44);
+        const QnetFaces faces = detect(detector, scene, NULL);
+
+        if (i >= 0)
+            g_assert_nonnull(find(faces, box));
+    }
+}
+
+/* The smaller YuNet's boxes jitter more from view to view, which must not pass for a pan. */
+static void test_sweep_of_a_crowd(gconstpointer model_name)
 {
     enum {
         COLUMNS = 16,
         N_FACES = 144
     };
-    g_autoptr(QnetDetector) detector = new_detector(QNET_SEARCH_SWEEP);
-    g_autoptr(QnetDetector) threaded = new_detector(QNET_SEARCH_SWEEP);
+    g_autoptr(QnetModel) chosen = qnet_model_load(model_name, NULL);
+    g_autoptr(QnetDetector) detector = qnet_detector_new(chosen, NULL);
+    g_autoptr(QnetDetector) threaded = qnet_detector_new(chosen, NULL);
     g_autoptr(Picture) scene = picture_new(1920, 1080, 128);
     QnetRect boxes[N_FACES];
     QnetFaces faces;
+
+    qnet_detector_set_search(detector, QNET_SEARCH_SWEEP);
+    qnet_detector_set_search(threaded, QNET_SEARCH_SWEEP);
 
     g_autoptr(Picture) one = picture_new(48, 56, 128);
     const QnetRect box = picture_add_portrait(one, 0, 0, 48);
@@ -137,7 +157,7 @@ static void test_sweep_of_a_crowd(void)
             n_doubtful++;
         }
     }
-    g_assert_cmpuint(n_doubtful, <=, g_str_equal(qnet_model_get_name(model), "yunet") ? 1 : 0);
+    g_assert_cmpuint(n_doubtful, <=, g_str_equal(qnet_model_get_name(chosen), "yunet") ? 1 : 0);
     g_assert_cmpuint(faces.n_faces + n_doubtful, ==, N_FACES);
 }
 
@@ -235,6 +255,20 @@ static void test_deep_sweep_is_soon(void)
     g_assert_nonnull(find(detect(detector, scene, NULL), box));
 }
 
+static void test_deep_sweep_finds_one_who_lies_down(void)
+{
+    g_autoptr(QnetDetector) detector = new_detector(QNET_SEARCH_DEEP_SWEEP);
+    g_autoptr(Picture) scene = picture_new(1920, 1080, 128);
+    g_autoptr(Picture) upright = picture_new(64, 64, 128);
+    const QnetRect box = picture_add_portrait(upright, 0, 0, 56);
+    g_autoptr(Picture) lying = picture_new_stored(upright, QNET_ORIENTATION_ROTATE_90);
+
+    picture_paste(scene, lying, 0, 0);
+    picture_add_portrait(scene, 900, 300, 512);
+    g_assert_nonnull(find(detect(detector, scene, NULL),
+                          find_stored_box(QNET_ORIENTATION_ROTATE_90, lying, box)));
+}
+
 static void test_odd_frames(void)
 {
     const int sizes[][2] = {{1, 1}, {2, 700}, {3000, 1}, {33, 31}, {801, 3}};
@@ -289,7 +323,10 @@ int main(int argc, char **argv)
 
     g_test_add_func("/search/doubtful", test_doubtful);
     g_test_add_func("/search/sweep/keeps-a-small-face", test_sweep_keeps_a_small_face);
-    g_test_add_func("/search/sweep/crowd", test_sweep_of_a_crowd);
+    g_test_add_data_func("/search/sweep/fast-face", GINT_TO_POINTER(QNET_SEARCH_SWEEP),
+                         test_keeps_a_fast_face);
+    g_test_add_data_func("/search/sweep/crowd", NULL, test_sweep_of_a_crowd);
+    g_test_add_data_func("/search/sweep/crowd-yunet", "yunet", test_sweep_of_a_crowd);
     g_test_add_func("/search/sweep/uneven-times", test_sweep_with_uneven_times);
     g_test_add_func("/search/sweep/small-frame", test_sweep_of_a_small_frame);
     g_test_add_func("/search/thorough/sizes", test_thorough_sizes);
@@ -298,6 +335,9 @@ int main(int argc, char **argv)
     g_test_add_data_func("/search/deep-sweep/any-way-up", GINT_TO_POINTER(QNET_SEARCH_DEEP_SWEEP),
                          test_any_way_up);
     g_test_add_func("/search/deep-sweep/is-soon", test_deep_sweep_is_soon);
+    g_test_add_data_func("/search/deep-sweep/fast-face", GINT_TO_POINTER(QNET_SEARCH_DEEP_SWEEP),
+                         test_keeps_a_fast_face);
+    g_test_add_func("/search/deep-sweep/one-lies-down", test_deep_sweep_finds_one_who_lies_down);
     g_test_add_func("/search/odd-frames", test_odd_frames);
     g_test_add_func("/search/fixed-size-model", test_fixed_size_model);
 

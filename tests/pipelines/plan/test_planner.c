@@ -183,6 +183,15 @@ static void test_one_sighting_is_followed_both_ways(void)
     assert_covers(plan, 1, &scene, 0);
 }
 
+static void test_a_fast_face_is_followed_both_ways(void)
+{
+    const Scene scene = {{{1, 10, 70, 1.3F * SIZE, 0, ALWAYS, {3, 3}}}, 6};
+    g_autoptr(Plan) plan = make_plan(&scene);
+
+    g_assert_cmpuint(plan->tracks->len, ==, 1);
+    assert_covers(plan, 1, &scene, 0);
+}
+
 static void test_doubtful_boxes_are_covered_unless_refuted(void)
 {
     const Scene swept = {{{1, 10, 70, 5, 30, ALWAYS, ALWAYS, .doubtful_period = 9}}, 51};
@@ -372,11 +381,37 @@ static void test_spans(void)
     }
 }
 
+static void test_a_box_that_rounds_out_of_the_picture_is_dropped(void)
+{
+    static const guint8 pixels[HEIGHT][WIDTH];
+    const QnetFrame view = {QNET_FORMAT_GRAY8, WIDTH, HEIGHT, {pixels[0]}, {WIDTH}};
+    QnetFace faces[] = {{.score = 0.9F, .box = {WIDTH - 0.02F, 50, SIZE, SIZE}},
+                        {.score = 0.9F, .box = {100, 0.02F - SIZE, SIZE, SIZE}},
+                        {.score = 0.9F, .box = {1 - SIZE, 50, SIZE, SIZE}}};
+    const FrameFaces found = {.width = WIDTH,
+                              .height = HEIGHT,
+                              .inferred = TRUE,
+                              .faces = {.faces = faces, .n_faces = G_N_ELEMENTS(faces)}};
+
+    for (int is_page = 0; is_page < 2; is_page++) {
+        g_autoptr(Planner) planner = planner_new(SECOND, SECOND);
+
+        if (is_page)
+            planner_add_page(planner, &found);
+        else
+            planner_add_frame(planner, &view, 0, &found);
+
+        g_autoptr(Plan) plan = planner_finish(planner);
+        g_assert_cmpuint(plan->tracks->len, ==, 1);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/planner/steady-motion", test_steady_motion_takes_two_keyframes);
     g_test_add_func("/planner/one-sighting", test_one_sighting_is_followed_both_ways);
+    g_test_add_func("/planner/fast", test_a_fast_face_is_followed_both_ways);
     g_test_add_func("/planner/doubtful", test_doubtful_boxes_are_covered_unless_refuted);
     g_test_add_func("/planner/on-a-head", test_a_weak_box_on_a_head_is_covered_with_it);
     g_test_add_func("/planner/beside-a-head",
@@ -389,6 +424,7 @@ int main(int argc, char **argv)
     g_test_add_func("/planner/turning-away", test_a_head_that_turns_away_keeps_its_track);
     g_test_add_func("/planner/cut", test_a_cut_ends_covers);
     g_test_add_func("/planner/edge", test_the_edge_ends_covers);
+    g_test_add_func("/planner/sliver", test_a_box_that_rounds_out_of_the_picture_is_dropped);
     g_test_add_func("/planner/lost", test_a_lost_face_is_held_where_it_was);
     g_test_add_func("/planner/spans", test_spans);
     return g_test_run();
