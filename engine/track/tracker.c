@@ -14,6 +14,7 @@
 /* Seconds. */
 #define MIN_BRIDGE 0.21   /* a missed face is shown for as long as it has been clear, */
 #define MAX_BRIDGE 0.51   /* within these bounds, which common frame times do not tie with */
+#define MIN_CARRY 0.07    /* weak detections carry any track for this long */
 #define MEMORY 1.5        /* a lost face that returns within this keeps its id */
 #define TIME_LAPSE 0.75   /* frames further apart than this cannot confirm each other */
 #define MAX_GAP 60.0      /* a longer gap tells nothing more */
@@ -27,6 +28,8 @@
 #define FAR 2.0F
 #define LEAST_SIZE 20  /* pixels; a smaller face moves with the camera as far as any */
 #define MAX_STRAY 1.0F /* face sizes that a missed face is shown to travel */
+
+#define LEAVING_SPEED 0.4F /* face sizes a second; less may be the noise of a face at rest */
 
 #define PROOF_SCORE 0.8F /* which hair and hands seldom reach */
 #define MAX_GROWTH 1.8F  /* in size, from one sighting to the next */
@@ -453,11 +456,25 @@ void qnet_tracker_follow(QnetTracker *tracker, const QnetFrame *frame, gint64 ti
     }
 }
 
-/* Weak detections carry an unproven track only for as long as strong ones did. */
-static gboolean is_doubtful(const Track *track)
+/* The network boxes what is left of a face that goes over the edge, so its track slows down and
+ * would linger there. */
+static gboolean has_gone_over_the_edge(const QnetTracker *tracker, const Track *track)
 {
-    return !track->id ||
-           (!track->proven && track->seen - track->last_strong > MAX(track->evidence, MIN_BRIDGE));
+    const QnetRect view = tracker->view, box = track->expected.box;
+    const QnetPoint velocity = track->motion.velocity;
+    const float least = LEAVING_SPEED * track->size;
+
+    return track->missed && tracker->scene.started &&
+           ((velocity.x < -least && box.x < view.x) || (velocity.y < -least && box.y < view.y) ||
+            (velocity.x > least && box.x + box.width > view.x + view.width) ||
+            (velocity.y > least && box.y + box.height > view.y + view.height));
+}
+
+/* Weak detections carry an unproven track only for as long as strong ones did. */
+static gboolean is_doubtful(const QnetTracker *tracker, const Track *track)
+{
+    return !track->id || has_gone_over_the_edge(tracker, track) ||
+           (!track->proven && track->seen - track->last_strong > MAX(track->evidence, MIN_CARRY));
 }
 
 QnetFaces qnet_tracker_report(QnetTracker *tracker, gint64 time)
@@ -472,7 +489,7 @@ QnetFaces qnet_tracker_report(QnetTracker *tracker, gint64 time)
         const Track *const track = get_track(tracker, i);
         const QnetRank rank = {track->motion.face.score, i};
 
-        if (!is_doubtful(track) && !track->hidden)
+        if (!is_doubtful(tracker, track) && !track->hidden)
             g_array_append_val(tracker->ranks, rank);
     }
 
@@ -501,7 +518,7 @@ QnetFaces qnet_tracker_get_doubtful(QnetTracker *tracker, gint64 time)
         const Track *const track = get_track(tracker, i);
         const QnetFace face = predict(tracker, track, get_elapsed(tracker, time));
 
-        if (is_doubtful(track) && !track->hidden)
+        if (is_doubtful(tracker, track) && !track->hidden)
             g_array_append_val(doubtful, face);
     }
     g_array_append_vals(doubtful, tracker->unclaimed->data, tracker->unclaimed->len);

@@ -1,4 +1,4 @@
-foreach name : ['tracker']
+foreach name, timeout : {'tracker': 600, 'crowd': 120}
   test(name,
     executable('test-' + name, name + '.c',
       link_with: pictures_lib,
@@ -7,6 +7,6 @@ foreach name : ['tracker']
     env: test_env,
     protocol: 'tap',
     suite: 'engine',
-    timeout: 600,
+    timeout: timeout,
   )
 endforeach

@@ -511,7 +511,7 @@ static void test_doubtful(Stream *stream, gconstpointer fps)
 static void test_barely_a_face(Stream *stream, gconstpointer fps)
 {
     see(stream, face_at(0, 0, 0.65F));
-    while (seconds(stream) < 0.5)
+    while (seconds(stream) < 0.15)
         see(stream, face_at(0, 0, WEAK));
     g_assert_cmpuint(skip(stream).n_faces, ==, 0);
     only(doubtful(stream));
@@ -538,6 +538,22 @@ static void test_lost_at_speed(Stream *stream, gconstpointer fps)
     g_assert_cmpfloat(only(miss(stream)).box.x, >, 0);
     for (QnetFaces report; (report = miss(stream)).n_faces;)
         g_assert_cmpfloat(only(report).box.x, <=, 1.3 * SIZE);
+}
+
+/* A face that is lost as it crosses the edge is no longer counted, but a redactor still hides it.
+ * One that rests there is bridged like any other. */
+static void test_lost_at_the_edge(Stream *stream, gconstpointer fps)
+{
+    g_autoptr(Picture) picture = picture_new(640, 480, 128);
+
+    for (int speed = 0; speed <= 4; speed += 4) {
+        qnet_tracker_reset(stream->tracker);
+        show(stream, picture);
+        for (int i = 30; i >= 0; i--)
+            only(see(stream, face_at(speed * i - SIZE / 4, 200, STRONG)));
+        g_assert_cmpuint(miss(stream).n_faces, ==, speed == 0);
+        g_assert_cmpuint(doubtful(stream).n_faces, ==, speed != 0);
+    }
 }
 
 static void test_burnt_out_flash(Stream *stream, gconstpointer fps)
@@ -603,6 +619,7 @@ int main(int argc, char **argv)
     add("gap-in-time", test_gap_in_time, 30);
     add("gap-in-time", test_gap_in_time, 1);
     add("lost-at-speed", test_lost_at_speed, 30);
+    add("lost-at-the-edge", test_lost_at_the_edge, 30);
     add("slide-show", test_slide_show, 30);
     return g_test_run();
 }
