@@ -5,19 +5,20 @@
  * dropped, and the frame that was searched lasts in their place. A recorder never complains. */
 #pragma once
 
-#include <gst/gst.h>
+#include <gst/base/gstbasetransform.h>
+#include <gst/video/video.h>
 
 typedef struct {
     gint complained;          /* atomic, since the sink may be on another thread */
     GstClockTime stale_until; /* in running time */
 } Backlog;
 
-/* Call with every event from downstream. */
+/* Call with every event, from either side. */
 void backlog_follow_event(Backlog *backlog, GstEvent *event);
 
 gboolean backlog_holds(Backlog *backlog, GstClockTime running_time);
 
-/* Call when a frame has been searched, which took `cost`. `newest` is the running time of the frame
- * that the source would give at this moment. Returns the duration that the frame now has. */
-GstClockTime backlog_finish_frame(Backlog *backlog, GstClockTime running_time,
-                                  GstClockTime duration, GstClockTime cost, GstClockTime newest);
+/* Call when `element` has searched a frame, which took `cost`. `latency` is the source's. It may
+ * lengthen the frame's duration. */
+void backlog_finish_frame(Backlog *backlog, GstBaseTransform *element, const GstVideoFrame *frame,
+                          GstClockTime latency, GstClockTime cost);

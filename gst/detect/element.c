@@ -43,7 +43,7 @@ typedef struct {
 
     Finder *finder;
     Refinement *refinement;
-    QnetVisits *visits; /* NULL until a frame comes with `events` set */
+    Events events;
     Painter *painter;
     Analytics *analytics;
     Roster roster;
@@ -181,6 +181,7 @@ static gboolean start(GstBaseTransform *base)
     self->backlog = (Backlog){0};
     self->stream = (Stream){.finder = finder_new(),
                             .refinement = refinement_new(),
+                            .events = {GST_ELEMENT(self)},
                             .painter = painter_new(),
                             .analytics = analytics_new()};
     return TRUE;
@@ -194,7 +195,7 @@ static gboolean stop(GstBaseTransform *base)
     GST_INFO_OBJECT(self,
                     "%" G_GUINT64_FORMAT " frames, of which the network saw %" G_GUINT64_FORMAT,
                     self->totals.n_frames, self->totals.network.n_runs);
-    g_clear_pointer(&stream->visits, events_finish);
+    events_finish(&stream->events);
     g_clear_pointer(&stream->finder, finder_free);
     g_clear_pointer(&stream->refinement, refinement_free);
     g_clear_pointer(&stream->painter, painter_free);
@@ -314,9 +315,8 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
         return FALSE;
     }
     if (GST_EVENT_TYPE(event) == GST_EVENT_EOS || GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
-        g_clear_pointer(&self->stream.visits, events_finish);
-    if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT)
-        self->backlog.stale_until = 0;
+        events_finish(&self->stream.events);
+    backlog_follow_event(&self->backlog, event);
     continuity_follow_event(&self->stream.continuity, event, &base->segment);
     orientation_follow(&self->stream.tagged_orientation, base->sinkpad, event);
     return BASE_CLASS->sink_event(base, event);
@@ -382,7 +382,7 @@ static void before_transform(GstBaseTransform *base, GstBuffer *buffer)
 {
     GstQnetDetect *const self = GST_QNET_DETECT(base);
     Settings *const settings = &self->stream.settings;
-    const Overload overload = settings->overload;
+    const gboolean was_redacted = settings->redacted;
 
     GST_OBJECT_LOCK(self);
     const gboolean changed = self->settings_changed;
@@ -391,10 +391,11 @@ static void before_transform(GstBaseTransform *base, GstBuffer *buffer)
     self->settings_changed = FALSE;
     GST_OBJECT_UNLOCK(self);
 
+    settings->redacted = is_redacted_downstream(base);
     /* A redactor would drop the frames that the network skips. */
     if (!settings->overload_is_set)
-        settings->overload = is_redacted_downstream(base) ? OVERLOAD_WAIT : OVERLOAD_SKIP;
-    if (changed || settings->overload != overload)
+        settings->overload = settings->redacted ? OVERLOAD_WAIT : OVERLOAD_SKIP;
+    if (changed || settings->redacted != was_redacted)
         log_settings(self, settings);
 }
 
@@ -419,46 +420,17 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean discon
     return GST_BASE_TRANSFORM_FLOW_DROPPED;
 }
 
-static void note_backlog(GstQnetDetect *self, const GstVideoFrame *frame, GstClockTime cost)
-{
-    const GstClockTime now = gst_element_get_current_running_time(GST_ELEMENT(self));
-    const GstClockTime time =
-        video_running_time(&self->parent.segment, GST_BUFFER_PTS(frame->buffer));
-
-    if (GST_CLOCK_TIME_IS_VALID(time) && GST_CLOCK_TIME_IS_VALID(now) && now > self->stream.latency)
-        GST_BUFFER_DURATION(frame->buffer) = backlog_finish_frame(
-            &self->backlog, time, video_frame_duration(frame), cost, now - self->stream.latency);
-}
-
-static gboolean follow_visits(GstQnetDetect *self, const QnetFrame *frame, GstClockTime pts,
-                              const FrameFaces *found, GError **error)
-{
-    Stream *const stream = &self->stream;
-
-    if (!stream->settings.events) {
-        g_clear_pointer(&stream->visits, events_finish);
-        return TRUE;
-    }
-    if (!stream->visits && !stream->settings.track)
-        GST_ELEMENT_WARNING(self, LIBRARY, SETTINGS, ("There are no events with track=false."),
-                            (NULL));
-    if (!stream->visits)
-        stream->visits = events_new(GST_ELEMENT(self));
-    qnet_visits_set_threshold(stream->visits, settings_get_threshold(&stream->settings));
-    return visits_add_frame(stream->visits, frame, video_stream_time(&self->parent.segment, pts),
-                            found, error);
-}
-
 static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, FrameFaces *found)
 {
     Stream *const stream = &self->stream;
+    const GstSegment *const segment = &GST_BASE_TRANSFORM(self)->segment;
     const GstClockTime pts = GST_BUFFER_PTS(video->buffer), duration = video_frame_duration(video);
     const GstClockTime start = gst_util_get_timestamp();
 
-    if (continuity_breaks(&stream->continuity, &self->parent.segment, pts, duration)) {
+    if (continuity_breaks(&stream->continuity, segment, pts, duration)) {
         GST_DEBUG_OBJECT(self, "starting afresh at %" GST_TIME_FORMAT, GST_TIME_ARGS(pts));
         finder_restart(stream->finder);
-        g_clear_pointer(&stream->visits, events_finish);
+        events_finish(&stream->events);
         stream->knows_live = FALSE;
     }
 
@@ -469,12 +441,14 @@ static gboolean find_faces(GstQnetDetect *self, const GstVideoFrame *video, Fram
     if (!finder_find(stream->finder, &frame, &timing, &stream->settings, found, &error) ||
         !refinement_apply(stream->refinement, &frame, timing.live, &stream->settings, found,
                           &error) ||
-        !follow_visits(self, &frame, pts, found, &error)) {
+        !events_add_frame(&stream->events, &frame, video_stream_time(segment, pts),
+                          &stream->settings, found, &error)) {
         post_error(self, error);
         return FALSE;
     }
     if (may_drop_frames(stream))
-        note_backlog(self, video, gst_util_get_timestamp() - start);
+        backlog_finish_frame(&self->backlog, GST_BASE_TRANSFORM(self), video, stream->latency,
+                             gst_util_get_timestamp() - start);
     found->orientation = frame.orientation;
     return TRUE;
 }

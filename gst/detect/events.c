@@ -37,13 +37,25 @@ static void post_visit(const QnetVisit *visit, guint n_present, gpointer element
     gst_element_post_message(element, gst_message_new_element(element, fields));
 }
 
-QnetVisits *events_new(GstElement *element)
+gboolean events_add_frame(Events *events, const QnetFrame *frame, GstClockTime time,
+                          const Settings *settings, const FrameFaces *found, GError **error)
 {
-    return qnet_visits_new(post_visit, element);
+    if (!settings->events) {
+        events_finish(events);
+        return TRUE;
+    }
+    if (!events->visits && !settings->track)
+        GST_ELEMENT_WARNING(events->element, LIBRARY, SETTINGS,
+                            ("There are no events with track=false."), (NULL));
+    if (!events->visits)
+        events->visits = qnet_visits_new(post_visit, events->element);
+    qnet_visits_set_threshold(events->visits, settings_get_threshold(settings));
+    return visits_add_frame(events->visits, frame, time, found, error);
 }
 
-void events_finish(QnetVisits *visits)
+void events_finish(Events *events)
 {
-    qnet_visits_close(visits);
-    qnet_visits_free(visits);
+    if (events->visits)
+        qnet_visits_close(events->visits);
+    g_clear_pointer(&events->visits, qnet_visits_free);
 }

@@ -2,9 +2,16 @@
 #pragma once
 
 #include "meta/visits.h"
+#include "settings.h"
 
-/* Visits that are posted as messages of `element`, which must outlive them. */
-QnetVisits *events_new(GstElement *element);
+typedef struct {
+    GstElement *element; /* posts them; borrowed */
+    QnetVisits *visits;  /* NULL until a frame comes with `events` set */
+} Events;
 
-/* Posts the end of each open visit, and frees them all. */
-void events_finish(QnetVisits *visits);
+/* Call with every frame, whether or not the settings ask for events. `time` is stream time. */
+gboolean events_add_frame(Events *events, const QnetFrame *frame, GstClockTime time,
+                          const Settings *settings, const FrameFaces *found, GError **error);
+
+/* Posts the end of each open visit, and forgets them all. */
+void events_finish(Events *events);

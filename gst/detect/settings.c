@@ -372,7 +372,8 @@ QnetSearch settings_get_search(const Settings *settings)
 {
     if (settings->search != SEARCH_AUTO)
         return settings->search;
-    return settings->track && settings->inference_size < 0 && !settings->extra_size
+    return settings->redacted ||
+                   (settings->track && settings->inference_size < 0 && !settings->extra_size)
                ? QNET_SEARCH_SWEEP
                : QNET_SEARCH_ONCE;
 }

@@ -33,6 +33,7 @@ typedef struct {
     int interval;
     Overload overload;
     gboolean overload_is_set;
+    gboolean redacted; /* downstream; no property, but it changes some defaults */
     GstVideoOrientationMethod orientation;
     Updates updates;
     DrawStyle style;

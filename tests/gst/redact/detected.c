@@ -61,6 +61,26 @@ static void test_unreported_face(gconstpointer properties)
     }
 }
 
+/* Without a redactor these settings mean one pass, which cannot see the face. */
+static void test_small_face(gconstpointer properties)
+{
+    g_autoptr(GstSample) scene = test_first_sample(
+        "filesrc location=" TEST_PORTRAIT " ! jpegdec ! videoscale ! videoconvert ! "
+        "video/x-raw,format=I420,width=44,height=52 ! videobox right=-1876 bottom=-1028 fill=white "
+        "! video/x-raw,format=I420");
+    GstCaps *const caps = gst_sample_get_caps(scene);
+    g_autofree char *description =
+        g_strdup_printf("qnetdetect draw=none %s ! " REDACT, (const char *)properties);
+    g_autoptr(GstHarness) harness = test_harness(description, caps);
+    g_autoptr(GstBuffer) hidden = NULL;
+
+    for (guint i = 0; i < 13; i++) {
+        gst_clear_buffer(&hidden);
+        hidden = gst_harness_push_and_pull(harness, test_frame(scene, i));
+    }
+    g_assert_true(is_black(hidden, caps, (QnetRect){18, 15, 10, 11}));
+}
+
 static void test_first_sighting(void)
 {
     g_autoptr(GstSample) portrait = test_portrait(PORTRAIT);
@@ -240,6 +260,8 @@ int main(int argc, char **argv)
     g_test_add_data_func("/detected/threshold", "threshold=1", test_unreported_face);
     g_test_add_data_func("/detected/min-size", "min-size=200", test_unreported_face);
     g_test_add_data_func("/detected/untracked", "track=false threshold=1", test_unreported_face);
+    g_test_add_data_func("/detected/small/untracked", "track=false", test_small_face);
+    g_test_add_data_func("/detected/small/reduced", "inference-size=320", test_small_face);
     g_test_add_func("/detected/first-sighting", test_first_sighting);
     g_test_add_func("/detected/excluded", test_excluded_face_stays_clear);
     g_test_add_func("/detected/max-faces", test_faces_beyond_the_most);
