@@ -125,6 +125,8 @@ static void blend_channel(Channel channel, Mask mask, guint16 ink)
             blend_row(row, upper, lower, n, ink, 1, 0);
         else if (channel.step == 1)
             blend_row(row, upper, lower, n, ink, 1, 1);
+        else if (channel.step == 2 && sub_x)
+            blend_row(row, upper, lower, n, ink, 2, 1);
         else if (!sub_x)
             blend_row(row, upper, lower, n, ink, channel.step, 0);
         else

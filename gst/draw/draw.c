@@ -2,17 +2,15 @@
 
 #include "details.h"
 #include "labels.h"
+#include "stamps.h"
 
-/* Dots are cached by radius and position, in steps of this fraction of a pixel. */
-#define DOT_STEPS 4
 #define MIN_DOT_RADIUS 1.25
 #define MAX_DOT_RADIUS 12
 
 struct Painter {
     cairo_t *scratch;
     cairo_font_face_t *font;
-    GHashTable *dots; /* A8 surfaces, drawn at `dot_opacity` */
-    double dot_opacity;
+    Stamps *stamps;
     GArray *figures;
 };
 
@@ -21,7 +19,7 @@ Painter *painter_new(void)
     Painter *const painter = g_new0(Painter, 1);
 
     painter->font = labels_font_new();
-    painter->dots = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)cairo_surface_destroy);
+    painter->stamps = stamps_new();
     painter->figures = g_array_new(FALSE, FALSE, sizeof(Figure));
     return painter;
 }
@@ -32,7 +30,7 @@ void painter_free(Painter *painter)
         return;
     cairo_destroy(painter->scratch);
     cairo_font_face_destroy(painter->font);
-    g_hash_table_unref(painter->dots);
+    stamps_free(painter->stamps);
     g_array_unref(painter->figures);
     g_free(painter);
 }
@@ -92,28 +90,6 @@ static void draw_box(const Scene *scene, const Figure *figure)
         canvas_blend(canvas, &parts[i], &ink);
 }
 
-/* All three arguments are in DOT_STEPS; the centre is measured from an even pixel. */
-static Mask dot_mask(Painter *painter, int radius, int phase_x, int phase_y)
-{
-    const int reach = ceil_even((double)radius / DOT_STEPS), side = 2 * reach + 2;
-    const gpointer key = GINT_TO_POINTER(radius << 16 | phase_y << 8 | phase_x);
-    cairo_surface_t *dot = g_hash_table_lookup(painter->dots, key);
-
-    if (!dot) {
-        cairo_t *const cr = mask_context_new(side, side);
-        cairo_translate(cr, reach, reach);
-        cairo_scale(cr, 1.0 / DOT_STEPS, 1.0 / DOT_STEPS);
-        cairo_arc(cr, phase_x, phase_y, radius, 0, 2 * G_PI);
-        cairo_set_source_rgba(cr, 0, 0, 0, painter->dot_opacity);
-        cairo_fill(cr);
-        dot = cairo_surface_reference(cairo_get_target(cr));
-        cairo_destroy(cr);
-        cairo_surface_flush(dot);
-        g_hash_table_insert(painter->dots, key, dot);
-    }
-    return mask_of_surface(dot, -reach, -reach, side, side);
-}
-
 static void draw_dots(Painter *painter, const Scene *scene, const QnetFace *face, double radius,
                       guint32 rgb)
 {
@@ -123,11 +99,9 @@ static void draw_dots(Painter *painter, const Scene *scene, const QnetFace *face
         const QnetPoint point = face->landmarks[i];
         if (!(face->landmark_mask & 1u << i) || !point_is_drawable(point))
             continue;
-        const int x = floor_even(point.x), y = floor_even(point.y);
-        Mask mask = dot_mask(painter, (int)(radius * DOT_STEPS), lroundf((point.x - x) * DOT_STEPS),
-                             lroundf((point.y - y) * DOT_STEPS));
-        mask.x += x;
-        mask.y += y;
+        const Edges place = {point.x - radius, point.y - radius, point.x + radius,
+                             point.y + radius};
+        const Mask mask = stamps_get(painter->stamps, scene, place, radius);
         canvas_blend(&scene->canvas, &mask, &ink);
     }
 }
@@ -141,12 +115,9 @@ static void draw_landmarks(Painter *painter, const Scene *scene, const Figure *f
     const double least = fmin(scene->font_size / 8, side / 14);
     const double fitting = fmax(fmin(scene->font_size / 4 - 0.5, side / 24), least);
     const double radius = round(2 * CLAMP(fitting, MIN_DOT_RADIUS, MAX_DOT_RADIUS)) / 2;
+    const double rim = fmax(floor(4 * radius / 3) / 4, 0.75);
 
-    if (painter->dot_opacity != scene->opacity) {
-        g_hash_table_remove_all(painter->dots);
-        painter->dot_opacity = scene->opacity;
-    }
-    draw_dots(painter, scene, face, radius + fmax(radius / 3, 0.75), color_get_rim(figure->rgb));
+    draw_dots(painter, scene, face, radius + rim, color_get_rim(figure->rgb));
     draw_dots(painter, scene, face, radius, figure->rgb);
 }
 
@@ -200,5 +171,5 @@ void painter_draw(Painter *painter, GstVideoFrame *frame, const FrameFaces *foun
             draw_landmarks(painter, &scene, &figures[i]);
     }
     if (style->flags & DRAW_LABEL)
-        labels_draw(&scene, painter->font, figures, painter->figures->len);
+        labels_draw(&scene, painter->font, painter->stamps, figures, painter->figures->len);
 }

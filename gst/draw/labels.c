@@ -101,39 +101,39 @@ static gboolean place_label(const Layout *layout, Label *label)
     return FALSE;
 }
 
-static void add_plate(cairo_t *cr, Edges place, double radius)
+/* In Cairo 1.16, threads that are first to use one size of a built-in font can deadlock. */
+static void show_text(cairo_t *cr, const char *text)
 {
-    cairo_arc(cr, place.right - radius, place.bottom - radius, radius, 0, G_PI_2);
-    cairo_arc(cr, place.left + radius, place.bottom - radius, radius, G_PI_2, G_PI);
-    cairo_arc(cr, place.left + radius, place.top + radius, radius, G_PI, 3 * G_PI_2);
-    cairo_arc(cr, place.right - radius, place.top + radius, radius, 3 * G_PI_2, 2 * G_PI);
+    static GMutex lock;
+
+    g_mutex_lock(&lock);
+    cairo_show_text(cr, text);
+    g_mutex_unlock(&lock);
 }
 
-static void draw_label(const Scene *scene, cairo_font_face_t *font, const Label *label)
+static void draw_label(const Scene *scene, cairo_font_face_t *font, Stamps *stamps,
+                       const Label *label)
 {
-    const Edges place = label->place;
-    const int width = (int)(place.right - place.left), height = (int)(place.bottom - place.top);
-    Mask mask = scene_start_mask(scene, (int)place.left, (int)place.top, width, height);
+    const Mask plate = stamps_get(stamps, scene, label->place, CORNER * scene->font_size);
+    const Mask mask = scene_start_mask(scene, plate.x, plate.y, plate.width, plate.height);
     if (!mask.data)
         return;
 
-    cairo_t *const cr = *scene->scratch;
-    add_plate(cr, place, CORNER * scene->font_size);
-    cairo_fill(cr);
-    scene_blend(scene, &mask, label->figure->rgb);
+    const Ink ink = canvas_ink(&scene->canvas, label->figure->rgb);
+    canvas_blend(&scene->canvas, &plate, &ink);
 
     cairo_matrix_t matrix = scene->to_stored;
     double x = (double)strlen(label->text) * -ADVANCE / 2, y = BASELINE - LINE_HEIGHT / 2;
     cairo_matrix_scale(&matrix, scene->font_size, scene->font_size);
     cairo_matrix_transform_distance(&matrix, &x, &y);
 
-    mask = scene_start_mask(scene, mask.x, mask.y, width, height);
+    cairo_t *const cr = *scene->scratch;
     /* Cairo 1.18 would scale the font anew, and keep it, for each shift of the origin. */
     cairo_identity_matrix(cr);
     cairo_set_font_face(cr, font);
     cairo_set_font_matrix(cr, &matrix);
-    cairo_move_to(cr, round(width / 2.0 + x), round(height / 2.0 + y));
-    cairo_show_text(cr, label->text);
+    cairo_move_to(cr, round(mask.width / 2.0 + x), round(mask.height / 2.0 + y));
+    show_text(cr, label->text);
     cairo_new_path(cr);
     scene_blend(scene, &mask, color_get_letters(label->figure->rgb));
 }
@@ -149,7 +149,7 @@ static int compare_ages(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-void labels_draw(const Scene *scene, cairo_font_face_t *font, const Figure *figures,
+void labels_draw(const Scene *scene, cairo_font_face_t *font, Stamps *stamps, const Figure *figures,
                  guint n_figures)
 {
     Layout layout;
@@ -162,6 +162,6 @@ void labels_draw(const Scene *scene, cairo_font_face_t *font, const Figure *figu
     qsort(layout.labels, layout.n_labels, sizeof(Label), compare_ages);
     for (guint i = 0; i < layout.n_labels; i++) {
         if (place_label(&layout, &layout.labels[i]))
-            draw_label(scene, font, &layout.labels[i]);
+            draw_label(scene, font, stamps, &layout.labels[i]);
     }
 }

@@ -4,5 +4,6 @@ plugin_sources += files(
   'draw.c',
   'labels.c',
   'scene.c',
+  'stamps.c',
   'style.c',
 )
