@@ -1,6 +1,7 @@
 #include "properties.h"
 
 #include "command.h"
+#include "elements.h"
 
 #include <qnet/detector.h>
 #include <qnet/refiner.h>
@@ -138,18 +139,15 @@ void properties_add_options(GOptionContext *context, GstElement **elements, cons
 GstElement *properties_element_new(const char *factory, const char *settings, GError **error)
 {
     command_init_gstreamer();
-    GstElement *element = gst_element_factory_make(factory, NULL);
-    if (!element) {
-        g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN,
-                    "GStreamer has no %s element", factory);
+    GstElement *element = element_new(factory, error);
+    if (!element)
         return NULL;
-    }
     g_auto(GStrv) pairs = g_strsplit(settings ? settings : "", " ", -1);
     for (char **pair = pairs; *pair; pair++) {
         g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
         gst_util_set_object_arg(G_OBJECT(element), parts[0], parts[1]);
     }
-    return gst_object_ref_sink(element);
+    return element;
 }
 
 gboolean properties_was_given(GstElement *element, const char *name)

@@ -1,6 +1,6 @@
 #include "camera.h"
 
-#include "elements.h"
+#include "common/elements.h"
 #include "video/modes.h"
 
 #include <gst/video/video.h>

@@ -1,6 +1,6 @@
 #include "display.h"
 
-#include "elements.h"
+#include "common/elements.h"
 
 static const char *const window_sinks[] = {"xvimagesink", "glimagesink", "ximagesink",
                                            "waylandsink", NULL};

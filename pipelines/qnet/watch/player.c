@@ -1,7 +1,7 @@
 #include "player.h"
 
 #include "common/command.h"
-#include "elements.h"
+#include "common/elements.h"
 #include "quirks.h"
 #include "still.h"
 

@@ -1,6 +1,6 @@
 #include "still.h"
 
-#include "elements.h"
+#include "common/elements.h"
 #include "media/frames.h"
 
 #include <gst/video/video.h>

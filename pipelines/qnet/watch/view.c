@@ -1,8 +1,8 @@
 #include "view.h"
 
 #include "common/command.h"
+#include "common/elements.h"
 #include "common/properties.h"
-#include "elements.h"
 
 #include <gst/video/video.h>
 
