@@ -42,7 +42,7 @@ subdir('fuzz')
 foreach script : python_tests
   test(import('fs').stem(script).substring(5), test_python,
     args: [script, '-v'],
-    depends: [qnet_exe, gstqnet, mock_camera, camera_app, find_faces],
+    depends: [qnet_exe, gstqnet, mock_camera, mock_memory, camera_app, find_faces],
     env: python_env,
     suite: 'cli',
     timeout: 1800,

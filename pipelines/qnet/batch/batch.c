@@ -55,7 +55,9 @@ gboolean batch_parse(Batch *batch, const BatchUsage *usage, char **argv)
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &batch->folder, "Write into this folder", "DIR"},
         {"force", 'f', 0, G_OPTION_ARG_NONE, &batch->force, "Replace outputs that exist"},
-        {"resume", 0, 0, G_OPTION_ARG_NONE, &batch->resume, "Skip outputs that exist"},
+        {"resume", 0, 0, G_OPTION_ARG_NONE, &batch->resume,
+         "Keep finished outputs, and make the rest; redact keeps only a copy that its proof "
+         "matches"},
         {"quality", 0, 0, G_OPTION_ARG_INT, &task->quality,
          "Quality of copies, from 1 to 100 [what gives about the input's size]", "NUMBER"},
         {"jobs", 'j', 0, G_OPTION_ARG_INT, &batch->n_jobs,

@@ -70,32 +70,44 @@ void face_finder_free(FaceFinder *finder)
 
 /* Setting up a detector */
 
-/* From the picture as displayed to the look's view. */
-static void move_region(GValue *numbers, const Frame *frame, Turn turn, const Look *look)
+/* From the picture as displayed to the frame as stored. Players stretch the stored width. */
+static QnetRect find_stored_region(const GValue *numbers, const Frame *frame, Turn turn,
+                                   double pixel_aspect)
 {
-    double given[4];
+    double given[4], stored[4];
     for (guint i = 0; i < 4; i++)
         given[i] = g_value_get_int(gst_value_array_get_value(numbers, i));
-    const double sizes[] = {frame->width, frame->height}, origins[] = {look->x, look->y};
+    const double sizes[] = {frame->width, frame->height}, stretches[] = {pixel_aspect, 1};
     const int across[] = {turn.a, turn.c}, down[] = {turn.b, turn.d};
     for (int axis = 0; axis < 2; axis++) {
-        const double start = given[across[axis] ? 0 : 1], length = given[across[axis] ? 2 : 3];
-        const double stored = across[axis] + down[axis] < 0 ? sizes[axis] - start - length : start;
-        const double moved[] = {(stored - origins[axis]) / look->scale, ceil(length / look->scale)};
-        for (int i = 0; i < 2; i++)
-            g_value_set_int((GValue *)gst_value_array_get_value(numbers, axis + 2 * i),
-                            (int)CLAMP(moved[i], G_MININT, G_MAXINT));
+        const double start = given[across[axis] ? 0 : 1] / stretches[axis];
+        const double length = stored[axis + 2] = given[across[axis] ? 2 : 3] / stretches[axis];
+        stored[axis] = across[axis] + down[axis] < 0 ? sizes[axis] - start - length : start;
     }
+    return (QnetRect){stored[0], stored[1], stored[2], stored[3]};
 }
 
-static void move_regions(GObject *detector, const char *name, const Frame *frame, Turn turn,
-                         const Look *look)
+/* Into the look's view. Returns FALSE if there are some, and all miss the frame. */
+static gboolean move_regions(GObject *detector, const char *name, const Frame *frame, Turn turn,
+                             double pixel_aspect, const Look *look)
 {
+    const QnetRect picture = {0, 0, frame->width, frame->height};
     g_auto(GValue) regions = G_VALUE_INIT;
     g_object_get_property(detector, name, &regions);
-    for (guint i = 0; i < gst_value_array_get_size(&regions); i++)
-        move_region((GValue *)gst_value_array_get_value(&regions, i), frame, turn, look);
+    gboolean is_met = gst_value_array_get_size(&regions) == 0;
+    for (guint i = 0; i < gst_value_array_get_size(&regions); i++) {
+        const GValue *numbers = gst_value_array_get_value(&regions, i);
+        const QnetRect region = find_stored_region(numbers, frame, turn, pixel_aspect);
+        const double moved[] = {
+            (region.x - look->x) / look->scale, (region.y - look->y) / look->scale,
+            ceilf(region.width / look->scale), ceilf(region.height / look->scale)};
+        for (guint k = 0; k < 4; k++)
+            g_value_set_int((GValue *)gst_value_array_get_value(numbers, k),
+                            (int)CLAMP(moved[k], G_MININT, G_MAXINT));
+        is_met |= qnet_rect_overlap(&region, &picture) > 0;
+    }
     g_object_set_property(detector, name, &regions);
+    return is_met;
 }
 
 static gboolean has_search(GstElement *detector, const char *nick)
@@ -109,11 +121,11 @@ static gboolean has_search(GstElement *detector, const char *nick)
 /* The nick that stands in for the user's choice, or NULL. */
 static const char *choose_search(const FaceFinder *finder, const Frame *frame)
 {
-    const gboolean is_auto = has_search(finder->settings, "auto");
-    if (finder->to_hide && frame->is_page)
-        return is_auto ? "thorough" : NULL;
+    if (has_search(finder->settings, "once") || has_search(finder->settings, "thorough"))
+        return NULL;
     if (finder->to_hide)
-        return is_auto || has_search(finder->settings, "sweep") ? "deep-sweep" : NULL;
+        return frame->is_page ? "thorough" : "deep-sweep";
+    const gboolean is_auto = has_search(finder->settings, "auto");
     gboolean track;
     int inference_size, extra_size;
     g_object_get(finder->settings, "track", &track, "inference-size", &inference_size, "extra-size",
@@ -122,7 +134,8 @@ static const char *choose_search(const FaceFinder *finder, const Frame *frame)
                                                                                    : NULL;
 }
 
-static Harness *start_stream(const FaceFinder *finder, const Frame *frame, const Look *look)
+static Harness *start_stream(const FaceFinder *finder, const Frame *frame, double pixel_aspect,
+                             const Look *look, GError **error)
 {
     GObject *detector = G_OBJECT(properties_clone(finder->settings));
     int chosen, min_size;
@@ -133,8 +146,14 @@ static Harness *start_stream(const FaceFinder *finder, const Frame *frame, const
     gst_util_set_object_arg(detector, "draw", "none");
     if (choose_search(finder, frame))
         gst_util_set_object_arg(detector, "search", choose_search(finder, frame));
-    move_regions(detector, "regions", frame, orientation_get_turn(orientation), look);
-    move_regions(detector, "exclude-regions", frame, orientation_get_turn(orientation), look);
+    const Turn turn = orientation_get_turn(orientation);
+    move_regions(detector, "exclude-regions", frame, turn, pixel_aspect, look);
+    if (!move_regions(detector, "regions", frame, turn, pixel_aspect, look) && finder->to_hide) {
+        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_INVALID_ARGUMENT,
+                            "--regions lie outside the picture, so nobody would be hidden");
+        gst_object_unref(detector);
+        return NULL;
+    }
     return harness_new(GST_ELEMENT(detector), finder->to_hide);
 }
 
@@ -223,9 +242,10 @@ static gboolean take_look(FaceFinder *finder, const Frame *frame, Backdrop backd
     if (!finder->harnesses[backdrop]) {
         if (finder->metas->len > 0 || frame->index > 0)
             start_renumbering(finder, backdrop);
-        finder->harnesses[backdrop] = start_stream(finder, frame, look);
+        finder->harnesses[backdrop] = start_stream(finder, frame, view->pixel_aspect, look, error);
     }
-    if (!harness_push(finder->harnesses[backdrop], frame, view, NULL, error))
+    if (!finder->harnesses[backdrop] ||
+        !harness_push(finder->harnesses[backdrop], frame, view, NULL, error))
         return FALSE;
     g_autoptr(GstSample) sample = harness_pull(finder->harnesses[backdrop]);
     FrameFaces *found = sample ? faces_meta_read(gst_sample_get_buffer(sample)) : NULL;

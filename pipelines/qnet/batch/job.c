@@ -102,9 +102,11 @@ static gboolean rewind_input(Job *job, GError **error)
 Copy *job_start_copy(Job *job, GError **error)
 {
     Copy *copy = rewind_input(job, error) ? copy_new(job->reader, job->task->quality, error) : NULL;
-    if (copy)
-        job->state->copy_output = start_writing(job, copy, copy_get_suffix(copy), error);
-    return copy && job->state->copy_output ? copy : NULL;
+    if (!copy)
+        return NULL;
+    g_autofree char *suffix = copy_make_suffix(copy);
+    job->state->copy_output = start_writing(job, copy, suffix, error);
+    return job->state->copy_output ? copy : NULL;
 }
 
 Copy *job_start_matte(Job *job, const char *suffix, GError **error)

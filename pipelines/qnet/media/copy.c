@@ -35,9 +35,18 @@ void copy_free(Copy *copy)
     g_free(copy);
 }
 
-const char *copy_get_suffix(const Copy *copy)
+char *copy_make_suffix(const Copy *copy)
 {
-    return copy->recording ? recording_writer_get_suffix(copy->recording) : "";
+    const Input *input = copy->reader->input;
+    const char *suffix = copy->recording ? recording_writer_get_suffix(copy->recording) : "";
+    if (suffix[0] || !input_is_stream(input))
+        return g_strdup(suffix);
+
+    const char *extensions = copy->recording ? recording_writer_get_extensions(copy->recording)
+                                             : copy->reader->picture->extensions;
+    if (av_match_ext(input->name, extensions))
+        return g_strdup("");
+    return g_strdup_printf(".%.*s", (int)strcspn(extensions, ","), extensions);
 }
 
 gboolean copy_start(Copy *copy, const char *path, GError **error)

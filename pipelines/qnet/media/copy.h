@@ -20,8 +20,8 @@ Copy *copy_new_matte(Reader *reader, GError **error);
 void copy_free(Copy *copy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Copy, copy_free)
 
-/* One of the two above, or "". */
-const char *copy_get_suffix(const Copy *copy);
+/* One of the two above, or the format's extension for a stream whose name lacks it, or "". */
+char *copy_make_suffix(const Copy *copy);
 
 gboolean copy_start(Copy *copy, const char *path, GError **error);
 

@@ -25,12 +25,17 @@ static char *name_of_uri(const char *uri)
     return g_strdup("stream");
 }
 
+static gboolean is_standard_input(const char *source)
+{
+    return g_str_equal(source, "-") || g_str_equal(source, "/dev/stdin");
+}
+
 /* The URI for a name that a shell gives to a pipe, or NULL. */
 static char *find_pipe(const char *source)
 {
     if (g_file_test(source, G_FILE_TEST_IS_REGULAR))
         return NULL;
-    if (g_str_equal(source, "-") || g_str_equal(source, "/dev/stdin"))
+    if (is_standard_input(source))
         return g_strdup("fd://0");
     if (g_str_has_prefix(source, "/dev/fd/"))
         return g_strconcat("fd://", source + strlen("/dev/fd/"), NULL);
@@ -71,7 +76,7 @@ Input *input_new(const char *source)
         input->error = check_file(input->path, &input->size);
     } else {
         g_autofree char *shown = command_strip_uri(input->uri);
-        input->name = name_of_uri(shown);
+        input->name = is_standard_input(source) ? g_strdup("stdin") : name_of_uri(shown);
     }
     return input;
 }

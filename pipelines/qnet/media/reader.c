@@ -21,6 +21,8 @@ Reader *reader_open(const Input *input, const ReaderOptions *options, GError **e
         reader->recording = recording_open(reader, error);
     else
         reader->picture = picture_open(reader, &header, error);
+    if (reader->recording && picture_find_png_animation(reader->source))
+        reader->orientation = picture_read_png_orientation(reader->source);
     reader->can_seek = reader->source->is_file;
     return reader->recording || reader->picture ? g_steal_pointer(&reader) : NULL;
 }

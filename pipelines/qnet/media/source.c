@@ -9,6 +9,7 @@
 
 #define BLOCK_SIZE (64 << 10)
 #define POLL_MS 100
+#define MAX_PEEKED_SIZE (256 << 20)
 #define MAX_LOADED_SIZE (G_GINT64_CONSTANT(2) << 30)
 
 #define SCHEMES "http,https,ftp,sftp,rtsp,rtsps,rtmp,rtmps,srt,udp,rtp,tcp"
@@ -138,13 +139,23 @@ static gboolean open_address(Source *source, GError **error)
     return !source_was_interrupted(source, error) && ffmpeg_check(result, "cannot be read", error);
 }
 
-/* A probe leaves what it read in the buffer, even that of a pipe. */
+/* Returns how many of the first bytes the buffer holds: `size` or more, if there are as many. A
+ * probe leaves there what it read, even from a pipe. */
+static guint64 peek(AVIOContext *io, guint64 size)
+{
+    const AVInputFormat *unused = NULL;
+    /* Each probe copies all that came before, so the steps double. */
+    const guint rounded = 1U << g_bit_storage(CLAMP(size, SOURCE_HEAD_SIZE, MAX_PEEKED_SIZE) - 1);
+    if ((guint64)(io->buf_end - io->buf_ptr) < MIN(size, rounded))
+        av_probe_input_buffer2(io, &unused, "", NULL, rounded - 1, rounded);
+    return io->buf_end - io->buf_ptr;
+}
+
 static gboolean read_head(Source *source, GError **error)
 {
     AVIOContext *io = source->io;
-    const AVInputFormat *unused = NULL;
-    av_probe_input_buffer2(io, &unused, "", NULL, 0, SOURCE_HEAD_SIZE);
-    const gsize size = MIN(io->buf_end - io->buf_ptr, SOURCE_HEAD_SIZE);
+    const guint64 n_held = peek(io, SOURCE_HEAD_SIZE);
+    const gsize size = MIN(n_held, SOURCE_HEAD_SIZE);
     if (size > 0)
         memcpy(source->head, io->buf_ptr, size);
     return !source_was_interrupted(source, error) &&
@@ -159,6 +170,7 @@ Source *source_open(const Input *input, const ReaderOptions *options, GError **e
     }
     g_autoptr(Source) source = g_new(Source, 1);
     *source = (Source){input, *options, .fd = -1};
+    source->is_series = av_match_ext(input->name, "mjpeg,mjpg");
     source_renew(source);
     const gboolean is_local = input->path || g_str_has_prefix(input->uri, "fd://");
     if (!(is_local ? open_descriptor : open_address)(source, error))
@@ -207,13 +219,27 @@ gboolean source_load(Source *source, GError **error)
     return !source_was_interrupted(source, error) && ffmpeg_check(result, "cannot be read", error);
 }
 
-guint64 source_read_number(const Source *file, guint64 offset, int size, int order)
+gsize source_read_bytes(const Source *source, guint64 offset, guint8 *bytes, gsize size)
+{
+    if (source->is_file) {
+        const ssize_t n_read = pread(source->fd, bytes, size, (off_t)offset);
+        return MAX(n_read, 0);
+    }
+    const guint64 n_held = peek(source->io, offset + size);
+    if (offset >= n_held)
+        return 0;
+    size = MIN(size, n_held - offset);
+    memcpy(bytes, source->io->buf_ptr + offset, size);
+    return size;
+}
+
+guint64 source_read_number(const Source *source, guint64 offset, int size, int order)
 {
     guint8 bytes[sizeof(guint64)] = {0};
     guint64 number = 0;
-    if (pread(file->fd, bytes, size, (off_t)offset) > 0)
-        for (int i = 0; i < size; i++)
-            number = number << 8 | bytes[order == G_BIG_ENDIAN ? i : size - 1 - i];
+    source_read_bytes(source, offset, bytes, size);
+    for (int i = 0; i < size; i++)
+        number = number << 8 | bytes[order == G_BIG_ENDIAN ? i : size - 1 - i];
     return number;
 }
 

@@ -13,6 +13,7 @@ typedef struct Source {
     char *url;                     /* for FFmpeg; NULL for a file or pipe */
     AVIOContext *io;               /* NULL for a live protocol, which its demuxer opens */
     guint8 head[SOURCE_HEAD_SIZE]; /* the first bytes, padded with zeros */
+    gboolean is_series;            /* of pictures, joined end to end */
 
     int fd; /* of a file or pipe, else -1 */
     gboolean is_file;
@@ -46,8 +47,12 @@ gboolean source_was_interrupted(const Source *source, GError **error);
 /* After a read has come short: FFmpeg's code for why, or 0 if that was the end. */
 int source_get_failure(const Source *source);
 
-/* A number in a file; bytes past its end are zero. `order` is G_BIG_ENDIAN or G_LITTLE_ENDIAN. */
-guint64 source_read_number(const Source *file, guint64 offset, int size, int order);
+/* From a file, or from the first 256 MB of a source that has not been read yet. Takes nothing away,
+ * and returns how many bytes there were. */
+gsize source_read_bytes(const Source *source, guint64 offset, guint8 *bytes, gsize size);
+
+/* The same for a number, with zeros past the end. `order` is G_BIG_ENDIAN or G_LITTLE_ENDIAN. */
+guint64 source_read_number(const Source *source, guint64 offset, int size, int order);
 
 /* Refuses a picture or frame that is past the limit. */
 gboolean source_check_size(gint64 width, gint64 height, gboolean is_video, GError **error);

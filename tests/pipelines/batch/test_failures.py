@@ -19,6 +19,7 @@ from support import (
     json_lines,
     listing,
     outputs,
+    started,
     wait_until,
 )
 
@@ -224,26 +225,9 @@ class NothingLost(CommandTest):
         """A run that has done first.jpg and is stuck in the middle of a.mkv."""
         inputs = [make_picture("first.jpg")]
         with media.served(make_long_clip("a.mkv"), stall=True) as uri:
-            command = [
-                QNET,
-                "detect",
-                *inputs,
-                uri,
-                "-j1",
-                "--timeout=600",
-                "--quiet",
-                *options,
-            ]
-            with subprocess.Popen(
-                command,
-                stderr=subprocess.DEVNULL,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
-                **keywords,
-            ) as process:
-                try:
-                    yield process
-                finally:
-                    process.kill()
+            arguments = (*inputs, uri, "-j1", "--timeout=600", "--quiet", *options)
+            with started("detect", *arguments, **keywords) as process:
+                yield process
 
     def wait_for_parts(self):
         wait_until(lambda: Path("out/first.jpg").exists() and Path("out/first.jpg.jsonl").exists())

@@ -248,6 +248,29 @@ class Redact(CommandTest):
             Path("poor/a.jpg").stat().st_size * 3, Path("fill/a.jpg").stat().st_size
         )
 
+    def test_regions_are_in_square_pixels(self):
+        """The face is on the right, which is beyond the stored width."""
+        make_clip("a.mp4", filters="pad=320:ih:160,scale=160:ih,setsar=2")
+        core = (CORE[0] // 2 + 80, CORE[1], CORE[2] // 2, CORE[3])
+        for option in ("--regions=<<170,0,150,188>>", "--exclude-regions=<<0,0,160,188>>"):
+            self.redact("a.mp4", "-fo", "out", "--method=fill", option)
+            frames = media.grey_frames("out/a.mp4", core)
+            self.assertEqual([max(core) < 16 for (core,) in frames], [True] * 10)
+
+    def test_regions_that_miss_the_picture(self):
+        command = ("redact", make_picture("a.png"), "-o", "out")
+        result = self.qnet(*command, "--regions=<<500,0,90,90>>", status=1)
+        self.assertIn("outside the picture", result.stderr)
+        self.assertFalse(Path("out/a.png").exists())
+
+    def test_only_once_reduces_a_pictures_search(self):
+        make_picture("a.png", "pad=1600:1200")
+        for search in ("auto", "sweep", "deep-sweep"):
+            options = (f"--search={search}", "--inference-size=32", "--method=fill")
+            self.redact("a.png", "-fo", "out", *options)
+            ((core,),) = media.grey_frames("out/a.png", CORE)
+            self.assertLess(max(core), 16)
+
     def test_missed_frames_stay_covered(self):
         """The face is blanked in frames 0 to 4 and 10 to 14, so no detector can see it there."""
         x, y, width, height = FACE

@@ -12,6 +12,9 @@ class Usage(CommandTest):
     def test_help_goes_to_standard_output(self):
         self.assertIn("Commands:", self.qnet("--help").stdout)
 
+    def test_help_says_what_resume_keeps(self):
+        self.assertRegex(self.qnet("redact", "--help").stdout, "--resume .*proof")
+
     def test_no_command(self):
         result = self.qnet(status=2)
         self.assertEqual(result.stdout, "")

@@ -10,11 +10,14 @@ from pathlib import Path
 import media
 import numpy as np
 from media import FACE, HEIGHT, WIDTH, make_picture
-from support import PORTRAIT, CommandTest, json_lines
+from support import PATIENCE, PORTRAIT, QNET, CommandTest, json_lines
 
 CORE = np.s_[55:88, 70:96]
 MIRRORED_CORE = np.s_[55:88, WIDTH - 96 : WIDTH - 70]
 CHEST = np.s_[150:, :]
+# How a picture is stored under each of EXIF's orientations.
+STORED = ("null", "hflip", "hflip,vflip", "vflip", "transpose=cclock_flip",
+          "transpose=cclock", "transpose=clock_flip", "transpose=clock")  # fmt: skip
 
 
 def run(*arguments):
@@ -35,6 +38,11 @@ def pages(path, *operators, size=(HEIGHT, WIDTH)):
 
 def png_chunk(kind, body):
     return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+def add_png_exif(path, orientation):
+    png, chunk = Path(path).read_bytes(), png_chunk(b"eXIf", media.make_exif(orientation, b"secret"))
+    Path(path).write_bytes(png[:33] + chunk + png[33:])
 
 
 def grey_tiff(*depths_and_tags):
@@ -122,6 +130,24 @@ class Pictures(CommandTest):
         for (core,) in media.grey_frames("out/a.png", (70, 55, 26, 33)):
             self.assertEqual(max(core), 0)
 
+    def test_animated_png_is_turned_as_its_tag_says(self):
+        media.make_clip("in/a.png", "-f", "apng", filters=f"{STORED[5]},format=rgb24", seconds=0.2)
+        add_png_exif("in/a.png", 6)
+        self.redact("in", "-o", "out", "--method=fill")
+        self.assertEqual(facts("out/a.png", "%wx%h"), [f"{WIDTH}x{HEIGHT}"])
+        self.assertEqual(pages("out/a.png")[0][CORE][..., :3].max(), 0)
+        self.assertNotIn(b"secret", Path("out/a.png").read_bytes())
+
+    def test_animated_webp_keeps_its_orientation(self):
+        self.convert("a.webp", "(", "face.png", "-flop", ")")
+        webp, exif = bytearray(Path("in/a.webp").read_bytes()), media.make_exif(3)
+        webp += b"EXIF" + struct.pack("<I", len(exif)) + exif
+        struct.pack_into("<I", webp, 4, len(webp) - 8)
+        webp[20] |= 8
+        Path("in/a.webp").write_bytes(webp)
+        self.copy_all("--search=once")
+        self.assertEqual(run("vipsheader", "-f", "orientation", "out/a.webp"), b"3\n")
+
     def test_pages_that_differ(self):
         self.convert("a.tif", "(", "face.png", "-scale", "200%", "-colorspace", "gray", ")")
         self.copy_all()
@@ -201,11 +227,23 @@ class Pictures(CommandTest):
                 self.assertNotRegex(Path("out", name).read_bytes(), rb"secret|thmb")
         self.assertEqual(Path("out/fill.jpg").read_bytes().count(b"\xff\xd8\xff"), 1)
 
+    def test_every_orientation_in_every_format(self):
+        for number, filters in enumerate(STORED, 1):
+            media.add_exif(make_picture(f"in/{number}.jpg", filters), number, b"secret")
+            add_png_exif(make_picture(f"in/{number}.png", f"{filters},format=rgb24"), number)
+            for extension in ("tif", "webp"):
+                run("vips", "copy", f"in/{number}.jpg", f"in/{number}.{extension}")
+        for name in self.copy_all("--search=once"):
+            with self.subTest(name):
+                run("vips", "autorot", f"out/{name}", "upright.png")
+                (after,), (before,) = pages("upright.png"), pages("face.png")
+                self.assertLess(after[CORE][..., :3].max(), 24 * 257)
+                self.assertLess(np.abs(after - before)[CHEST].mean() / 257, 6)
+                self.assertNotIn(b"secret", Path("out", name).read_bytes())
+
     def test_regions_are_in_the_picture_as_displayed(self):
         """The face is at the top left of what is displayed, however it is stored."""
-        stored = ("null", "hflip", "hflip,vflip", "vflip", "transpose=cclock_flip",
-                  "transpose=cclock", "transpose=clock_flip", "transpose=clock")  # fmt: skip
-        for number, filters in enumerate(stored, 1):
+        for number, filters in enumerate(STORED, 1):
             media.add_exif(make_picture(f"in/{number}.jpg", f"pad=400:300,{filters}"), number)
         corner = f"<<0,0,{WIDTH},{HEIGHT - 60}>>"
         for option, n_faces in (("--regions", 1), ("--exclude-regions", 0)):
@@ -244,6 +282,37 @@ class Pictures(CommandTest):
         messages = self.redact("in", "-o", "out", status=1).stderr
         self.assertEqual(messages.count("30000x20000 is past the limit of 300 megapixels"), 3, messages)
         self.assertIn("400000000x1 is past the limit", messages)
+
+    def test_picture_past_the_limit_is_not_read_first(self):
+        bmp = struct.pack("<IIIIiiHH", 1_800_000_054, 0, 54, 40, 30000, 20000, 1, 24)
+        png = png_chunk(b"IHDR", struct.pack(">IIBBBBB", 30000, 20000, 8, 0, 0, 0, 0))
+        jpeg = media.jpeg_segment(0xC0, struct.pack(">BHHB", 8, 20000, 30000, 1))
+        for header, message in (
+            (b"\xff\xd8" + jpeg, "30000x20000 is past the limit of 300 megapixels"),
+            (b"\x89PNG\r\n\x1a\n" + png, "30000x20000 is past the limit of 300 megapixels"),
+            (b"BM" + bmp, "30000x20000 is past the limit of 300 megapixels"),
+            (b"P6\n30000 20000\n255\n", "30000x20000 is past the limit of 300 megapixels"),
+            (b"P5\n17000 17000\n255\n", "17000x17000 is past FFmpeg's limit"),
+        ):
+            pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
+            with self.subTest(header), subprocess.Popen([QNET, "detect", "-"], **pipes) as qnet:
+                with self.assertRaises(BrokenPipeError):
+                    for piece in (header, *[bytes(1 << 20)] * 32):
+                        qnet.stdin.write(piece)
+                self.assertIn(message, qnet.communicate(timeout=PATIENCE)[1].decode())
+
+    def test_netpbm_picture_larger_than_8k(self):
+        run("convert", "face.png", "-colorspace", "gray", "-resize", "1200%", "large.pgm")
+        run("vips", "embed", "large.pgm", "a.pgm", 0, 0, 7000, 5500)
+        (record,) = json_lines(self.qnet("detect", "a.pgm", "--search=once").stdout)
+        self.assertEqual((record["width"], len(record["faces"])), (7000, 1))
+
+    def test_jpeg_2000_loses_nothing(self):
+        self.convert("a.jp2")
+        self.copy_all()
+        (before,), (after,) = pages("in/a.jp2"), pages("out/a.jp2")
+        self.assertEqual(after[CORE][..., :3].max(), 0)
+        np.testing.assert_array_equal(after[CHEST], before[CHEST])
 
     def test_truncated_jpeg_gives_its_top_and_a_warning(self):
         content = PORTRAIT.read_bytes()

@@ -192,6 +192,16 @@ class Recordings(CommandTest):
         self.assertEqual(messages.count("16400x16 is past the limit of 16384"), 2, messages)
         self.assertIn("30000x20000 is past the limit of 16384", messages)
 
+    def test_larger_than_8k_with_the_size_only_in_the_container(self):
+        large = ("-f", "lavfi", "-i", "color=white:size=8202x4700:r=10:d=0.3,fade=in:0:3,format=gray")
+        # The animation must be too long for FFmpeg to read it all while it probes.
+        media.ffmpeg(*large, "-c:v", "ffv1", "a.mkv", "a.y4m", "-compression_level", "0", "a.apng")
+        for name in ("a.mkv", "a.y4m", "a.apng"):
+            with self.subTest(name):
+                result = self.qnet("detect", name, "--search=once", "--quiet")
+                self.assertEqual(result.stderr, "")
+                self.assertEqual([record["width"] for record in json_lines(result.stdout)], [8202] * 3)
+
     def test_file_opens_no_other(self):
         make_clip("private.ts", *X264, seconds=0.3)
         playlist = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nprivate.ts\n#EXT-X-ENDLIST\n"

@@ -72,10 +72,15 @@ def jpeg_segment(marker, body):
     return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
 
 
-def add_exif(path, orientation, extra=b""):
-    """Puts an EXIF segment into a JPEG. `extra` stands for a thumbnail or a position."""
+def make_exif(orientation, extra=b""):
+    """`extra` stands for a thumbnail or a position."""
     entry = struct.pack(">HHIHH", 0x0112, 3, 1, orientation, 0)
-    exif = b"Exif\0\0MM\0*" + struct.pack(">IH", 8, 1) + entry + bytes(4) + extra
+    return b"MM\0*" + struct.pack(">IH", 8, 1) + entry + bytes(4) + extra
+
+
+def add_exif(path, orientation, extra=b""):
+    """Puts an EXIF segment into a JPEG."""
+    exif = b"Exif\0\0" + make_exif(orientation, extra)
     jpeg = Path(path).read_bytes()
     Path(path).write_bytes(jpeg[:2] + jpeg_segment(0xE1, exif) + jpeg[2:])
 

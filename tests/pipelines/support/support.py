@@ -1,8 +1,10 @@
 """What the tests of the qnet command share: running it, and a folder to work in."""
 
+import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -40,6 +42,21 @@ def wait_until(condition):
         if time.monotonic() > deadline:
             raise TimeoutError
         time.sleep(0.1)
+
+
+@contextlib.contextmanager
+def started(*arguments, **options):
+    """The command as a process that Ctrl-C reaches, even where the tests' own ignores it."""
+    with subprocess.Popen(
+        [QNET, *arguments],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+        **options,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 class CommandTest(unittest.TestCase):

@@ -1,5 +1,8 @@
 #include "header.h"
 
+#include "common/command.h"
+
+#include <libavutil/intreadwrite.h>
 #include <math.h>
 
 #define FOURCC(text) ((guint32)(text)[0] << 24 | (text)[1] << 16 | (text)[2] << 8 | (text)[3])
@@ -27,23 +30,26 @@ static int estimate_jpeg_quality(const Source *file, guint64 table)
     return lround(sum <= 64 ? 100 : percent <= 100 ? 100 - percent / 2 : 5000 / percent);
 }
 
-static void read_jpeg(const Source *file, PictureHeader *header)
+static void read_jpeg(const Source *file, guint64 start, PictureHeader *header)
 {
     enum {
         SOF0 = 0xc0,
         LOSSLESS = 0xc3,
         SOS = 0xda,
         DQT = 0xdb,
+        APP2 = 0xe2,
         FILL = 0xff
     };
     header->is_lossy = TRUE;
-    guint64 at = 2;
+    guint64 at = start + 2;
     for (int i = 0; i < MAX_PARTS && big(file, at, 1) == FILL; i++) {
         const int marker = big(file, at + 1, 1);
         if (marker == SOS)
             break;
         if (marker == DQT && !header->quality)
             header->quality = estimate_jpeg_quality(file, at + 4);
+        if (marker == APP2 && big(file, at + 4, 4) == FOURCC("MPF"))
+            header->lists_previews = TRUE;
         if (marker >= SOF0 && marker <= LOSSLESS) {
             header->height = big(file, at + 5, 2);
             header->width = big(file, at + 7, 2);
@@ -55,25 +61,32 @@ static void read_jpeg(const Source *file, PictureHeader *header)
         }
         at += marker == FILL ? 1 : 2 + big(file, at + 2, 2);
     }
+    header->scan_offset = at;
+}
+
+/* Where the first chunk of a type has its data, or 0 if `last` or the end comes before it. */
+static guint64 find_png_chunk(const Source *file, const char *wanted, const char *last)
+{
+    guint64 at = 8;
+    for (int i = 0; i < MAX_PARTS; i++) {
+        const guint32 type = big(file, at + 4, 4);
+        if (type == FOURCC(wanted))
+            return at + 8;
+        if (type == FOURCC(last) || !type)
+            break;
+        at += 12 + big(file, at, 4);
+    }
+    return 0;
 }
 
 guint64 picture_find_png_animation(const Source *file)
 {
-    guint64 at = has_at(file, 0, "\x89PNG") && file->is_file ? 8 : 0;
-    for (int i = 0; at && i < MAX_PARTS; i++) {
-        const guint32 type = big(file, at + 4, 4);
-        if (type == FOURCC("acTL"))
-            return at + 8;
-        at = type == FOURCC("IDAT") || !type ? 0 : at + 12 + big(file, at, 4);
-    }
-    return 0;
+    return has_at(file, 0, "\x89PNG") && file->is_file ? find_png_chunk(file, "acTL", "IDAT") : 0;
 }
 
 static void read_png(const Source *file, PictureHeader *header)
 {
     const int depth = file->head[24], colour_type = file->head[25];
-    header->width = big(file, 16, 4);
-    header->height = big(file, 20, 4);
     header->grey_depth = colour_type == 0 && depth < 8 ? depth : 0;
     if (picture_find_png_animation(file))
         header->format = PICTURE_NONE;
@@ -160,19 +173,59 @@ static gboolean is_heif(const Source *source)
            av_match_name(brand, "heic,heix,heim,heis,mif1,mif2,avif");
 }
 
-/* Phones append previews to a JPEG, so only the name can tell it from Motion JPEG. A pipe has no
- * name; there the marks of webcams and of FFmpeg stand for it. */
-gboolean picture_is_motion_jpeg(const Source *source)
+/* Where the next JPEG after the scan at `at` starts, or 0. Webcams pad their frames. */
+static guint64 find_next_jpeg(const Source *source, guint64 at)
 {
-    return av_match_ext(source->input->name, "mjpeg,mjpg") ||
-           (input_is_stream(source->input) &&
-            (memmem(source->head, 64, "AVI1", 4) || memmem(source->head, 64, "Lavc", 4)));
+    guint8 block[4096];
+    for (const guint8 *end = NULL; !end;) {
+        const gsize size = source_read_bytes(source, at, block, sizeof block);
+        if (size < 2)
+            return 0;
+        end = memmem(block, size, "\xff\xd9", 2);
+        at += end ? (gsize)(end - block) + 2 : size - 1;
+    }
+    const gsize size = source_read_bytes(source, at, block, sizeof block);
+    const guint8 *start = memmem(block, size, "\xff\xd8\xff", 3);
+    return start ? at + (start - block) : 0;
+}
+
+/* Phones append previews to a photo. Where no name tells, they are smaller, or it lists them. */
+static gboolean is_jpeg_series(const Source *source, const PictureHeader *first)
+{
+    if (av_match_ext(source->input->name, "jpg,jpeg,jpe,jfif,mpo"))
+        return FALSE;
+    PictureHeader second = {0};
+    const guint64 start = find_next_jpeg(source, first->scan_offset);
+    if (start)
+        read_jpeg(source, start, &second);
+    if (!second.width)
+        return FALSE;
+    if (!first->lists_previews && first->width == second.width && first->height == second.height)
+        return TRUE;
+    command_say("%s: the pictures after the first are taken for its previews, and left out",
+                source->input->source);
+    return FALSE;
+}
+
+/* Pictures joined end to end, as programs pipe their frames. libvips would read only the first. */
+static gboolean is_series(const Source *source, PictureFormat format, const PictureHeader *first)
+{
+    if (format == PICTURE_JPEG)
+        return is_jpeg_series(source, first);
+    /* ImageMagick leaves a stray picture after an animation. */
+    const gboolean is_animated_webp = has_at(source, 12, "VP8X") && source->head[20] & 2;
+    guint64 end = 0;
+    if (format == PICTURE_PNG)
+        end = find_png_chunk(source, "IEND", "IEND") + 4;
+    else if (format == PICTURE_WEBP && !is_animated_webp)
+        end = 8 + (guint64)AV_RL32(source->head + 4);
+    return end && big(source, end, 4) == AV_RB32(source->head);
 }
 
 static PictureFormat recognise(const Source *source)
 {
     if (has_at(source, 0, "\xff\xd8\xff"))
-        return picture_is_motion_jpeg(source) ? PICTURE_NONE : PICTURE_JPEG;
+        return PICTURE_JPEG;
     if (has_at(source, 0, "\x89PNG"))
         return PICTURE_PNG;
     if (has_at(source, 0, "II*") || has_at(source, 0, "II+") ||
@@ -186,24 +239,40 @@ static PictureFormat recognise(const Source *source)
     return is_heif(source) ? PICTURE_HEIF : PICTURE_NONE;
 }
 
+/* Where the first bytes tell the size, a pipe or a download need not be loaded to be refused. */
+static gboolean check_head(const Source *source, const PictureHeader *header, GError **error)
+{
+    const guint8 *head = source->head;
+    if (header->format == PICTURE_PNG)
+        return source_check_size(AV_RB32(head + 16), AV_RB32(head + 20), FALSE, error);
+    if (header->format == PICTURE_GIF)
+        return source_check_size(AV_RL16(head + 6), AV_RL16(head + 8), FALSE, error);
+    return source_check_size(header->width, header->height, FALSE, error);
+}
+
 gboolean picture_read_header(Source *source, PictureHeader *header, GError **error)
 {
-    *header = (PictureHeader){recognise(source)};
-    if (header->format != PICTURE_NONE && !source_load(source, error))
+    const PictureFormat format = recognise(source);
+    *header = (PictureHeader){format, .is_lossy = format == PICTURE_HEIF};
+    if (format == PICTURE_NONE)
+        return TRUE;
+    if (format == PICTURE_JPEG)
+        read_jpeg(source, 0, header);
+    /* A download is loaded first, since one long look into it could outlast the timeout. */
+    if (!check_head(source, header, error) ||
+        (source->url && !source->is_series && !source_load(source, error)))
         return FALSE;
-    if (header->format == PICTURE_JPEG)
-        read_jpeg(source, header);
-    else if (header->format == PICTURE_PNG)
+    source->is_series = source->is_series || is_series(source, format, header);
+    if (source->is_series)
+        header->format = PICTURE_NONE;
+    else if (!source_load(source, error))
+        return FALSE;
+    if (header->format == PICTURE_PNG)
         read_png(source, header);
     else if (header->format == PICTURE_TIFF)
         read_tiff(source, 0, header);
     else if (header->format == PICTURE_WEBP)
         read_webp(source, header);
-    else if (header->format == PICTURE_GIF)
-        *header = (PictureHeader){PICTURE_GIF, source_read_number(source, 6, 2, G_LITTLE_ENDIAN),
-                                  source_read_number(source, 8, 2, G_LITTLE_ENDIAN)};
-    else
-        header->is_lossy = header->format == PICTURE_HEIF;
     if (header->is_raw) {
         g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED,
                             "cannot be decoded: it is a camera's raw file; export it as a picture");

@@ -15,11 +15,13 @@ typedef enum {
 
 typedef struct {
     PictureFormat format;
-    guint32 width, height; /* that it claims, for the formats that can claim too much; else 0 */
+    guint32 width, height; /* that a JPEG or a TIFF claims; else 0 */
     gboolean is_lossy;
-    int quality;     /* of a JPEG, on libjpeg's scale */
-    gboolean is_420; /* a JPEG's chroma */
-    int grey_depth;  /* 1, 2 or 4 for grey of so few bits, else 0 */
+    int quality;             /* of a JPEG, on libjpeg's scale */
+    gboolean is_420;         /* a JPEG's chroma */
+    gboolean lists_previews; /* a JPEG has the index of the Multi-Picture Format */
+    guint64 scan_offset;     /* where a JPEG's pixels begin */
+    int grey_depth;          /* 1, 2 or 4 for grey of so few bits, else 0 */
 
     /* Each page of a TIFF has a header of its own. */
     int page;
@@ -32,9 +34,6 @@ gboolean picture_read_header(Source *source, PictureHeader *header, GError **err
 
 /* A PictureHeader for each of a TIFF's `n` pages, but for thumbnails and a pyramid's levels. */
 GArray *picture_list_tiff_pages(const Source *file, int n);
-
-/* For a source that starts as a JPEG does. */
-gboolean picture_is_motion_jpeg(const Source *source);
 
 /* Where a PNG's animation control chunk has its data, or 0 if it is not animated. */
 guint64 picture_find_png_animation(const Source *file);

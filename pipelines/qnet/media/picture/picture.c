@@ -96,6 +96,18 @@ VipsImage *picture_load(PictureFormat format, const char *path, int page, int n,
     return image;
 }
 
+static char *make_path(const Source *file)
+{
+    return g_strdup_printf("/proc/self/fd/%d", file->fd);
+}
+
+QnetOrientation picture_read_png_orientation(const Source *file)
+{
+    g_autofree char *path = make_path(file);
+    g_autoptr(VipsImage) first = picture_load(PICTURE_PNG, path, 0, 1, VIPS_FAIL_ON_NONE);
+    return first ? get_orientation(first) : QNET_ORIENTATION_IDENTITY;
+}
+
 static void read_delays(Picture *picture, VipsImage *first)
 {
     int *delays = NULL, n_delays = 0;
@@ -110,9 +122,21 @@ static void read_delays(Picture *picture, VipsImage *first)
     }
 }
 
+static const char *list_extensions(PictureFormat format, VipsImage *first)
+{
+    static const char *const extensions[] = {
+        [PICTURE_JPEG] = "jpg,jpeg", [PICTURE_PNG] = "png",        [PICTURE_TIFF] = "tif,tiff",
+        [PICTURE_WEBP] = "webp",     [PICTURE_HEIF] = "heic,heif", [PICTURE_GIF] = "gif",
+    };
+    const char *compression = "";
+    if (format == PICTURE_HEIF)
+        vips_image_get_string(first, "heif-compression", &compression);
+    return g_str_equal(compression, "av1") ? "avif" : extensions[format];
+}
+
 Picture *picture_open(Reader *reader, const PictureHeader *header, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", reader->source->fd);
+    g_autofree char *path = make_path(reader->source);
     g_autoptr(VipsImage) first = picture_load(header->format, path, 0, 1, VIPS_FAIL_ON_NONE);
     if (!first) {
         picture_set_error(error, "cannot be decoded");
@@ -123,6 +147,7 @@ Picture *picture_open(Reader *reader, const PictureHeader *header, GError **erro
 
     Picture *picture = g_new(Picture, 1);
     *picture = (Picture){reader, *header, g_steal_pointer(&path), vips_image_get_n_pages(first)};
+    picture->extensions = list_extensions(header->format, first);
     if (header->format == PICTURE_TIFF) {
         picture->tiff_pages = picture_list_tiff_pages(reader->source, (int)picture->n_pages);
         picture->n_pages = picture->tiff_pages->len;

@@ -11,8 +11,9 @@ typedef struct Picture {
     PictureHeader header;
     char *path; /* of the open file, whatever has become of its name */
     guint64 n_pages;
-    GArray *tiff_pages; /* a PictureHeader for each; NULL in other formats */
-    GArray *starts;     /* an animation's times in nanoseconds, and its end; else NULL */
+    const char *extensions; /* of its format, between commas; the usual one first */
+    GArray *tiff_pages;     /* a PictureHeader for each; NULL in other formats */
+    GArray *starts;         /* an animation's times in nanoseconds, and its end; else NULL */
 
     VipsImage *strip; /* an animation's frames from `strip_start` on, one below another */
     guint64 strip_start, strip_next;
@@ -31,6 +32,9 @@ Frame *picture_read(Picture *picture, guint64 index, GError **error);
 /* `n` pages of any file in that format, one below another and not yet decoded. */
 VipsImage *picture_load(PictureFormat format, const char *path, int page, int n,
                         VipsFailOn fail_on);
+
+/* For an animated PNG, whose frames FFmpeg reads without their orientation. */
+QnetOrientation picture_read_png_orientation(const Source *file);
 
 /* Starts libvips, which takes time. Any thread may call it, any number of times. */
 void picture_init_library(void);

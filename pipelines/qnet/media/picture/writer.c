@@ -87,6 +87,19 @@ static VipsImage *keep_display_fields(VipsImage *image, VipsImage *like, int pag
     return bare;
 }
 
+/* libvips 8.14 makes EXIF data from the orientation for other formats, but gives a PNG only what
+ * it is handed. */
+static void spell_out_orientation(VipsImage *image)
+{
+    static const char before[] = "Exif\0\0MM\0*\0\0\0\x08"   /* a directory follows, */
+                                 "\0\x01"                    /* of one entry: */
+                                 "\x01\x12\0\x03\0\0\0\x01"; /* the orientation, one short */
+    guint8 exif[32] = {0};
+    memcpy(exif, before, sizeof before);
+    exif[sizeof before] = vips_image_get_orientation(image);
+    vips_image_set_blob_copy(image, VIPS_META_EXIF_NAME, exif, sizeof exif);
+}
+
 static char *describe_tiff(const PictureHeader *header, VipsImage *like, int quality)
 {
     const gboolean is_plain = like->BandFmt == VIPS_FORMAT_UCHAR;
@@ -136,6 +149,9 @@ static GBytes *encode(const PictureWriter *writer, VipsImage *image, VipsImage *
                       GError **error)
 {
     g_autoptr(VipsImage) bare = keep_display_fields(image, like, like->Ysize);
+    if (bare && writer->picture->header.format == PICTURE_PNG &&
+        vips_image_get_orientation(bare) != 1)
+        spell_out_orientation(bare);
     /* Unless stripped, a file gets EXIF data, if only for its resolution. */
     const gboolean needs_fields = vips_image_get_typeof(like, VIPS_META_ICC_NAME) ||
                                   vips_image_get_orientation(like) != 1 ||
@@ -252,6 +268,11 @@ static gboolean check(const PictureWriter *writer, GError **error)
         picture_load(picture->header.format, writer->path, 0, 1, VIPS_FAIL_ON_ERROR);
     if (!copy)
         return picture_set_error(error, "the copy cannot be read back");
+    if (vips_image_get_orientation(copy) != vips_image_get_orientation(writer->first)) {
+        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_FAILED,
+                            "the copy has lost its orientation");
+        return FALSE;
+    }
     const guint64 n_pages = vips_image_get_n_pages(copy);
     /* An animation's encoder joins frames that are equal. */
     const gboolean is_as_long =

@@ -64,6 +64,23 @@ Container container_like(const Demuxer *demuxer)
     return container;
 }
 
+const char *container_get_extensions(const Container *container, enum AVCodecID video)
+{
+    if (container->format->extensions)
+        return container->format->extensions;
+    /* A picture has no container, and most go by their codec's name. */
+    switch (video) {
+    case AV_CODEC_ID_MJPEG:
+        return "jpg,jpeg";
+    case AV_CODEC_ID_JPEG2000:
+        return "jp2,j2k";
+    case AV_CODEC_ID_TARGA:
+        return "tga";
+    default:
+        return avcodec_get_name(video);
+    }
+}
+
 AVFormatContext *container_new_file(const Container *container)
 {
     AVFormatContext *file = NULL;

@@ -16,6 +16,9 @@ Container container_named(const char *name);
 
 gboolean container_is(const Container *container, const char *names);
 
+/* Between commas, the usual one first. */
+const char *container_get_extensions(const Container *container, enum AVCodecID video);
+
 /* An empty file, with no output yet and no tag of FFmpeg's own. */
 AVFormatContext *container_new_file(const Container *container);
 

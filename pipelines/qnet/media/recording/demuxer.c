@@ -1,7 +1,6 @@
 #include "demuxer.h"
 
-#include "media/picture/header.h"
-
+#include <libavutil/imgutils.h>
 #include <libavutil/intreadwrite.h>
 
 #define PLAYLISTS "hls,dash,concat,sdp,rtp,imf,vobsub,avisynth,vapoursynth"
@@ -18,6 +17,9 @@
 #define MAX_PROBE_SIZE (128 << 20)
 /* 8K. Larger frames are not decoded just to learn their size. */
 #define MAX_PROBED_PIXELS (8192 * 4608)
+#define MAX_FRAME_PADDING 128 /* that a decoder adds to a side */
+/* Some decoders tell a picture's size only if the packet reaches to its pixels. */
+#define PADDED_HEAD_SIZE (64 << 10)
 
 typedef struct {
     gboolean has_started;
@@ -103,7 +105,7 @@ static gboolean open_format(Demuxer *demuxer, GError **error)
     const AVInputFormat *kind = NULL;
     int result = 0;
     if (source->io && memcmp(source->head, "\xff\xd8\xff", 3) == 0)
-        kind = av_find_input_format(picture_is_motion_jpeg(source) ? "mjpeg" : "jpeg_pipe");
+        kind = av_find_input_format(source->is_series ? "mjpeg" : "jpeg_pipe");
     else if (source->io)
         result = av_probe_input_buffer2(source->io, &kind, name, NULL, 0, 0);
     if (kind && !check_format(source, kind, error))
@@ -142,13 +144,56 @@ static gboolean check_video(Demuxer *demuxer, GError **error)
                                        !demuxer_is_picture(demuxer), error);
 }
 
+/* FFmpeg would load a picture's whole file to learn its size. A decoder that is allowed no pixels
+ * logs it from the first bytes. */
+static gboolean check_picture(const Demuxer *demuxer, GError **error)
+{
+    const AVCodec *codec = demuxer_is_picture(demuxer) && demuxer->video
+                               ? avcodec_find_decoder(demuxer->video->codecpar->codec_id)
+                               : NULL;
+    if (!codec)
+        return TRUE;
+    g_autoptr(AVCodecContext) decoder = avcodec_alloc_context3(codec);
+    g_autoptr(AVPacket) head = av_packet_alloc();
+    g_autofree guint8 *bytes = g_malloc0(PADDED_HEAD_SIZE + AV_INPUT_BUFFER_PADDING_SIZE);
+    head->data = memcpy(bytes, demuxer->source->head, SOURCE_HEAD_SIZE);
+    head->size = PADDED_HEAD_SIZE;
+    decoder->max_pixels = 0;
+    if (avcodec_open2(decoder, codec, NULL) >= 0)
+        avcodec_send_packet(decoder, head);
+    complaint[0] = '\0';
+    if (!source_check_size(refused_width, refused_height, FALSE, error))
+        return FALSE;
+    if (!refused_width || !refused_height ||
+        av_image_check_size(refused_width, refused_height, 0, NULL) >= 0)
+        return TRUE;
+    g_set_error(error, QNET_ERROR, QNET_ERROR_LIMIT,
+                "%ux%u is past FFmpeg's limit of about 260 megapixels; save it as PNG or TIFF",
+                refused_width, refused_height);
+    return FALSE;
+}
+
+/* FFmpeg takes a frame past this for damage: it forgets the track's size, drops packets or cuts
+ * them to pieces. So a size that is known, and within the limit, must pass. */
+static gint64 get_probed_pixels(const Demuxer *demuxer, const AVStream *track)
+{
+    if (track != demuxer->video)
+        return MAX_PROBED_PIXELS;
+    if (demuxer_is_picture(demuxer))
+        return SOURCE_MAX_PIXELS;
+    return MAX(MAX_PROBED_PIXELS, (gint64)(track->codecpar->width + MAX_FRAME_PADDING) *
+                                      (track->codecpar->height + MAX_FRAME_PADDING));
+}
+
 static gboolean study_tracks(Demuxer *demuxer, gboolean at_length, GError **error)
 {
     AVFormatContext *format = demuxer->format;
     const guint n_tracks = format->nb_streams;
     g_autofree AVDictionary **options = g_new0(AVDictionary *, n_tracks);
-    for (guint i = 0; i < n_tracks; i++)
-        av_dict_set_int(&options[i], "max_pixels", MAX_PROBED_PIXELS, 0);
+    for (guint i = 0; i < n_tracks; i++) {
+        const gint64 max_pixels = get_probed_pixels(demuxer, format->streams[i]);
+        av_dict_set_int(&options[i], "max_pixels", max_pixels, 0);
+    }
     if (!demuxer->source->io)
         format->max_analyze_duration = LIVE_ANALYSIS;
     if (at_length) {
@@ -175,7 +220,8 @@ static Demuxer *open_demuxer(Source *source, gboolean at_length, GError **error)
     if (source->is_file)
         avio_seek(source->io, 0, SEEK_SET);
     if (!open_format(demuxer, error) || !check_video(demuxer, error) ||
-        !study_tracks(demuxer, at_length, error) || !check_video(demuxer, error))
+        !check_picture(demuxer, error) || !study_tracks(demuxer, at_length, error) ||
+        !check_video(demuxer, error))
         return NULL;
     if (demuxer->video)
         return g_steal_pointer(&demuxer);

@@ -40,6 +40,10 @@ static const Codec codecs[] = {
     {AV_CODEC_ID_MJPEG, RATE_QUANTISER, "mjpeg", "", 16, 1},
     {AV_CODEC_ID_PRORES, RATE_FIXED, "prores_aw", ""},
     {AV_CODEC_ID_DNXHD, RATE_FIXED, "dnxhd", ""},
+    /* FFmpeg's own encoder is lossy, and takes four times the memory. */
+    {AV_CODEC_ID_JPEG2000, RATE_FIXED, "libopenjpeg", ""},
+    /* The default one would make a series into one animation. */
+    {AV_CODEC_ID_WEBP, RATE_FIXED, "libwebp", "lossless=1"},
 };
 
 static Codec find_codec(enum AVCodecID id)

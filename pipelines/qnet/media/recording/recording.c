@@ -216,7 +216,7 @@ Recording *recording_open(Reader *reader, GError **error)
     if (reader->source->is_file)
         recording->marks = g_array_new(FALSE, FALSE, sizeof(FrameMark));
     reader->is_live = demuxer_is_live(demuxer);
-    reader->has_pages = demuxer_is_picture(demuxer) && !reader->is_live;
+    reader->has_pages = demuxer_is_picture(demuxer);
     if (!start(recording, error))
         return NULL;
 

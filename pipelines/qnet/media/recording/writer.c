@@ -213,6 +213,11 @@ void recording_writer_free(RecordingWriter *writer)
     g_free(writer);
 }
 
+const char *recording_writer_get_extensions(const RecordingWriter *writer)
+{
+    return container_get_extensions(&writer->container, writer->encoder->codec_id);
+}
+
 const char *recording_writer_get_suffix(const RecordingWriter *writer)
 {
     return writer->suffix;
