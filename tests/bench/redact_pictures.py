@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures what `qnet redact` hides of WIDER FACE pictures: alone, turned, and on one large sheet.
+"""Measures what `qnet redact` hides of WIDER FACE pictures: alone, turned, and on large sheets.
 
 Run it under `meson devenv`. docs/accuracy.md has the method.
 """
@@ -84,6 +84,15 @@ def make_sheet(pictures):
     return sheet, places
 
 
+def redact_on_sheets(pictures):
+    """Yields each picture's hidden pixels."""
+    while pictures:
+        sheet, places = make_sheet(pictures)
+        (hidden,) = redact([sheet])
+        yield from (hidden[place] for place in places)
+        pictures = pictures[len(places) :]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -95,13 +104,14 @@ def main():
         json.loads(line)
         for line in data("wider/dev.labels.jsonl").read_text().splitlines()
     ]
-    masks = list(redact(map(read_picture, labels)))
+    pictures = [read_picture(label) for label in labels]
+    masks = list(redact(pictures))
     report("all", labels, masks)
+    report("on 49-megapixel sheets", labels, redact_on_sheets(pictures))
     if not every:
         return
 
-    labels, masks = labels[::every], masks[::every]
-    pictures = [read_picture(label) for label in labels]
+    labels, masks, pictures = labels[::every], masks[::every], pictures[::every]
     report("those to be turned", labels, masks)
     for quarters in (1, 2, 3):
         turned = redact(np.rot90(pixels, -quarters) for pixels in pictures)
@@ -110,13 +120,6 @@ def main():
             labels,
             (np.rot90(mask, quarters) for mask in turned),
         )
-
-    sheet, places = make_sheet(pictures)
-    (hidden,) = redact([sheet])
-    report("those on the sheet", labels[: len(places)], masks[: len(places)])
-    report(
-        "on 49 megapixels", labels[: len(places)], (hidden[place] for place in places)
-    )
 
 
 if __name__ == "__main__":

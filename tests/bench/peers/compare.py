@@ -178,34 +178,33 @@ def scaling(folder):
     )
 
 
+def measure_costs(settings, crowd):
+    """Yields each cost's name and figure."""
+    detect = f"qnetdetect overload=wait {settings}"
+    for threads in THREADS:
+        flat_out, slow, idle = isolated(
+            resources.cpu_ms, f"{detect} n-threads={threads}", *crowd
+        )
+        yield (
+            f"CPU ms a frame flat out / at 5 fps, {threads} thread(s)",
+            f"{flat_out:.2f} / {slow:.2f} ({slow / flat_out:.2f}x)",
+        )
+        yield f"CPU ms in an idle second, {threads} thread(s)", f"{idle:.2f}"
+    first, *further = isolated(resources.stream_mb, detect, *crowd, 5)
+    yield (
+        "MB for the first stream / each further one",
+        f"{first:.1f} / {max(further):.1f}",
+    )
+    yield "ms to the first result", f"{isolated(resources.start_ms, detect, *crowd):.1f}"
+
+
 def costs(folder):
     crowd = frame(CROWD, 1920, 1080, "NV12")
-    rows = []
-    for threads in THREADS:
-        flat_out, slow, idle = isolated(resources.cpu_ms, *crowd, threads)
-        rows.append(
-            [
-                f"CPU ms a frame flat out / at 5 fps, {threads} thread(s)",
-                f"{flat_out:.2f} / {slow:.2f} ({slow / flat_out:.2f}x)",
-            ]
-        )
-        rows.append([f"CPU ms in an idle second, {threads} thread(s)", f"{idle:.2f}"])
-    first, *further = isolated(
-        resources.stream_mb, "qnetdetect overload=wait", *crowd, 5
+    default, one_pass = (dict(measure_costs(s, crowd)) for s in ("", ONE_PASS))
+    report.table(
+        ["1080p NV12", "defaults", "one pass"],
+        ([name, default[name], one_pass[name]] for name in default),
     )
-    rows.append(
-        [
-            "MB for the first stream / each further one",
-            f"{first:.1f} / {max(further):.1f}",
-        ]
-    )
-    rows.append(
-        [
-            "ms to load the default model / to the first result",
-            "{:.1f} / {:.1f}".format(*isolated(resources.load_ms, *crowd)),
-        ]
-    )
-    report.table(["1080p NV12", ""], rows)
     return []
 
 

@@ -14,17 +14,17 @@ def resident_mb():
     return int(status.split("VmRSS:")[1].split()[0]) / 1024
 
 
-def load_ms(caps, frame):
-    """From nothing to the default model, and on to a new element's first result."""
-    qnet, start = ours.libqnet(), time.perf_counter()
-    ours.checked(qnet.qnet_model_load(None, None), "the default model")
-    loaded = (time.perf_counter() - start) * 1e3
-    return loaded, loaded + ours.Harness("qnetdetect", caps, frame).push()
+def start_ms(description, caps, frame):
+    """A new element's time to its first result, with the loading of its models."""
+    ours.Harness("identity", caps, frame).push()
+    start = time.perf_counter()
+    ours.Harness(description, caps, frame).push()
+    return (time.perf_counter() - start) * 1e3
 
 
-def cpu_ms(caps, frame, threads):
+def cpu_ms(description, caps, frame):
     """CPU time a frame flat out and at 5 fps, then CPU time in an idle second."""
-    harness = ours.Harness(f"qnetdetect overload=wait n-threads={threads}", caps, frame)
+    harness = ours.Harness(description, caps, frame)
 
     def each(n_frames, pause):
         spent = 0.0
