@@ -327,6 +327,45 @@ class Pictures(CommandTest):
         self.assertIn("a.gif: truncated", self.redact("a.gif", "-o", "out", "--search=once").stderr)
         self.assertGreaterEqual(len(facts("out/a.gif")), 2)
 
+    def test_tiff_of_a_video_frame_keeps_its_colours(self):
+        for chroma in ("420", "444"):
+            make_picture(f"in/{chroma}.tif", f"format=yuv{chroma}p")
+        for name in self.copy_all():
+            with self.subTest(name):
+                for folder in ("in", "out"):
+                    media.ffmpeg("-i", f"{folder}/{name}", f"{folder}.png")
+                (before,), (after,) = pages("in.png"), pages("out.png")
+                self.assertEqual(facts(f"out/{name}", "%m"), ["TIFF"])
+                self.assertLess(after[CORE][..., :3].max(), 3 * 257)
+                np.testing.assert_array_equal(after[CHEST], before[CHEST])
+
+    def test_ycbcr_tiff_that_no_library_reads_rightly_is_refused(self):
+        for name, options in {"pages.tif": ("face.png",), "turned.tif": ("-orient", "RightTop")}.items():
+            with self.subTest(name):
+                self.convert(name, *options, "-colorspace", "YCbCr", "-sampling-factor", "1x1")
+                self.assertIn("YCbCr", self.redact(f"in/{name}", "-o", "out", status=1).stderr)
+
+    def test_padded_gif_is_not_called_truncated(self):
+        self.convert("a.gif")
+        Path("in/a.gif").write_bytes(Path("in/a.gif").read_bytes() + bytes(16))
+        self.copy_all("--search=once")
+        self.assertEqual(len(facts("out/a.gif")), 1)
+
+    def test_joined_pictures_that_cannot_be_parted_are_refused(self):
+        make_picture("in/ffmpeg.tif")
+        self.convert("pages.tif", "face.png", "-define", "tiff:endian=msb")
+        self.convert("a.gif", "(", "face.png", "-flop", ")")
+        run("vips", "copy", "face.png", "in/big.tif[bigtiff]")
+        run("vips", "copy", "face.png", "in/pyramid.tif[tile,pyramid,subifd]")
+        run("heif-enc", "face.png", "-o", "in/a.heic")
+        joined = {name: Path("in", name).read_bytes() * 2 for name in self.copy_all("--search=once")}
+        frames = ("-loop", 1, "-i", "face.png", "-frames", 3)
+        joined["piped.gif"] = media.ffmpeg(*frames, "-f", "image2pipe", "-c:v", "gif", "-")
+        for name, content in joined.items():
+            with self.subTest(name):
+                Path(name).write_bytes(content)
+                self.assertIn("joined end to end", self.redact(name, "-o", "none", status=1).stderr)
+
     def test_marks_are_drawn_in_the_picture_s_own_depth(self):
         self.convert("a.png", "-depth", "16", "-gamma", "1.01", coder="PNG48:")
         self.qnet("detect", "in", "--annotate", "--color=0xffff00ff", "-o", "out")

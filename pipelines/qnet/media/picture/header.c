@@ -1,13 +1,12 @@
 #include "header.h"
 
 #include "common/command.h"
+#include "tiff.h"
 
 #include <libavutil/intreadwrite.h>
 #include <math.h>
 
 #define FOURCC(text) ((guint32)(text)[0] << 24 | (text)[1] << 16 | (text)[2] << 8 | (text)[3])
-/* No real header has so many parts before its pixels. */
-#define MAX_PARTS 100000
 
 static guint64 big(const Source *file, guint64 offset, int size)
 {
@@ -42,7 +41,7 @@ static void read_jpeg(const Source *file, guint64 start, PictureHeader *header)
     };
     header->is_lossy = TRUE;
     guint64 at = start + 2;
-    for (int i = 0; i < MAX_PARTS && big(file, at, 1) == FILL; i++) {
+    for (int i = 0; i < PICTURE_MAX_PARTS && big(file, at, 1) == FILL; i++) {
         const int marker = big(file, at + 1, 1);
         if (marker == SOS)
             break;
@@ -68,7 +67,7 @@ static void read_jpeg(const Source *file, guint64 start, PictureHeader *header)
 static guint64 find_png_chunk(const Source *file, const char *wanted, const char *last)
 {
     guint64 at = 8;
-    for (int i = 0; i < MAX_PARTS; i++) {
+    for (int i = 0; i < PICTURE_MAX_PARTS; i++) {
         const guint32 type = big(file, at + 4, 4);
         if (type == FOURCC(wanted))
             return at + 8;
@@ -92,71 +91,13 @@ static void read_png(const Source *file, PictureHeader *header)
         header->format = PICTURE_NONE;
 }
 
-/* `link` is where the page's offset is stored, or 0 for the first. Returns the next page's. */
-static guint64 read_tiff(const Source *file, guint64 link, PictureHeader *header)
-{
-    enum {
-        SHORT = 3,
-        SUBFILE_TYPE = 254,
-        WIDTH = 256,
-        HEIGHT = 257,
-        BITS_PER_SAMPLE = 258,
-        COMPRESSION = 259,
-        PHOTOMETRIC = 262,
-        SUB_DIRECTORIES = 330,
-        DNG_VERSION = 50706,
-        JPEG = 7
-    };
-    const int order = has_at(file, 0, "II") ? G_LITTLE_ENDIAN : G_BIG_ENDIAN;
-    const gboolean is_big_tiff = source_read_number(file, 2, 2, order) == 43;
-    const int word = is_big_tiff ? 8 : 4, count_size = is_big_tiff ? 8 : 2;
-    const guint64 directory = source_read_number(file, link ? link : (guint64)word, word, order);
-    const guint64 n_entries = source_read_number(file, directory, count_size, order);
-    guint64 depth = 1;
-    for (guint64 i = 0; i < MIN(n_entries, MAX_PARTS); i++) {
-        const guint64 entry = directory + count_size + i * (4 + 2 * word);
-        const int tag = source_read_number(file, entry, 2, order);
-        const int size = source_read_number(file, entry + 2, 2, order) == SHORT ? 2 : 4;
-        const guint64 value = source_read_number(file, entry + 4 + word, size, order);
-        if (tag == WIDTH || tag == HEIGHT)
-            *(tag == WIDTH ? &header->width : &header->height) = value;
-        else if (tag == BITS_PER_SAMPLE)
-            depth = source_read_number(file, entry + 4, word, order) == 1 ? value : 8;
-        else if (tag == COMPRESSION)
-            header->is_lossy = value == JPEG;
-        else if (tag == PHOTOMETRIC && value <= 1 && depth < 8)
-            header->grey_depth = depth;
-        else if (tag == SUBFILE_TYPE)
-            header->is_reduced = value % 2;
-        header->is_raw |= tag == DNG_VERSION || (tag == SUB_DIRECTORIES && header->is_reduced);
-    }
-    header->is_raw |= has_at(file, 8, "CR\2");
-    return directory + count_size + n_entries * (4 + 2 * word);
-}
-
-GArray *picture_list_tiff_pages(const Source *file, int n)
-{
-    GArray *pages = g_array_new(FALSE, FALSE, sizeof(PictureHeader));
-    guint64 link = 0;
-    guint32 full_width = 0;
-    for (int i = 0; i < n; i++) {
-        PictureHeader page = {PICTURE_TIFF, .page = i};
-        link = read_tiff(file, link, &page);
-        if (page.is_reduced && page.width < full_width)
-            continue;
-        full_width = page.width;
-        g_array_append_val(pages, page);
-    }
-    return pages;
-}
-
 static void read_webp(const Source *file, PictureHeader *header)
 {
     enum {
         FRAME_HEADER_SIZE = 16
     };
     guint64 at = 12;
-    for (int i = 0; i < MAX_PARTS; i++) {
+    for (int i = 0; i < PICTURE_MAX_PARTS; i++) {
         const guint32 type = big(file, at, 4);
         header->is_lossy = type == FOURCC("VP8 ");
         if (header->is_lossy || type == FOURCC("VP8L") || !type)
@@ -164,6 +105,43 @@ static void read_webp(const Source *file, PictureHeader *header)
         const guint64 size = source_read_number(file, at + 4, 4, G_LITTLE_ENDIAN);
         at += 8 + (type == FOURCC("ANMF") ? FRAME_HEADER_SIZE : size + size % 2);
     }
+}
+
+static int get_gif_palette_size(int flags)
+{
+    return flags & 0x80 ? 6 << (flags & 7) : 0;
+}
+
+static guint64 find_gif_end(const Source *file)
+{
+    enum {
+        EXTENSION = '!',
+        FRAME = ',',
+        TRAILER = ';'
+    };
+    for (guint64 at = 13 + get_gif_palette_size(file->head[10]);;) {
+        const int type = big(file, at, 1);
+        if (type != EXTENSION && type != FRAME)
+            return type == TRAILER ? at + 1 : 0;
+        at += type == FRAME ? 11 + get_gif_palette_size(big(file, at + 9, 1)) : 2;
+        for (int size; (size = big(file, at++, 1));)
+            at += size;
+    }
+}
+
+/* A HEIF has no last box, so it is known to end only where another file of its brand starts. */
+static guint64 find_heif_end(const Source *file)
+{
+    guint64 at = 0;
+    for (int i = 0; i < PICTURE_MAX_PARTS; i++) {
+        const guint64 size = big(file, at, 4) == 1 ? big(file, at + 8, 8) : big(file, at, 4);
+        if (size < 8)
+            break;
+        at += size;
+        if (big(file, at + 4, 8) == AV_RB64(file->head + 4))
+            return at;
+    }
+    return 0;
 }
 
 static gboolean is_heif(const Source *source)
@@ -222,6 +200,17 @@ static gboolean is_series(const Source *source, PictureFormat format, const Pict
     return end && big(source, end, 4) == AV_RB32(source->head);
 }
 
+/* The same for the formats whose series FFmpeg cannot part either. */
+static gboolean is_joined(const Source *file, const PictureHeader *header)
+{
+    enum {
+        GIF_FRAME_CONTROL = 0x21f904 /* FFmpeg pipes a trailer after every frame */
+    };
+    const guint64 next = big(file, header->end, 4);
+    return header->end && (header->format == PICTURE_HEIF || next == AV_RB32(file->head) ||
+                           (header->format == PICTURE_GIF && next >> 8 == GIF_FRAME_CONTROL));
+}
+
 static PictureFormat recognise(const Source *source)
 {
     if (has_at(source, 0, "\xff\xd8\xff"))
@@ -263,16 +252,29 @@ gboolean picture_read_header(Source *source, PictureHeader *header, GError **err
         (source->url && !source->is_series && !source_load(source, error)))
         return FALSE;
     source->is_series = source->is_series || is_series(source, format, header);
+    if (!source->is_series && !source_load(source, error))
+        return FALSE;
+    /* A lossless picture may end further on than one can peek into a pipe. */
+    if (!source->is_series && format != PICTURE_JPEG)
+        source->is_series = is_series(source, format, header);
     if (source->is_series)
         header->format = PICTURE_NONE;
-    else if (!source_load(source, error))
-        return FALSE;
-    if (header->format == PICTURE_PNG)
+    else if (format == PICTURE_PNG)
         read_png(source, header);
-    else if (header->format == PICTURE_TIFF)
-        read_tiff(source, 0, header);
-    else if (header->format == PICTURE_WEBP)
+    else if (format == PICTURE_TIFF)
+        tiff_read_header(source, header);
+    else if (format == PICTURE_WEBP)
         read_webp(source, header);
+    else if (format == PICTURE_GIF)
+        header->end = find_gif_end(source);
+    else if (format == PICTURE_HEIF)
+        header->end = find_heif_end(source);
+    if (is_joined(source, header)) {
+        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED,
+                            "cannot be decoded: it is several pictures joined end to end; give "
+                            "them as separate files, or as a series of PNG pictures");
+        return FALSE;
+    }
     if (header->is_raw) {
         g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED,
                             "cannot be decoded: it is a camera's raw file; export it as a picture");

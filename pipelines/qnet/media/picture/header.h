@@ -3,6 +3,9 @@
 
 #include "media/source.h"
 
+/* No real file has so many parts of one kind. */
+#define PICTURE_MAX_PARTS 100000
+
 typedef enum {
     PICTURE_NONE, /* for FFmpeg to read */
     PICTURE_JPEG,
@@ -21,19 +24,19 @@ typedef struct {
     gboolean is_420;         /* a JPEG's chroma */
     gboolean lists_previews; /* a JPEG has the index of the Multi-Picture Format */
     guint64 scan_offset;     /* where a JPEG's pixels begin */
+    guint64 end;             /* of a GIF, TIFF or HEIF, if it is found; else 0 */
     int grey_depth;          /* 1, 2 or 4 for grey of so few bits, else 0 */
 
     /* Each page of a TIFF has a header of its own. */
     int page;
-    gboolean is_reduced; /* it is marked as a smaller version of another */
-    gboolean is_raw;     /* a camera's raw file, of which libvips would read only the preview */
+    gboolean is_reduced;    /* it is marked as a smaller version of another */
+    gboolean is_bare_ycbcr; /* as FFmpeg saves a video frame; libvips would take it for RGB */
+    gboolean is_raw;        /* a camera's raw file, of which libvips would read only the preview */
 } PictureHeader;
 
-/* A source that may be a picture is made a file. One that is past the limit is refused. */
+/* A source that may be a picture is made a file. One that is past the limit, or of which libvips
+ * would read only a part, is refused. */
 gboolean picture_read_header(Source *source, PictureHeader *header, GError **error);
-
-/* A PictureHeader for each of a TIFF's `n` pages, but for thumbnails and a pyramid's levels. */
-GArray *picture_list_tiff_pages(const Source *file, int n);
 
 /* Where a PNG's animation control chunk has its data, or 0 if it is not animated. */
 guint64 picture_find_png_animation(const Source *file);

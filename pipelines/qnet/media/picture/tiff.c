@@ -4,22 +4,195 @@
 #include <libavutil/intreadwrite.h>
 
 enum {
-    ENTRY_SIZE = 12,
-    FIRST_LINK = 4,
-    STRIP_OFFSETS = 273
+    SUBFILE_TYPE = 254,
+    WIDTH = 256,
+    HEIGHT = 257,
+    BITS_PER_SAMPLE = 258,
+    COMPRESSION = 259,
+    PHOTOMETRIC = 262,
+    STRIP_OFFSETS = 273,
+    ORIENTATION = 274,
+    STRIP_SIZES = 279,
+    TILE_OFFSETS = 324,
+    TILE_SIZES = 325,
+    SUB_DIRECTORIES = 330,
+    DNG_VERSION = 50706
 };
+
+enum {
+    JPEG_COMPRESSION = 7,
+    FIRST_JPEG_2000_COMPRESSION = 33003,
+    LAST_JPEG_2000_COMPRESSION = 34712,
+    YCBCR = 6,
+    /* These two are not for BigTIFF. */
+    ENTRY_SIZE = 12,
+    FIRST_LINK = 4
+};
+
+typedef struct {
+    const Source *file;
+    int order, word;
+    guint64 entries, n_entries;
+    guint64 link; /* where the next directory's offset is stored */
+} Directory;
+
+/* In the file it is a tag, a type, a count, and then the values or, past a word, where they are. */
+typedef struct {
+    int tag, value_size;
+    guint64 count, values;
+} Entry;
+
+static int get_type_size(guint type)
+{
+    static const guint8 sizes[] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8};
+    return type < G_N_ELEMENTS(sizes) ? sizes[type] : 0;
+}
+
+static guint64 read_number(const Directory *directory, guint64 offset, int size)
+{
+    return source_read_number(directory->file, offset, size, directory->order);
+}
+
+/* `link` is that of the directory before, or 0 for the first. */
+static Directory read_directory(const Source *file, guint64 link)
+{
+    Directory directory = {file, file->head[0] == 'I' ? G_LITTLE_ENDIAN : G_BIG_ENDIAN};
+    const gboolean is_big_tiff = read_number(&directory, 2, 2) == 43;
+    const int word = directory.word = is_big_tiff ? 8 : 4, count_size = is_big_tiff ? 8 : 2;
+    const guint64 start = read_number(&directory, link ? link : (guint64)word, word);
+    const guint64 n_entries = read_number(&directory, start, count_size);
+    directory.entries = start + count_size;
+    directory.n_entries = MIN(n_entries, PICTURE_MAX_PARTS);
+    directory.link = directory.entries + n_entries * (4 + 2 * word);
+    return directory;
+}
+
+static Entry read_entry(const Directory *directory, guint64 index)
+{
+    const int word = directory->word;
+    const guint64 at = directory->entries + index * (4 + 2 * word);
+    Entry entry = {read_number(directory, at, 2), get_type_size(read_number(directory, at + 2, 2)),
+                   read_number(directory, at + 4, word), at + 4 + word};
+    if (entry.count * entry.value_size > (guint64)word)
+        entry.values = read_number(directory, entry.values, word);
+    return entry;
+}
+
+static guint64 read_value(const Directory *directory, const Entry *entry, guint64 index)
+{
+    return read_number(directory, entry->values + index * entry->value_size, entry->value_size);
+}
+
+/* It has no values if it is absent. */
+static Entry find_entry(const Directory *directory, int tag)
+{
+    for (guint64 i = 0; i < directory->n_entries; i++) {
+        const Entry entry = read_entry(directory, i);
+        if (entry.tag == tag)
+            return entry;
+    }
+    return (Entry){0};
+}
+
+/* Its first value, or 0. */
+static guint64 read_tag(const Directory *directory, int tag)
+{
+    const Entry entry = find_entry(directory, tag);
+    return read_value(directory, &entry, 0);
+}
+
+static gboolean has_next(const Directory *directory)
+{
+    return read_number(directory, directory->link, directory->word) != 0;
+}
+
+static gboolean is_jpeg_2000(guint64 compression)
+{
+    return compression >= FIRST_JPEG_2000_COMPRESSION && compression <= LAST_JPEG_2000_COMPRESSION;
+}
+
+static void read_page(const Directory *directory, PictureHeader *header)
+{
+    const guint64 compression = read_tag(directory, COMPRESSION);
+    const guint64 photometric = read_tag(directory, PHOTOMETRIC);
+    const guint64 depth = MAX(read_tag(directory, BITS_PER_SAMPLE), 1);
+    header->width = read_tag(directory, WIDTH);
+    header->height = read_tag(directory, HEIGHT);
+    header->is_lossy = compression == JPEG_COMPRESSION;
+    header->is_bare_ycbcr = photometric == YCBCR && !header->is_lossy && !is_jpeg_2000(compression);
+    if (photometric <= 1 && depth < 8 && find_entry(directory, BITS_PER_SAMPLE).count <= 1)
+        header->grey_depth = depth;
+    header->is_reduced = read_tag(directory, SUBFILE_TYPE) % 2;
+    header->is_raw = find_entry(directory, DNG_VERSION).count ||
+                     (header->is_reduced && find_entry(directory, SUB_DIRECTORIES).count);
+}
+
+/* Writers end a page with its directory, its values or its last pixels. */
+static guint64 find_page_end(const Directory *directory)
+{
+    guint64 end = directory->link + directory->word, pixels_end = 0;
+    for (guint64 i = 0; i < directory->n_entries; i++) {
+        const Entry entry = read_entry(directory, i);
+        end = MAX(end, entry.values + entry.count * entry.value_size);
+        if (entry.tag == STRIP_OFFSETS || entry.tag == STRIP_SIZES || entry.tag == TILE_OFFSETS ||
+            entry.tag == TILE_SIZES)
+            pixels_end += read_value(directory, &entry, entry.count - 1);
+    }
+    return MAX(end, pixels_end);
+}
+
+/* The smallest level of a pyramid that hangs from the page, or else the page itself. */
+static Directory find_last_level(const Directory *page)
+{
+    const Entry levels = find_entry(page, SUB_DIRECTORIES);
+    return levels.count
+               ? read_directory(page->file, levels.values + (levels.count - 1) * levels.value_size)
+               : *page;
+}
+
+void tiff_read_header(const Source *file, PictureHeader *header)
+{
+    Directory directory = read_directory(file, 0);
+    read_page(&directory, header);
+    header->is_raw |= memcmp(file->head + 8, "CR\2", 3) == 0;
+    /* FFmpeg would lose further pages and the orientation. */
+    if (header->is_bare_ycbcr && !has_next(&directory) && read_tag(&directory, ORIENTATION) <= 1)
+        header->format = PICTURE_NONE;
+    for (int i = 0; i < PICTURE_MAX_PARTS && has_next(&directory); i++)
+        directory = read_directory(file, directory.link);
+    const Directory level = find_last_level(&directory);
+    header->end = MAX(find_page_end(&directory), find_page_end(&level));
+    /* Some pad the end. */
+    for (int i = 0; i < directory.word && !read_number(&directory, header->end, 1); i++)
+        header->end++;
+}
+
+GArray *tiff_list_pages(const Source *file, int n)
+{
+    GArray *pages = g_array_new(FALSE, FALSE, sizeof(PictureHeader));
+    Directory directory = {0};
+    guint32 full_width = 0;
+    for (int i = 0; i < n; i++) {
+        PictureHeader page = {PICTURE_TIFF, .page = i};
+        directory = read_directory(file, directory.link);
+        read_page(&directory, &page);
+        if (page.is_reduced && page.width < full_width)
+            continue;
+        full_width = page.width;
+        g_array_append_val(pages, page);
+    }
+    return pages;
+}
 
 static void shift_offset(guint8 *offset, guint32 shift)
 {
     AV_WN32(offset, AV_RN32(offset) + shift);
 }
 
-/* An entry is a tag, a type, a count, and then the values or, past four bytes, where they are. */
 static void shift_entry(guint8 *page, guint8 *entry, guint32 shift)
 {
-    static const guint8 type_sizes[] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4};
     const gsize count = AV_RN32(entry + 4);
-    const gboolean is_apart = count * type_sizes[AV_RN16(entry + 2)] > 4;
+    const gboolean is_apart = count * get_type_size(AV_RN16(entry + 2)) > 4;
     guint8 *values = is_apart ? page + AV_RN32(entry + 8) : entry + 8;
     for (gsize i = 0; AV_RN16(entry) == STRIP_OFFSETS && i < count; i++)
         shift_offset(values + 4 * i, shift);
