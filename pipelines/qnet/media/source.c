@@ -9,7 +9,6 @@
 
 #define BLOCK_SIZE (64 << 10)
 #define POLL_MS 100
-#define MAX_PEEKED_SIZE (256 << 20)
 #define MAX_LOADED_SIZE (G_GINT64_CONSTANT(2) << 30)
 
 #define SCHEMES "http,https,ftp,sftp,rtsp,rtsps,rtmp,rtmps,srt,udp,rtp,tcp"
@@ -145,7 +144,8 @@ static guint64 peek(AVIOContext *io, guint64 size)
 {
     const AVInputFormat *unused = NULL;
     /* Each probe copies all that came before, so the steps double. */
-    const guint rounded = 1U << g_bit_storage(CLAMP(size, SOURCE_HEAD_SIZE, MAX_PEEKED_SIZE) - 1);
+    const guint rounded =
+        1U << g_bit_storage(CLAMP(size, SOURCE_HEAD_SIZE, SOURCE_MAX_PEEKED_SIZE) - 1);
     if ((guint64)(io->buf_end - io->buf_ptr) < MIN(size, rounded))
         av_probe_input_buffer2(io, &unused, "", NULL, rounded - 1, rounded);
     return io->buf_end - io->buf_ptr;

@@ -4,6 +4,7 @@
 #include "ffmpeg.h"
 #include "reader.h"
 
+#define SOURCE_MAX_PEEKED_SIZE (256 << 20)
 #define SOURCE_HEAD_SIZE 2048
 #define SOURCE_MAX_PIXELS 300000000
 
@@ -47,8 +48,8 @@ gboolean source_was_interrupted(const Source *source, GError **error);
 /* After a read has come short: FFmpeg's code for why, or 0 if that was the end. */
 int source_get_failure(const Source *source);
 
-/* From a file, or from the first 256 MB of a source that has not been read yet. Takes nothing away,
- * and returns how many bytes there were. */
+/* From a file, or from the first SOURCE_MAX_PEEKED_SIZE bytes of an unread source. Takes nothing
+ * away, and returns how many bytes there were. */
 gsize source_read_bytes(const Source *source, guint64 offset, guint8 *bytes, gsize size);
 
 /* The same for a number, with zeros past the end. `order` is G_BIG_ENDIAN or G_LITTLE_ENDIAN. */

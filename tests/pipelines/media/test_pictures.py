@@ -327,23 +327,41 @@ class Pictures(CommandTest):
         self.assertIn("a.gif: truncated", self.redact("a.gif", "-o", "out", "--search=once").stderr)
         self.assertGreaterEqual(len(facts("out/a.gif")), 2)
 
-    def test_tiff_of_a_video_frame_keeps_its_colours(self):
-        for chroma in ("420", "444"):
-            make_picture(f"in/{chroma}.tif", f"format=yuv{chroma}p")
+    def test_ycbcr_tiff_keeps_its_colours(self):
+        ycbcr = ("-colorspace", "YCbCr", "-sampling-factor", "1x1")
+        self.convert("tiled.tif", *ycbcr, "-define", "tiff:tile-geometry=64x64")
+        self.convert("deep.tif", *ycbcr, "-depth", "16")
+        self.convert("pages.tif", "face.png", *ycbcr, coder="TIFF64:")
+        self.convert("turned.tif", "-rotate", "270", "-orient", "RightTop", *ycbcr)
+        media.ffmpeg("-i", "face.png", "-pix_fmt", "yuv444p", "in/video-range.tif")
+        (face,) = pages("face.png")
         for name in self.copy_all():
             with self.subTest(name):
-                for folder in ("in", "out"):
-                    media.ffmpeg("-i", f"{folder}/{name}", f"{folder}.png")
-                (before,), (after,) = pages("in.png"), pages("out.png")
-                self.assertEqual(facts(f"out/{name}", "%m"), ["TIFF"])
-                self.assertLess(after[CORE][..., :3].max(), 3 * 257)
-                np.testing.assert_array_equal(after[CHEST], before[CHEST])
+                copies = pages(f"out/{name}")
+                self.assertEqual(len(copies), len(facts(f"in/{name}")))
+                for copy in copies:
+                    self.assertEqual(copy[CORE][..., :3].max(), 0)
+                    self.assertLessEqual(abs(copy[CHEST] - face[CHEST]).max(), 3 * 257)
 
-    def test_ycbcr_tiff_that_no_library_reads_rightly_is_refused(self):
-        for name, options in {"pages.tif": ("face.png",), "turned.tif": ("-orient", "RightTop")}.items():
-            with self.subTest(name):
-                self.convert(name, *options, "-colorspace", "YCbCr", "-sampling-factor", "1x1")
-                self.assertIn("YCbCr", self.redact(f"in/{name}", "-o", "out", status=1).stderr)
+    def test_ycbcr_tiff_in_planes_is_refused(self):
+        # ImageMagick writes planes only for RGB, so two entries are rewritten.
+        self.convert("a.tif", "-interlace", "plane", "-define", "tiff:endian=lsb")
+        rgb, ycbcr = (262, 3, 1, 2, 0), (262, 3, 1, 6, 0)
+        page_number, no_subsampling = (297, 3, 2, 0, 1), (530, 3, 2, 1, 1)
+        tiff = Path("in/a.tif")
+        for old, new in ((rgb, ycbcr), (page_number, no_subsampling)):
+            tiff.write_bytes(tiff.read_bytes().replace(struct.pack("<HHIHH", *old), struct.pack("<HHIHH", *new)))
+        self.assertIn("separate planes", self.redact("in", "-o", "out", status=1).stderr)
+
+    def test_subsampled_tiff_of_a_video_frame(self):
+        make_picture("in/a.tif", "format=yuv420p")
+        self.copy_all()
+        for folder in ("in", "out"):
+            media.ffmpeg("-i", f"{folder}/a.tif", f"{folder}.png")
+        (before,), (after,) = pages("in.png"), pages("out.png")
+        self.assertEqual(facts("out/a.tif", "%m"), ["TIFF"])
+        self.assertLess(after[CORE][..., :3].max(), 3 * 257)
+        np.testing.assert_array_equal(after[CHEST], before[CHEST])
 
     def test_padded_gif_is_not_called_truncated(self):
         self.convert("a.gif")
@@ -358,7 +376,13 @@ class Pictures(CommandTest):
         run("vips", "copy", "face.png", "in/big.tif[bigtiff]")
         run("vips", "copy", "face.png", "in/pyramid.tif[tile,pyramid,subifd]")
         run("heif-enc", "face.png", "-o", "in/a.heic")
-        joined = {name: Path("in", name).read_bytes() * 2 for name in self.copy_all("--search=once")}
+        self.convert("a.webp", "(", "face.png", "-flop", ")")
+        whole = {name: Path("in", name).read_bytes() for name in self.copy_all("--search=once")}
+        joined = {name: content * 2 for name, content in whole.items() if name != "a.webp"}
+        animation = whole["a.webp"][: 8 + struct.unpack_from("<I", whole["a.webp"], 4)[0]]
+        jpeg, png = PORTRAIT.read_bytes(), Path("face.png").read_bytes()
+        joined |= {"a.webp": animation * 2, "jpeg-png": jpeg + png, "png-heic": png + whole["a.heic"]}
+        joined["padded.gif"] = whole["a.gif"] + bytes(9) + whole["a.gif"]
         frames = ("-loop", 1, "-i", "face.png", "-frames", 3)
         joined["piped.gif"] = media.ffmpeg(*frames, "-f", "image2pipe", "-c:v", "gif", "-")
         for name, content in joined.items():

@@ -1,11 +1,14 @@
 #include "header.h"
 
 #include "common/command.h"
+#include "end.h"
 #include "tiff.h"
 
 #include <libavutil/intreadwrite.h>
 #include <math.h>
 
+#define MAX_PADDING 4096 /* between the pictures of a series; webcams pad theirs */
+#define SIGNATURE_SIZE 32
 #define FOURCC(text) ((guint32)(text)[0] << 24 | (text)[1] << 16 | (text)[2] << 8 | (text)[3])
 
 static guint64 big(const Source *file, guint64 offset, int size)
@@ -13,9 +16,9 @@ static guint64 big(const Source *file, guint64 offset, int size)
     return source_read_number(file, offset, size, G_BIG_ENDIAN);
 }
 
-static gboolean has_at(const Source *source, int offset, const char *text)
+static gboolean has_at(const guint8 *head, int offset, const char *text)
 {
-    return memcmp(source->head + offset, text, strlen(text)) == 0;
+    return memcmp(head + offset, text, strlen(text)) == 0;
 }
 
 /* The inverse of libjpeg's scaling of the standard's table for luma, whose entries sum to 3688. */
@@ -63,8 +66,7 @@ static void read_jpeg(const Source *file, guint64 start, PictureHeader *header)
     header->scan_offset = at;
 }
 
-/* Where the first chunk of a type has its data, or 0 if `last` or the end comes before it. */
-static guint64 find_png_chunk(const Source *file, const char *wanted, const char *last)
+guint64 picture_find_png_chunk(const Source *file, const char *wanted, const char *last)
 {
     guint64 at = 8;
     for (int i = 0; i < PICTURE_MAX_PARTS; i++) {
@@ -80,7 +82,9 @@ static guint64 find_png_chunk(const Source *file, const char *wanted, const char
 
 guint64 picture_find_png_animation(const Source *file)
 {
-    return has_at(file, 0, "\x89PNG") && file->is_file ? find_png_chunk(file, "acTL", "IDAT") : 0;
+    return has_at(file->head, 0, "\x89PNG") && file->is_file
+               ? picture_find_png_chunk(file, "acTL", "IDAT")
+               : 0;
 }
 
 static void read_png(const Source *file, PictureHeader *header)
@@ -107,75 +111,43 @@ static void read_webp(const Source *file, PictureHeader *header)
     }
 }
 
-static int get_gif_palette_size(int flags)
+static gboolean is_heif(const guint8 *head)
 {
-    return flags & 0x80 ? 6 << (flags & 7) : 0;
-}
-
-static guint64 find_gif_end(const Source *file)
-{
-    enum {
-        EXTENSION = '!',
-        FRAME = ',',
-        TRAILER = ';'
-    };
-    for (guint64 at = 13 + get_gif_palette_size(file->head[10]);;) {
-        const int type = big(file, at, 1);
-        if (type != EXTENSION && type != FRAME)
-            return type == TRAILER ? at + 1 : 0;
-        at += type == FRAME ? 11 + get_gif_palette_size(big(file, at + 9, 1)) : 2;
-        for (int size; (size = big(file, at++, 1));)
-            at += size;
-    }
-}
-
-/* A HEIF has no last box, so it is known to end only where another file of its brand starts. */
-static guint64 find_heif_end(const Source *file)
-{
-    guint64 at = 0;
-    for (int i = 0; i < PICTURE_MAX_PARTS; i++) {
-        const guint64 size = big(file, at, 4) == 1 ? big(file, at + 8, 8) : big(file, at, 4);
-        if (size < 8)
-            break;
-        at += size;
-        if (big(file, at + 4, 8) == AV_RB64(file->head + 4))
-            return at;
-    }
-    return 0;
-}
-
-static gboolean is_heif(const Source *source)
-{
-    g_autofree char *brand = g_strndup((const char *)source->head + 8, 4);
-    return has_at(source, 4, "ftyp") && brand[0] &&
+    g_autofree char *brand = g_strndup((const char *)head + 8, 4);
+    return has_at(head, 4, "ftyp") && brand[0] &&
            av_match_name(brand, "heic,heix,heim,heis,mif1,mif2,avif");
 }
 
-/* Where the next JPEG after the scan at `at` starts, or 0. Webcams pad their frames. */
-static guint64 find_next_jpeg(const Source *source, guint64 at)
+static PictureFormat recognise(const guint8 *head)
 {
-    guint8 block[4096];
-    for (const guint8 *end = NULL; !end;) {
-        const gsize size = source_read_bytes(source, at, block, sizeof block);
-        if (size < 2)
-            return 0;
-        end = memmem(block, size, "\xff\xd9", 2);
-        at += end ? (gsize)(end - block) + 2 : size - 1;
-    }
-    const gsize size = source_read_bytes(source, at, block, sizeof block);
-    const guint8 *start = memmem(block, size, "\xff\xd8\xff", 3);
-    return start ? at + (start - block) : 0;
+    if (has_at(head, 0, "\xff\xd8\xff"))
+        return PICTURE_JPEG;
+    if (has_at(head, 0, "\x89PNG"))
+        return PICTURE_PNG;
+    if (has_at(head, 0, "II*") || has_at(head, 0, "II+") ||
+        (has_at(head, 0, "MM") && !head[2] && (has_at(head, 3, "*") || has_at(head, 3, "+"))))
+        return PICTURE_TIFF;
+    if (has_at(head, 0, "RIFF") && has_at(head, 8, "WEBP"))
+        return PICTURE_WEBP;
+    if (has_at(head, 0, "GIF8"))
+        return PICTURE_GIF;
+    return is_heif(head) ? PICTURE_HEIF : PICTURE_NONE;
 }
 
-/* Phones append previews to a photo. Where no name tells, they are smaller, or it lists them. */
+static gboolean is_animated_webp(const guint8 *head)
+{
+    return has_at(head, 12, "VP8X") && head[20] & 2;
+}
+
+/* Phones append previews to a photo. Where no name tells, they differ in size, or it lists them. */
 static gboolean is_jpeg_series(const Source *source, const PictureHeader *first)
 {
-    if (av_match_ext(source->input->name, "jpg,jpeg,jpe,jfif,mpo"))
-        return FALSE;
+    guint8 block[MAX_PADDING];
+    const gsize size = source_read_bytes(source, first->end, block, sizeof block);
+    const guint8 *start = memmem(block, size, "\xff\xd8\xff", 3);
     PictureHeader second = {0};
-    const guint64 start = find_next_jpeg(source, first->scan_offset);
     if (start)
-        read_jpeg(source, start, &second);
+        read_jpeg(source, first->end + (start - block), &second);
     if (!second.width)
         return FALSE;
     if (!first->lists_previews && first->width == second.width && first->height == second.height)
@@ -185,47 +157,34 @@ static gboolean is_jpeg_series(const Source *source, const PictureHeader *first)
     return FALSE;
 }
 
-/* Pictures joined end to end, as programs pipe their frames. libvips would read only the first. */
+/* Pictures joined end to end, as programs pipe their frames, that FFmpeg can part. */
 static gboolean is_series(const Source *source, PictureFormat format, const PictureHeader *first)
 {
+    if (!first->end)
+        return FALSE;
     if (format == PICTURE_JPEG)
         return is_jpeg_series(source, first);
+    return (format == PICTURE_PNG || (format == PICTURE_WEBP && !is_animated_webp(source->head))) &&
+           big(source, first->end, 4) == AV_RB32(source->head);
+}
+
+/* Any other picture after the first, which no library would read. */
+static gboolean is_followed(const Source *file, PictureFormat format, guint64 end)
+{
+    guint8 block[MAX_PADDING + SIGNATURE_SIZE] = {0};
+    const guint8 *next = block;
+    source_read_bytes(file, end, block, sizeof block);
+    while (next < block + MAX_PADDING && !*next && !is_heif(next))
+        next++;
+    /* FFmpeg pipes a GIF's trailer after every frame. */
+    if (format == PICTURE_GIF && has_at(next, 0, "!\xf9\x04"))
+        return TRUE;
     /* ImageMagick leaves a stray picture after an animation. */
-    const gboolean is_animated_webp = has_at(source, 12, "VP8X") && source->head[20] & 2;
-    guint64 end = 0;
-    if (format == PICTURE_PNG)
-        end = find_png_chunk(source, "IEND", "IEND") + 4;
-    else if (format == PICTURE_WEBP && !is_animated_webp)
-        end = 8 + (guint64)AV_RL32(source->head + 4);
-    return end && big(source, end, 4) == AV_RB32(source->head);
-}
-
-/* The same for the formats whose series FFmpeg cannot part either. */
-static gboolean is_joined(const Source *file, const PictureHeader *header)
-{
-    enum {
-        GIF_FRAME_CONTROL = 0x21f904 /* FFmpeg pipes a trailer after every frame */
-    };
-    const guint64 next = big(file, header->end, 4);
-    return header->end && (header->format == PICTURE_HEIF || next == AV_RB32(file->head) ||
-                           (header->format == PICTURE_GIF && next >> 8 == GIF_FRAME_CONTROL));
-}
-
-static PictureFormat recognise(const Source *source)
-{
-    if (has_at(source, 0, "\xff\xd8\xff"))
-        return PICTURE_JPEG;
-    if (has_at(source, 0, "\x89PNG"))
-        return PICTURE_PNG;
-    if (has_at(source, 0, "II*") || has_at(source, 0, "II+") ||
-        (has_at(source, 0, "MM") && !source->head[2] &&
-         (has_at(source, 3, "*") || has_at(source, 3, "+"))))
-        return PICTURE_TIFF;
-    if (has_at(source, 0, "RIFF") && has_at(source, 8, "WEBP"))
-        return PICTURE_WEBP;
-    if (has_at(source, 0, "GIF8"))
-        return PICTURE_GIF;
-    return is_heif(source) ? PICTURE_HEIF : PICTURE_NONE;
+    if (is_animated_webp(file->head))
+        return is_animated_webp(next);
+    const PictureFormat second = recognise(next);
+    const gboolean is_preview = format == PICTURE_JPEG && second == PICTURE_JPEG;
+    return second != PICTURE_NONE && !is_preview;
 }
 
 /* Where the first bytes tell the size, a pipe or a download need not be loaded to be refused. */
@@ -239,24 +198,53 @@ static gboolean check_head(const Source *source, const PictureHeader *header, GE
     return source_check_size(header->width, header->height, FALSE, error);
 }
 
+static gboolean refuse(GError **error, const char *cause)
+{
+    g_set_error(error, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED, "cannot be decoded: %s", cause);
+    return FALSE;
+}
+
+/* Loads the source, unless its start shows a series, which may be endless. */
+static gboolean look_past_end(Source *source, PictureFormat format, PictureHeader *header,
+                              GError **error)
+{
+    /* A download is loaded first, since one long look into it could outlast the timeout. */
+    const gboolean may_be_endless =
+        !source->url && (format == PICTURE_JPEG || format == PICTURE_PNG || format == PICTURE_WEBP);
+    if (!may_be_endless && !source_load(source, error))
+        return FALSE;
+    if (format == PICTURE_JPEG && av_match_ext(source->input->name, "jpg,jpeg,jpe,jfif,mpo"))
+        return source_load(source, error);
+
+    header->end = picture_find_end(source, format, header->scan_offset);
+    /* It may lie further on than one can peek into a pipe. */
+    if (!source->is_file && (!header->end || header->end >= SOURCE_MAX_PEEKED_SIZE)) {
+        if (!source_load(source, error))
+            return FALSE;
+        header->end = picture_find_end(source, format, header->scan_offset);
+    }
+    source->is_series = is_series(source, format, header);
+    if (source->is_series)
+        return TRUE;
+    if (!source_load(source, error))
+        return FALSE;
+    if (header->end && is_followed(source, format, header->end))
+        return refuse(error, "it is several pictures joined end to end; give them as separate "
+                             "files, or as a series of PNG pictures");
+    return TRUE;
+}
+
 gboolean picture_read_header(Source *source, PictureHeader *header, GError **error)
 {
-    const PictureFormat format = recognise(source);
+    const PictureFormat format = recognise(source->head);
     *header = (PictureHeader){format, .is_lossy = format == PICTURE_HEIF};
     if (format == PICTURE_NONE)
         return TRUE;
     if (format == PICTURE_JPEG)
         read_jpeg(source, 0, header);
-    /* A download is loaded first, since one long look into it could outlast the timeout. */
     if (!check_head(source, header, error) ||
-        (source->url && !source->is_series && !source_load(source, error)))
+        (!source->is_series && !look_past_end(source, format, header, error)))
         return FALSE;
-    source->is_series = source->is_series || is_series(source, format, header);
-    if (!source->is_series && !source_load(source, error))
-        return FALSE;
-    /* A lossless picture may end further on than one can peek into a pipe. */
-    if (!source->is_series && format != PICTURE_JPEG)
-        source->is_series = is_series(source, format, header);
     if (source->is_series)
         header->format = PICTURE_NONE;
     else if (format == PICTURE_PNG)
@@ -265,20 +253,7 @@ gboolean picture_read_header(Source *source, PictureHeader *header, GError **err
         tiff_read_header(source, header);
     else if (format == PICTURE_WEBP)
         read_webp(source, header);
-    else if (format == PICTURE_GIF)
-        header->end = find_gif_end(source);
-    else if (format == PICTURE_HEIF)
-        header->end = find_heif_end(source);
-    if (is_joined(source, header)) {
-        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED,
-                            "cannot be decoded: it is several pictures joined end to end; give "
-                            "them as separate files, or as a series of PNG pictures");
-        return FALSE;
-    }
-    if (header->is_raw) {
-        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED,
-                            "cannot be decoded: it is a camera's raw file; export it as a picture");
-        return FALSE;
-    }
+    if (header->is_raw)
+        return refuse(error, "it is a camera's raw file; export it as a picture");
     return source_check_size(header->width, header->height, FALSE, error);
 }

@@ -2,6 +2,7 @@
 
 #include "common/command.h"
 #include "tiff.h"
+#include "ycbcr.h"
 
 #define MILLISECOND 1000000
 /* Browsers show a frame that asks for less than the first for the second. */
@@ -135,19 +136,6 @@ static const char *list_extensions(PictureFormat format, VipsImage *first)
     return g_str_equal(compression, "av1") ? "avif" : extensions[format];
 }
 
-static gboolean check_tiff_colours(const GArray *pages, GError **error)
-{
-    for (guint i = 0; pages && i < pages->len; i++) {
-        if (g_array_index(pages, PictureHeader, i).is_bare_ycbcr) {
-            g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED,
-                                "cannot be decoded: it is a YCbCr TIFF with several pages or a "
-                                "rotation tag; save it as RGB");
-            return FALSE;
-        }
-    }
-    return TRUE;
-}
-
 Picture *picture_open(Reader *reader, const PictureHeader *header, GError **error)
 {
     g_autofree char *path = make_path(reader->source);
@@ -159,19 +147,13 @@ Picture *picture_open(Reader *reader, const PictureHeader *header, GError **erro
     if (!source_check_size(first->Xsize, first->Ysize, FALSE, error))
         return NULL;
 
-    g_autoptr(GArray) tiff_pages =
-        header->format == PICTURE_TIFF
-            ? tiff_list_pages(reader->source, vips_image_get_n_pages(first))
-            : NULL;
-    if (!check_tiff_colours(tiff_pages, error))
-        return NULL;
-
     Picture *picture = g_new(Picture, 1);
     *picture = (Picture){reader, *header, g_steal_pointer(&path), vips_image_get_n_pages(first)};
     picture->extensions = list_extensions(header->format, first);
-    picture->tiff_pages = g_steal_pointer(&tiff_pages);
-    if (picture->tiff_pages)
+    if (header->format == PICTURE_TIFF) {
+        picture->tiff_pages = tiff_list_pages(reader->source, (int)picture->n_pages);
         picture->n_pages = picture->tiff_pages->len;
+    }
     picture->has_warned = header->format == PICTURE_GIF && !header->end;
     if (picture->has_warned)
         command_say("%s: truncated: the end of the file is missing", reader->input->source);
@@ -241,9 +223,19 @@ static VipsImage *decode(VipsImage *image, GError **error)
 
 static VipsImage *read_page(const Picture *picture, int index, VipsFailOn fail_on, GError **error)
 {
-    const int number = picture->tiff_pages ? picture_get_header(picture, index)->page : index;
+    const PictureHeader *header = picture_get_header(picture, index);
+    if (header->is_planar_ycbcr) {
+        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED,
+                            "cannot be decoded: it is YCbCr in separate planes; save it as RGB");
+        return NULL;
+    }
+    const int number = picture->tiff_pages ? header->page : index;
     g_autoptr(VipsImage) page =
         picture_load(picture->header.format, picture->path, number, 1, fail_on);
+    if (page && header->is_bare_ycbcr) {
+        g_autoptr(VipsImage) stored = page;
+        page = ycbcr_to_rgb(stored, header);
+    }
     if (!page) {
         picture_set_error(error, "cannot be decoded");
         return NULL;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <libavutil/intreadwrite.h>
+#include <math.h>
 
 enum {
     SUBFILE_TYPE = 254,
@@ -13,9 +14,13 @@ enum {
     STRIP_OFFSETS = 273,
     ORIENTATION = 274,
     STRIP_SIZES = 279,
+    PLANAR_CONFIGURATION = 284,
     TILE_OFFSETS = 324,
     TILE_SIZES = 325,
     SUB_DIRECTORIES = 330,
+    YCBCR_WEIGHTS = 529,
+    YCBCR_SUBSAMPLING = 530,
+    YCBCR_LEVELS = 532,
     DNG_VERSION = 50706
 };
 
@@ -24,6 +29,7 @@ enum {
     FIRST_JPEG_2000_COMPRESSION = 33003,
     LAST_JPEG_2000_COMPRESSION = 34712,
     YCBCR = 6,
+    SEPARATE_PLANES = 2,
     /* These two are not for BigTIFF. */
     ENTRY_SIZE = 12,
     FIRST_LINK = 4
@@ -111,6 +117,29 @@ static gboolean is_jpeg_2000(guint64 compression)
     return compression >= FIRST_JPEG_2000_COMPRESSION && compression <= LAST_JPEG_2000_COMPRESSION;
 }
 
+static double read_fraction(const Directory *directory, const Entry *entry, guint64 index)
+{
+    const guint64 at = entry->values + 8 * index;
+    return (double)read_number(directory, at, 4) / MAX(read_number(directory, at + 4, 4), 1);
+}
+
+static void read_ycbcr(const Directory *directory, double depth, PictureHeader *header)
+{
+    static const double usual_weights[] = {0.299, 0.587, 0.114};
+    const Entry weights = find_entry(directory, YCBCR_WEIGHTS);
+    const Entry levels = find_entry(directory, YCBCR_LEVELS);
+    for (guint64 i = 0; i < 3; i++) {
+        double *band = header->ycbcr_levels[i];
+        header->ycbcr_weights[i] =
+            weights.count == 3 ? read_fraction(directory, &weights, i) : usual_weights[i];
+        band[0] = levels.count == 6 ? read_fraction(directory, &levels, 2 * i)
+                  : i               ? exp2(depth - 1)
+                                    : 0;
+        band[1] =
+            levels.count == 6 ? read_fraction(directory, &levels, 2 * i + 1) : exp2(depth) - 1;
+    }
+}
+
 static void read_page(const Directory *directory, PictureHeader *header)
 {
     const guint64 compression = read_tag(directory, COMPRESSION);
@@ -120,6 +149,10 @@ static void read_page(const Directory *directory, PictureHeader *header)
     header->height = read_tag(directory, HEIGHT);
     header->is_lossy = compression == JPEG_COMPRESSION;
     header->is_bare_ycbcr = photometric == YCBCR && !header->is_lossy && !is_jpeg_2000(compression);
+    header->is_planar_ycbcr =
+        photometric == YCBCR && read_tag(directory, PLANAR_CONFIGURATION) == SEPARATE_PLANES;
+    if (header->is_bare_ycbcr)
+        read_ycbcr(directory, depth, header);
     if (photometric <= 1 && depth < 8 && find_entry(directory, BITS_PER_SAMPLE).count <= 1)
         header->grey_depth = depth;
     header->is_reduced = read_tag(directory, SUBFILE_TYPE) % 2;
@@ -150,21 +183,33 @@ static Directory find_last_level(const Directory *page)
                : *page;
 }
 
+guint64 tiff_find_end(const Source *file)
+{
+    Directory page = read_directory(file, 0);
+    for (int i = 0; i < PICTURE_MAX_PARTS && has_next(&page); i++)
+        page = read_directory(file, page.link);
+    const Directory level = find_last_level(&page);
+    return MAX(find_page_end(&page), find_page_end(&level));
+}
+
+/* As FFmpeg saves one: subsampled, which libvips refuses, and in video's range. FFmpeg misreads any
+ * other range and tiles, and would lose further pages and the orientation. */
+static gboolean is_video_frame(const Directory *first, const PictureHeader *header)
+{
+    const Entry steps = find_entry(first, YCBCR_SUBSAMPLING);
+    const gboolean is_subsampled = read_value(first, &steps, 0) * read_value(first, &steps, 1) != 1;
+    return header->is_bare_ycbcr && !header->is_planar_ycbcr && is_subsampled &&
+           header->ycbcr_levels[0][0] > 0 && !find_entry(first, TILE_OFFSETS).count &&
+           !has_next(first) && read_tag(first, ORIENTATION) <= 1;
+}
+
 void tiff_read_header(const Source *file, PictureHeader *header)
 {
-    Directory directory = read_directory(file, 0);
-    read_page(&directory, header);
+    const Directory first = read_directory(file, 0);
+    read_page(&first, header);
     header->is_raw |= memcmp(file->head + 8, "CR\2", 3) == 0;
-    /* FFmpeg would lose further pages and the orientation. */
-    if (header->is_bare_ycbcr && !has_next(&directory) && read_tag(&directory, ORIENTATION) <= 1)
+    if (is_video_frame(&first, header))
         header->format = PICTURE_NONE;
-    for (int i = 0; i < PICTURE_MAX_PARTS && has_next(&directory); i++)
-        directory = read_directory(file, directory.link);
-    const Directory level = find_last_level(&directory);
-    header->end = MAX(find_page_end(&directory), find_page_end(&level));
-    /* Some pad the end. */
-    for (int i = 0; i < directory.word && !read_number(&directory, header->end, 1); i++)
-        header->end++;
 }
 
 GArray *tiff_list_pages(const Source *file, int n)

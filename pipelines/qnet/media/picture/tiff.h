@@ -5,8 +5,10 @@
 
 #include <stdio.h>
 
-/* That of the first page, with the end of the last. */
+/* That of the first page. */
 void tiff_read_header(const Source *file, PictureHeader *header);
+
+guint64 tiff_find_end(const Source *file);
 
 /* A PictureHeader for each of the `n` pages, but for thumbnails and a pyramid's levels. */
 GArray *tiff_list_pages(const Source *file, int n);
