@@ -68,11 +68,11 @@ static guint64 find_heif_end(const Source *file)
     return 0;
 }
 
-guint64 picture_find_end(const Source *source, PictureFormat format, guint64 scan_offset)
+guint64 picture_find_end(const Source *source, const PictureHeader *header)
 {
-    switch (format) {
+    switch (header->format) {
     case PICTURE_JPEG:
-        return find_jpeg_end(source, scan_offset);
+        return find_jpeg_end(source, header->scan_offset);
     case PICTURE_PNG:
         return find_png_end(source);
     case PICTURE_TIFF:

@@ -3,5 +3,5 @@
 
 #include "header.h"
 
-/* 0 if no end is found. `scan_offset` is a JPEG's. */
-guint64 picture_find_end(const Source *source, PictureFormat format, guint64 scan_offset);
+/* 0 if no end is found. A JPEG's header must have its `scan_offset`. */
+guint64 picture_find_end(const Source *source, const PictureHeader *header);

@@ -158,8 +158,9 @@ static gboolean is_jpeg_series(const Source *source, const PictureHeader *first)
 }
 
 /* Pictures joined end to end, as programs pipe their frames, that FFmpeg can part. */
-static gboolean is_series(const Source *source, PictureFormat format, const PictureHeader *first)
+static gboolean is_series(const Source *source, const PictureHeader *first)
 {
+    const PictureFormat format = first->format;
     if (!first->end)
         return FALSE;
     if (format == PICTURE_JPEG)
@@ -205,9 +206,9 @@ static gboolean refuse(GError **error, const char *cause)
 }
 
 /* Loads the source, unless its start shows a series, which may be endless. */
-static gboolean look_past_end(Source *source, PictureFormat format, PictureHeader *header,
-                              GError **error)
+static gboolean look_past_end(Source *source, PictureHeader *header, GError **error)
 {
+    const PictureFormat format = header->format;
     /* A download is loaded first, since one long look into it could outlast the timeout. */
     const gboolean may_be_endless =
         !source->url && (format == PICTURE_JPEG || format == PICTURE_PNG || format == PICTURE_WEBP);
@@ -216,14 +217,14 @@ static gboolean look_past_end(Source *source, PictureFormat format, PictureHeade
     if (format == PICTURE_JPEG && av_match_ext(source->input->name, "jpg,jpeg,jpe,jfif,mpo"))
         return source_load(source, error);
 
-    header->end = picture_find_end(source, format, header->scan_offset);
+    header->end = picture_find_end(source, header);
     /* It may lie further on than one can peek into a pipe. */
     if (!source->is_file && (!header->end || header->end >= SOURCE_MAX_PEEKED_SIZE)) {
         if (!source_load(source, error))
             return FALSE;
-        header->end = picture_find_end(source, format, header->scan_offset);
+        header->end = picture_find_end(source, header);
     }
-    source->is_series = is_series(source, format, header);
+    source->is_series = is_series(source, header);
     if (source->is_series)
         return TRUE;
     if (!source_load(source, error))
@@ -243,7 +244,7 @@ gboolean picture_read_header(Source *source, PictureHeader *header, GError **err
     if (format == PICTURE_JPEG)
         read_jpeg(source, 0, header);
     if (!check_head(source, header, error) ||
-        (!source->is_series && !look_past_end(source, format, header, error)))
+        (!source->is_series && !look_past_end(source, header, error)))
         return FALSE;
     if (source->is_series)
         header->format = PICTURE_NONE;

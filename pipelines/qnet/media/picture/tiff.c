@@ -132,11 +132,14 @@ static void read_ycbcr(const Directory *directory, double depth, PictureHeader *
         double *band = header->ycbcr_levels[i];
         header->ycbcr_weights[i] =
             weights.count == 3 ? read_fraction(directory, &weights, i) : usual_weights[i];
-        band[0] = levels.count == 6 ? read_fraction(directory, &levels, 2 * i)
-                  : i               ? exp2(depth - 1)
-                                    : 0;
-        band[1] =
-            levels.count == 6 ? read_fraction(directory, &levels, 2 * i + 1) : exp2(depth) - 1;
+        if (levels.count == 6) {
+            band[0] = read_fraction(directory, &levels, 2 * i);
+            band[1] = read_fraction(directory, &levels, 2 * i + 1);
+        } else {
+            /* The full range, with chroma's zero in its middle. */
+            band[0] = i == 0 ? 0 : exp2(depth - 1);
+            band[1] = exp2(depth) - 1;
+        }
     }
 }
 
